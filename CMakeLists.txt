@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.25)
+
+# The plugin, the sampler and the arena's bitcode all need clang 22, so it builds the rest as well.
+find_program(HALO_CLANG clang-22 REQUIRED)
+find_program(HALO_CLANGXX clang++-22 REQUIRED)
+set(CMAKE_C_COMPILER "${HALO_CLANG}" CACHE FILEPATH "C compiler")
+set(CMAKE_CXX_COMPILER "${HALO_CLANGXX}" CACHE FILEPATH "C++ compiler")
+
+project(halo VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+option(HALO_TESTS "Build the tests and the benchmark" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O1)
+endif()
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
+add_compile_definitions(HALO_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/daemon)
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+
+# The build tree has the layout of an installation, so programs find their parts the same way in both.
+function(halo_install target directory)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+  install(TARGETS ${target} DESTINATION ${directory})
+endfunction()
+
+if(HALO_TESTS)
+  enable_testing()
+endif()
+
+foreach(part
+    bpf shim policy
+    daemon/base daemon/model daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
+    daemon/schedule daemon/store daemon/engine daemon/bus daemon/halod daemon/haloctl
+    packaging man tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

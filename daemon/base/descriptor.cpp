@@ -1,0 +1,49 @@
+#include "base/descriptor.hpp"
+
+#include "base/error.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace halo {
+
+Descriptor::~Descriptor() {
+    if (fd_ >= 0)
+        close(fd_);
+}
+
+Descriptor Descriptor::open(const std::filesystem::path& path, int flags) {
+    const std::string action = "open " + path.string();
+    return Descriptor(check(::open(path.c_str(), flags | O_CLOEXEC, 0600), action));
+}
+
+Descriptor Descriptor::in_memory(const char* name, std::string_view content) {
+    Descriptor file(check(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), "create a file in memory"));
+    file.write_all(content);
+    check(lseek(file.get(), 0, SEEK_SET), "rewind a file in memory");
+    return file;
+}
+
+std::string Descriptor::read_all(std::size_t limit) const {
+    std::string content;
+    std::array<char, 16384> buffer;
+    while (const ssize_t size = check(TEMP_FAILURE_RETRY(read(fd_, buffer.data(), buffer.size())), "read")) {
+        content.append(buffer.data(), size);
+        if (content.size() > limit)
+            throw Error("larger than the limit of {} bytes", limit);
+    }
+    return content;
+}
+
+void Descriptor::write_all(std::string_view bytes) const {
+    while (!bytes.empty())
+        bytes.remove_prefix(check(TEMP_FAILURE_RETRY(write(fd_, bytes.data(), bytes.size())), "write"));
+}
+
+std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+    return Descriptor::open(path).read_all(limit);
+}
+
+} // namespace halo

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace halo {
+
+/// SHA-256, in hexadecimal.
+std::string digest(std::string_view bytes);
+
+} // namespace halo

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace halo {
+
+/// `text` with control characters and invalid UTF-8 written as escapes, safe for a terminal or a log.
+std::string printable(std::string_view text);
+
+/// The C++ name of a symbol, or the symbol itself if it is not mangled.
+std::string demangle(const std::string& symbol);
+
+} // namespace halo

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "engine/options.hpp"
+#include "model/control.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace halo {
+
+/// Joins the sampler, the processes, the workers and the search. Single-threaded: the owner waits for
+/// descriptors() or for the time that step() returned, then calls step() again, also after a bus call.
+class Engine : public Control {
+public:
+    /// Starts sampling; throws if the machine does not allow it.
+    static std::unique_ptr<Engine> start(EngineOptions options);
+
+    [[nodiscard]] virtual std::vector<int> descriptors() const = 0;
+    /// Does what is due, and returns when more will be.
+    virtual Time step(Time now) = 0;
+    /// Applies new settings at once, and takes out the code that they no longer allow.
+    virtual void reconfigure(BudgetSettings budget, PolicyLookup policy) = 0;
+    /// Ends all trials and leaves the winners in.
+    virtual void shut_down() = 0;
+};
+
+} // namespace halo

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "model/status.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace halo {
+
+/// What a woken process maps.
+struct Regions {
+    Descriptor arena;
+    Descriptor ring;
+};
+
+/// What the bus may ask of the engine. A refusal is an Error.
+class Control {
+public:
+    virtual ~Control() = default;
+
+    [[nodiscard]] virtual Status status() const = 0;
+    virtual void pause() = 0;
+    virtual void resume() = 0;
+    /// `target` is a PID, the path of a program, or empty for every process.
+    virtual void revert(const std::string& target) = 0;
+    virtual void forget(const std::string& exe) = 0;
+    /// `token` is the secret that the engine wrote into the process when it woke it. It works once.
+    virtual Regions attach(std::string_view token) = 0;
+};
+
+} // namespace halo

@@ -1,0 +1,28 @@
+#include "model/knobs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace halo {
+
+Configuration canonical(const Configuration& configuration, const KnobSpace& space) {
+    Configuration result;
+    // A parent precedes its children in the space.
+    for (const Knob& knob : space) {
+        const auto set = configuration.find(knob.name);
+        if (set != configuration.end() && (knob.parent.empty() || result.contains(knob.parent)) &&
+            std::find(knob.values.begin() + 1, knob.values.end(), set->second) != knob.values.end())
+            result.insert(*set);
+    }
+    return result;
+}
+
+std::string describe(const Configuration& configuration) {
+    std::string text;
+    for (const auto& [name, value] : configuration)
+        text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
+    return text.empty() ? "defaults" : text;
+}
+
+} // namespace halo

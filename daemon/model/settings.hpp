@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace halo {
+
+enum class Mode { Tune, Observe, Off };
+
+/// In order of growing freedom.
+enum class FloatMode { Exact, Contract, Relaxed };
+
+enum class Strategy { Adaptive, JitOnce, Random };
+
+/// The [tune] table of a policy.
+struct TuneSettings {
+    Mode mode = Mode::Tune;
+    double priority = 1.0;
+    double max_slowdown = 0.02; ///< share of a program's time that experiments may cost, over any 10 s
+    FloatMode float_mode = FloatMode::Exact;
+    bool specialize = true;
+    bool experimental = false;        ///< also try the passes that LLVM marks as experimental
+    std::vector<std::string> exclude; ///< globs of function names
+    Strategy strategy = Strategy::Adaptive;
+
+    bool operator==(const TuneSettings&) const = default;
+};
+
+/// The [budget] table of halod.toml.
+struct BudgetSettings {
+    double cpu = 0.10; ///< in cores
+    std::uint64_t memory = std::uint64_t{1} << 30;
+};
+
+} // namespace halo
