@@ -1,0 +1,68 @@
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "profile/address_range.hpp"
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace halo {
+
+/// One line of /proc/PID/maps.
+struct Mapping : AddressRange {
+    std::uint64_t offset = 0;
+    dev_t device = 0;
+    ino_t inode = 0;
+    bool readable = false;
+    bool writable = false;
+    bool executable = false;
+    bool shared = false;
+    bool deleted = false;
+    std::string path; ///< without " (deleted)"; chosen by the process, so only for display and matching
+
+    bool operator==(const Mapping&) const = default;
+};
+
+/// A file that is mapped the way a loader maps a program or library.
+struct MappedObject {
+    Mapping code;            ///< its first executable mapping, which also gives its path and identity
+    AddressRange file_range; ///< all its mappings; .bss is anonymous memory and may reach further
+};
+
+/// A snapshot of a process's mappings.
+class AddressSpace {
+public:
+    /// The most that the ends of a range from free_range_near() and of its object lie apart.
+    static constexpr std::uint64_t reach = (std::uint64_t{2} << 30) - (16 << 20);
+
+    /// Throws if the process is gone.
+    static AddressSpace read(pid_t pid);
+    /// Parses the text of /proc/`thread`/maps.
+    static AddressSpace parse(pid_t thread, std::string_view maps);
+
+    /// A thread that was alive at the snapshot: the leader, unless that has left before the others.
+    [[nodiscard]] pid_t thread() const { return thread_; }
+    /// In order of address, as are objects().
+    [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
+    [[nodiscard]] const Mapping* find(std::uint64_t address) const;
+    [[nodiscard]] std::vector<MappedObject> objects() const;
+
+    /// Opens the very file that is mapped, even if it was replaced or is in another mount namespace.
+    /// Throws unless it is a regular file and still mapped.
+    [[nodiscard]] Descriptor open(const MappedObject& object) const;
+
+    /// Whole free pages for `size` bytes, within `reach` of all of `object` (see Module::range), and out of
+    /// the way of the heap and the stack.
+    [[nodiscard]] std::optional<AddressRange> free_range_near(AddressRange object, std::uint64_t size) const;
+
+private:
+    pid_t thread_ = 0;
+    std::vector<Mapping> mappings_;
+};
+
+} // namespace halo

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/clock.hpp"
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace halo {
+
+/// A thread's user-mode registers, also when it was caught in the kernel.
+struct Registers {
+    std::uint64_t ip = 0;
+    std::uint64_t sp = 0; ///< zero unless the process is watched
+    std::uint64_t bp = 0; ///< zero unless the process is watched
+};
+
+struct Sample {
+    pid_t pid = 0;
+    Seconds weight{}; ///< the CPU time that it stands for
+    Registers registers;
+    /// The memory from `sp` upwards; empty unless the process is watched. Valid only inside the handler.
+    std::span<const std::byte> stack;
+};
+
+} // namespace halo
