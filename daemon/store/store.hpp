@@ -1,0 +1,78 @@
+#pragma once
+
+#include "model/history.hpp"
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace halo {
+
+class Database;
+
+struct SectionKey {
+    std::string program;    ///< opaque: stands for the content, the CPU, the user and the policy
+    std::uint64_t root = 0; ///< the root function's address in the file
+
+    bool operator==(const SectionKey&) const = default;
+};
+
+struct StoredSection {
+    SectionKey key;
+    std::string exe;
+    std::string root_name;
+    History history;
+    std::string profile; ///< opaque
+
+    bool operator==(const StoredSection&) const = default;
+};
+
+/// Past a limit, what was used least recently goes first, but the code of champions goes last.
+struct StoreLimits {
+    std::uint64_t code_bytes = std::uint64_t{256} << 20;
+    unsigned sections = 4096;
+};
+
+/// What Halo remembers between runs, in `store.db` under the state directory.
+///
+/// Tuning never depends on it, so trouble is logged once instead of thrown. A damaged file is renamed to
+/// `store.db.damaged-N` and a fresh one begun. A file that cannot be opened, or is from a newer Halo, is left
+/// alone, and the store lives in memory. On a full disk, writes are dropped. What is returned has passed a
+/// checksum. Every string may hold any byte.
+class Store {
+public:
+    explicit Store(const std::filesystem::path& state_directory, StoreLimits limits = {});
+    ~Store();
+
+    /// Cheap enough to ask at every exec.
+    bool knows_path(std::string_view exe);
+    /// In the order of their roots' addresses.
+    std::vector<StoredSection> sections(std::string_view program);
+    /// Adds or replaces a section, and keeps its code.
+    void save(const StoredSection& section);
+    /// Drops the sections last saved with this path, and their code.
+    void forget(std::string_view exe);
+
+    /// Does nothing unless the section has been saved.
+    void save_code(const SectionKey& key, std::string_view hash, std::string_view code);
+    std::optional<std::string> code(const SectionKey& key, std::string_view hash);
+
+private:
+    void open();
+    void open_file();
+    void set_aside(std::string_view cause);
+    template <typename Work>
+    void guarded(const Work& work);
+
+    std::filesystem::path path_;
+    StoreLimits limits_;
+    std::unique_ptr<Database> database_;
+    std::int64_t uses_ = 0; ///< orders the rows by their last use
+    bool warned_ = false;
+};
+
+} // namespace halo
