@@ -62,7 +62,7 @@ public:
     std::optional<std::string> code(const SectionKey& key, std::string_view hash);
 
 private:
-    void open();
+    void open(const std::optional<std::string>& damage);
     void open_file();
     void set_aside(std::string_view cause);
     template <typename Work>

@@ -1,0 +1,44 @@
+#include "store/encoding.hpp"
+
+#include "store/database.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace nlohmann {
+
+template <typename T>
+struct adl_serializer<std::optional<T>> {
+    static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
+    static void from_json(const json& in, std::optional<T>& value) {
+        value = in.is_null() ? std::nullopt : std::optional(in.get<T>());
+    }
+};
+
+} // namespace nlohmann
+
+namespace halo {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, configuration, hash, failure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VersionRecord, speedup, races, available)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Generation, attempts, versions, favourite, rewards, fruitless_trials,
+                                   fruitless_seconds, compile_seconds, race_seconds, proven_speedup,
+                                   exhausted, stale)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(History, generation, generations, champion, champion_configuration,
+                                   audited_speedup, audited, trials, typical_compile_seconds)
+
+// CBOR, because JSON text would refuse a compiler's message that is not UTF-8.
+std::string encode_history(const History& history) {
+    std::string bytes;
+    nlohmann::json::to_cbor(history, bytes);
+    return bytes;
+}
+
+History decode_history(std::string_view bytes) {
+    try {
+        return nlohmann::json::from_cbor(bytes).get<History>();
+    } catch (const nlohmann::json::exception& error) {
+        throw Damage("a section's history is unreadable: {}", error.what());
+    }
+}
+
+} // namespace halo

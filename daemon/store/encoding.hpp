@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/history.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace halo {
+
+/// The format is part of the store's schema: a change to History needs a new version of that.
+std::string encode_history(const History& history);
+History decode_history(std::string_view bytes);
+
+} // namespace halo

@@ -1,0 +1,395 @@
+#include "tune/tuner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace halo {
+namespace {
+
+constexpr std::size_t max_waiting = 2;
+constexpr std::size_t max_contenders = 3;
+constexpr unsigned max_races = 2; // for each challenger
+constexpr double contender_lead = 1.01;
+
+constexpr double max_fruitless_trials = 20;
+constexpr double max_fruitless_seconds = 45;
+constexpr double raceless_trial = 0.25; // what a duplicate or a failure counts for
+constexpr double real_gain = 1.03;
+constexpr double large_step = 1.25;
+
+// The bandit's constants are those of the thesis, §6.1 and §6.4.
+constexpr double learning_rate = 0.1;
+constexpr double exploration = 0.1;
+constexpr double retry_bias = 1.0 / 3;
+constexpr Seconds pause_length = 200ms;
+
+constexpr Seconds restored_audit_delay = 1s;
+constexpr Seconds min_audit_gap = 5s;
+constexpr Seconds first_audit_interval = 30s;
+constexpr Seconds last_audit_interval = 10min;
+
+} // namespace
+
+Tuner::Tuner(TunerOptions options, Time now, History history)
+    : options_(std::move(options)), history_(std::move(history)),
+      // With the same seed, each of many short runs would draw what the one before drew.
+      random_(options_.seed + history_.trials + history_.generation.attempts.size()),
+      // A short run must not be spent in a pause.
+      pause_end_(now), next_audit_(now + restored_audit_delay), last_audit_(now),
+      audit_interval_(first_audit_interval) {}
+
+std::optional<Configuration> Tuner::next_compile(Time /*now*/) {
+    if (!searching() || compiling_.size() + waiting().size() >= max_waiting)
+        return std::nullopt;
+    Generation& generation = history_.generation;
+    // The running compiles may use up the patience that is left.
+    if (!compiling_.empty() &&
+        compiling_.size() * typical_compile_seconds() >= patience() * max_fruitless_seconds)
+        return std::nullopt;
+
+    const std::set<Configuration> known = taken();
+    std::optional<Configuration> next = next_opening(known);
+    if (!next && patience() > 0 && options_.strategy == Strategy::Adaptive)
+        next = surrogate_search(options_.space, generation, known, options_.surrogate, random_);
+    if (!next && patience() > 0 && options_.strategy == Strategy::Random)
+        next = random_search(options_.space, known, random_);
+
+    if (next)
+        compiling_.insert(*next);
+    else if (compiling_.empty())
+        generation.exhausted = true;
+    return next;
+}
+
+void Tuner::compiled(const Configuration& configuration, const std::string& hash, double cpu_seconds) {
+    if (!record({configuration, hash, ""}, cpu_seconds))
+        return;
+    const auto [version, fresh] = history_.generation.versions.try_emplace(hash);
+    version->second.available = true;
+    if (!fresh)
+        history_.generation.fruitless_trials += raceless_trial;
+}
+
+void Tuner::failed(const Configuration& configuration, const std::string& reason, double cpu_seconds) {
+    if (record({configuration, "", reason}, cpu_seconds))
+        history_.generation.fruitless_trials += raceless_trial;
+}
+
+void Tuner::cancelled(const Configuration& configuration) {
+    compiling_.erase(configuration);
+}
+
+std::optional<Race> Tuner::next_race(Time now) {
+    if (race_)
+        return std::nullopt;
+    if (audit_due(now))
+        return race_ = Race{champion(), "", true};
+    if (wants_profile() || (pause_end_ && now < *pause_end_))
+        return std::nullopt;
+
+    const std::vector<std::string> fresh = waiting();
+    const std::vector<std::string> retries = contenders();
+    std::vector<Action> actions;
+    if (!fresh.empty())
+        actions.push_back(Experiment);
+    if (!retries.empty())
+        actions.push_back(Retry);
+    if (actions.empty())
+        return std::nullopt;
+    // Most experiments fail, so an unchecked bandit would soon do nothing but pause. Resting is what
+    // convergence is for, and the Allowance bounds the cost until then.
+    if (!pause_end_ && options_.strategy == Strategy::Adaptive && !next_opening(taken()))
+        actions.push_back(Pause);
+
+    const Action action = choose(actions);
+    if (action == Pause) {
+        pause_end_ = now + pause_length;
+        reward(Pause, 0);
+        return std::nullopt;
+    }
+    pause_end_.reset();
+    if (action == Experiment)
+        return race_ = Race{champion(), fresh.front()};
+    const std::size_t rank = std::geometric_distribution<std::size_t>(retry_bias)(random_);
+    return race_ = Race{champion(), retries[rank % retries.size()]};
+}
+
+void Tuner::raced(const Race& race, const Verdict& verdict, Time now) {
+    if (race_ != race)
+        return;
+    ++history_.trials;
+    if (race.audit)
+        judge_audit(verdict, now);
+    else
+        judge_challenge(race.challenger, verdict, now);
+    race_.reset();
+}
+
+void Tuner::abandoned(const Race& race) {
+    if (race_ == race)
+        race_.reset();
+}
+
+void Tuner::unavailable(const std::string& hash) {
+    Generation& generation = history_.generation;
+    const auto version = generation.versions.find(hash);
+    if (version == generation.versions.end())
+        return;
+    if (race_ && (race_->champion == hash || race_->challenger == hash))
+        race_.reset();
+    if (hash != champion() && version->second.races > 0) {
+        version->second.available = false;
+        return;
+    }
+
+    // Forgetting it lets it be compiled and raced again.
+    std::erase_if(generation.attempts, [&](const Attempt& attempt) { return attempt.hash == hash; });
+    generation.exhausted = false;
+    const bool was_champion = hash == champion();
+    generation.versions.erase(version);
+    if (was_champion) {
+        if (Configuration again = canonical(configuration(), options_.space); !taken().contains(again))
+            generation.favourite = std::move(again);
+        generation.proven_speedup = 1;
+        crown("");
+    }
+}
+
+void Tuner::suspect(Time now) {
+    if (!champion().empty()) {
+        next_audit_ = std::min(next_audit_, std::max(now, last_audit_ + min_audit_gap));
+    } else if (converged() && options_.strategy != Strategy::JitOnce &&
+               now >= last_audit_ + last_audit_interval) {
+        // There is nothing to audit, but what failed on the old workload may win on the new.
+        history_.generation.stale = true;
+        last_audit_ = now;
+    }
+}
+
+void Tuner::reprofiled(KnobSpace space, std::vector<Configuration> openings) {
+    options_.space = std::move(space);
+    options_.openings = std::move(openings);
+    Generation next{.favourite = history_.generation.favourite};
+    if (!champion().empty()) {
+        next.favourite = configuration();
+        next.versions[champion()] = {.speedup = speedup(), .races = max_races};
+    }
+    if (next.favourite)
+        next.favourite = canonical(*next.favourite, options_.space);
+    history_.generation = std::move(next);
+    ++history_.generations;
+    compiling_.clear();
+    race_.reset();
+    pause_end_.reset();
+    audit_interval_ = first_audit_interval;
+}
+
+double Tuner::speedup() const {
+    return champion().empty() ? 1 : history_.generation.versions.at(champion()).speedup;
+}
+
+bool Tuner::converged() const {
+    return !wants_profile() && !has_work() && history_.audited;
+}
+
+std::set<std::string> Tuner::wanted() const {
+    std::set<std::string> hashes{champion(), race_ ? race_->challenger : ""};
+    for (const std::vector<std::string>& more : {waiting(), contenders()})
+        hashes.insert(more.begin(), more.end());
+    hashes.erase("");
+    return hashes;
+}
+
+/// A prior, not a measurement: the first compile brings most of the gain, and each later one less.
+double Tuner::expected_gain() const {
+    constexpr double at_first = 0.3;
+    constexpr double at_least = 0.01;
+    if (wants_profile())
+        return at_first;
+    if (!has_work())
+        return 0;
+    const double raced = std::ranges::count_if(history_.generation.versions,
+                                               [](const auto& version) { return version.second.races > 0; });
+    return std::max(at_least, at_first * patience() / std::sqrt(1 + raced));
+}
+
+double Tuner::typical_compile_seconds() const {
+    return history_.typical_compile_seconds > 0 ? history_.typical_compile_seconds : 1;
+}
+
+/// Falls from 1 to 0 with each fruitless effort, and faster once the search has taken a minute.
+double Tuner::patience() const {
+    const Generation& generation = history_.generation;
+    const double spent = generation.compile_seconds + generation.race_seconds;
+    const double vigour = std::clamp(1 - (spent - 60) / 70, 0.15, 1.0);
+    return std::max(0.0, vigour - std::max(generation.fruitless_trials / max_fruitless_trials,
+                                           generation.fruitless_seconds / max_fruitless_seconds));
+}
+
+bool Tuner::searching() const {
+    const Generation& generation = history_.generation;
+    if (generation.stale)
+        return false;
+    if (generation.favourite)
+        return true;
+    if (options_.strategy == Strategy::JitOnce)
+        return generation.attempts.empty() && !generation.exhausted;
+    return !generation.exhausted && patience() > 0;
+}
+
+bool Tuner::has_work() const {
+    return searching() || !compiling_.empty() || (race_ && !race_->audit) || !waiting().empty() ||
+           !contenders().empty();
+}
+
+bool Tuner::audit_due(Time now) const {
+    if (champion().empty())
+        return false;
+    // A win stops on a lucky streak, so each link of a chain overstates its gain.
+    const bool first_win = history_.audited_speedup == 1;
+    return now >= next_audit_ ||
+           (!history_.audited &&
+            (first_win || speedup() >= large_step * history_.audited_speedup || !has_work()));
+}
+
+/// The versions that have yet to start their first race, oldest first.
+std::vector<std::string> Tuner::waiting() const {
+    std::vector<std::string> hashes;
+    for (const Attempt& attempt : history_.generation.attempts) {
+        const std::string& hash = attempt.hash;
+        if (!hash.empty() && history_.generation.versions.at(hash).races == 0 &&
+            !(race_ && race_->challenger == hash) && std::ranges::count(hashes, hash) == 0)
+            hashes.push_back(hash);
+    }
+    return hashes;
+}
+
+/// The versions that look better than the champion but have not proved it, best first.
+std::vector<std::string> Tuner::contenders() const {
+    std::vector<std::string> hashes;
+    if (options_.strategy != Strategy::Adaptive)
+        return hashes;
+    const auto& versions = history_.generation.versions;
+    for (const auto& [hash, version] : versions)
+        if (version.available && version.races > 0 && version.races < max_races &&
+            version.speedup >= contender_lead * speedup())
+            hashes.push_back(hash);
+    std::ranges::sort(hashes, std::greater{}, [&](const auto& hash) { return versions.at(hash).speedup; });
+    hashes.resize(std::min(hashes.size(), max_contenders));
+    return hashes;
+}
+
+std::set<Configuration> Tuner::taken() const {
+    std::set<Configuration> configurations = compiling_;
+    for (const Attempt& attempt : history_.generation.attempts)
+        configurations.insert(attempt.configuration);
+    return configurations;
+}
+
+std::optional<Configuration> Tuner::next_opening(const std::set<Configuration>& taken) const {
+    const std::optional<Configuration>& favourite = history_.generation.favourite;
+    if (favourite && !taken.contains(*favourite))
+        return favourite;
+    if (options_.strategy == Strategy::Random || patience() == 0 ||
+        (options_.strategy == Strategy::JitOnce && !taken.empty()))
+        return std::nullopt;
+    for (const Configuration& opening : options_.openings)
+        if (Configuration next = canonical(opening, options_.space); !taken.contains(next))
+            return next;
+    return std::nullopt;
+}
+
+/// False if the compile was not asked for.
+bool Tuner::record(Attempt attempt, double cpu_seconds) {
+    if (compiling_.erase(attempt.configuration) == 0)
+        return false;
+    Generation& generation = history_.generation;
+    generation.compile_seconds += cpu_seconds;
+    generation.fruitless_seconds += cpu_seconds;
+    double& typical = history_.typical_compile_seconds;
+    typical = typical > 0 ? std::lerp(typical, cpu_seconds, 0.25) : cpu_seconds;
+    if (generation.favourite == attempt.configuration)
+        generation.favourite.reset();
+    generation.attempts.push_back(std::move(attempt));
+    return true;
+}
+
+Tuner::Action Tuner::choose(const std::vector<Action>& actions) {
+    if (std::bernoulli_distribution(exploration)(random_))
+        return actions[std::uniform_int_distribution<std::size_t>(0, actions.size() - 1)(random_)];
+    return std::ranges::max(actions, {}, [&](Action action) { return history_.generation.rewards[action]; });
+}
+
+void Tuner::reward(Action action, double value) {
+    double& expected = history_.generation.rewards[action];
+    expected = std::lerp(expected, value, learning_rate);
+}
+
+void Tuner::judge_challenge(const std::string& challenger, const Verdict& verdict, Time now) {
+    Generation& generation = history_.generation;
+    VersionRecord& version = generation.versions.at(challenger);
+    const bool won = verdict.outcome == Outcome::Won;
+    reward(version.races == 0 ? Experiment : Retry, won ? 1 : verdict.outcome == Outcome::Tie ? -0.5 : -1);
+    version.speedup = speedup() * verdict.ratio;
+    ++version.races;
+    generation.race_seconds += verdict.seconds;
+    if (!won) {
+        ++generation.fruitless_trials;
+        return;
+    }
+
+    // A string of marginal wins must not keep the search going for ever.
+    const double remembered = verdict.ratio >= real_gain ? 0 : 0.5;
+    generation.fruitless_trials *= remembered;
+    generation.fruitless_seconds *= remembered;
+    if (champion().empty()) {
+        generation.proven_speedup = std::max(generation.proven_speedup, verdict.low);
+        next_audit_ = now + first_audit_interval;
+    }
+    crown(challenger);
+}
+
+void Tuner::judge_audit(const Verdict& verdict, Time now) {
+    Generation& generation = history_.generation;
+    const double believed = speedup();
+    const double measured = 1 / verdict.ratio;
+    const double at_most = 1 / verdict.low;
+    const bool settled = converged();
+
+    // The others were measured against champions, so their figures share this one's error.
+    for (auto& [hash, version] : generation.versions)
+        version.speedup *= measured / believed;
+    history_.audited_speedup = measured;
+    history_.audited = true;
+
+    const bool slower = verdict.outcome == Outcome::Won || (measured < 1 && at_most < believed);
+    const bool faded = std::log(at_most) < 0.6 * std::log(generation.proven_speedup) &&
+                       at_most * real_gain < generation.proven_speedup;
+    if (options_.strategy != Strategy::JitOnce && (faded || (slower && settled)))
+        generation.stale = true;
+    generation.proven_speedup = std::max(generation.proven_speedup, 1 / verdict.high);
+    if (slower) {
+        if (generation.stale)
+            generation.favourite = configuration();
+        generation.proven_speedup = 1;
+        crown("");
+    }
+
+    audit_interval_ = settled ? std::min(2 * audit_interval_, last_audit_interval) : first_audit_interval;
+    last_audit_ = now;
+    next_audit_ = now + audit_interval_;
+}
+
+void Tuner::crown(const std::string& hash) {
+    history_.champion = hash;
+    history_.audited = hash.empty();
+    if (hash.empty()) {
+        history_.champion_configuration = {};
+        history_.audited_speedup = 1;
+        return;
+    }
+    history_.champion_configuration =
+        std::ranges::find(history_.generation.attempts, hash, &Attempt::hash)->configuration;
+}
+
+} // namespace halo

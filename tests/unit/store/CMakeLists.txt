@@ -1,0 +1,1 @@
+halo_test(store SOURCES store_test.cpp LIBRARIES halo_store)
