@@ -1,0 +1,180 @@
+// Samples the CPUs, and reports exec, fork and exit, all through one ring so that their order is kept.
+
+#include "bpf/events.h"
+#include "bpf/kernel.h"
+
+// Set by halod before loading.
+const volatile __u32 pid_namespace_inode;
+const volatile __u8 family_only;
+const volatile __u64 sample_room; // samples leave the rest of the ring to exec, fork and exit
+
+__u64 period_ns; // written by halod; the kernel's own figure does not follow a change of a timer's period
+__u64 lost;      // read by halod
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} events SEC(".maps");
+
+// The processes whose stacks halod wants. It may name one that has just gone, so old entries must give way.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 8192);
+    __type(key, __s32);
+    __type(value, bool);
+} watched SEC(".maps");
+
+// Under family_only: the ancestor, entered by halod, and its living descendants.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 32768);
+    __type(key, __s32);
+    __type(value, bool);
+} family SEC(".maps");
+
+struct process_identity {
+    __u64 pid;
+    __u64 start_time;
+};
+
+// Threads that leave together may each find that none is left. The one that enters the process here reports.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1024);
+    __type(key, struct process_identity);
+    __type(value, bool);
+} exited SEC(".maps");
+
+struct stack_sample {
+    struct halo_event event;
+    char stack[HALO_STACK_BYTES];
+};
+
+static const bool present = true;
+
+// The PID of a task's process in halod's namespace, or 0 if it has none there.
+static __s32 visible_pid(struct task_struct* task) {
+    struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
+    const unsigned int deepest = BPF_CORE_READ(pid, level);
+    char* numbers = (char*)pid + bpf_core_field_offset(pid->numbers);
+    for (unsigned int level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
+        struct upid* number = (struct upid*)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace_inode)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+// As visible_pid(), but also 0 outside the family.
+static __s32 reported_pid(struct task_struct* task) {
+    const __s32 pid = visible_pid(task);
+    return !family_only || bpf_map_lookup_elem(&family, &pid) ? pid : 0;
+}
+
+static void count_lost(void) {
+    __sync_fetch_and_add(&lost, 1);
+}
+
+static void report(struct halo_event* event, __u64 wakeup) {
+    if (bpf_ringbuf_output(&events, event, sizeof *event, wakeup))
+        count_lost();
+}
+
+// A read fails as a whole if any of its pages is absent, so none of these crosses a page boundary.
+static __u32 copy_stack(char* copy, __u64 sp) {
+    const __u64 first = PAGE_SIZE - (sp & (PAGE_SIZE - 1));
+    if (bpf_probe_read_user(copy, first, (void*)sp))
+        return 0;
+    __u64 size = first;
+    for (int page = 1; page < HALO_STACK_BYTES / PAGE_SIZE; page++) {
+        if (bpf_probe_read_user(copy + size, PAGE_SIZE, (void*)(sp + size)))
+            return size;
+        size += PAGE_SIZE;
+    }
+    return size;
+}
+
+SEC("perf_event")
+int on_sample(void* context __attribute__((unused))) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    if (task->flags & (PF_KTHREAD | PF_EXITING))
+        return 0;
+    const __s32 pid = reported_pid(task);
+    if (!pid)
+        return 0;
+    if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > sample_room) {
+        count_lost();
+        return 0;
+    }
+
+    // These were saved on entry to the kernel, be that this interrupt or a system call that it interrupted.
+    const struct pt_regs* user = (struct pt_regs*)bpf_task_pt_regs(task);
+    struct halo_event event = {.kind = HALO_EVENT_SAMPLE, .pid = pid, .period_ns = period_ns, .ip = user->ip};
+    if (!bpf_map_lookup_elem(&watched, &pid)) {
+        report(&event, BPF_RB_NO_WAKEUP);
+        return 0;
+    }
+
+    struct stack_sample* sample = bpf_ringbuf_reserve(&events, sizeof *sample, 0);
+    if (!sample) {
+        count_lost();
+        return 0;
+    }
+    event.sp = user->sp;
+    event.bp = user->bp;
+    event.stack_size = copy_stack(sample->stack, event.sp);
+    sample->event = event;
+    bpf_ringbuf_submit(sample, BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
+SEC("raw_tracepoint/sched_process_exec")
+int on_exec(void* context __attribute__((unused))) {
+    const __s32 pid = reported_pid(bpf_get_current_task_btf());
+    if (!pid)
+        return 0;
+    bpf_map_delete_elem(&watched, &pid);
+    report(&(struct halo_event){.kind = HALO_EVENT_EXEC, .pid = pid}, BPF_RB_FORCE_WAKEUP);
+    return 0;
+}
+
+// Runs in the parent, before the child can.
+SEC("raw_tracepoint/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args* context) {
+    struct task_struct* child = (struct task_struct*)context->args[1];
+    if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid) || BPF_CORE_READ(child, flags) & PF_KTHREAD)
+        return 0;
+    const __s32 pid = visible_pid(child);
+    if (!pid)
+        return 0;
+    bpf_map_delete_elem(&watched, &pid);
+    const __s32 parent = reported_pid(bpf_get_current_task_btf());
+    if (!parent) {
+        // The PID may have been that of an ancestor which had gone before halod entered it.
+        bpf_map_delete_elem(&family, &pid);
+        return 0;
+    }
+    if (family_only && bpf_map_update_elem(&family, &pid, &present, BPF_ANY)) {
+        count_lost();
+        return 0;
+    }
+    report(&(struct halo_event){.kind = HALO_EVENT_FORK, .pid = pid, .parent = parent}, BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
+// Runs in each thread, after it has left the count of the living.
+SEC("raw_tracepoint/sched_process_exit")
+int on_exit_of_thread(void* context __attribute__((unused))) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    if (task->flags & PF_KTHREAD || task->signal->live.counter)
+        return 0;
+    const __s32 pid = reported_pid(task);
+    if (!pid)
+        return 0;
+    const struct process_identity identity = {.pid = pid, .start_time = task->group_leader->start_time};
+    if (bpf_map_update_elem(&exited, &identity, &present, BPF_NOEXIST) == -EEXIST)
+        return 0;
+    bpf_map_delete_elem(&watched, &pid);
+    bpf_map_delete_elem(&family, &pid);
+    report(&(struct halo_event){.kind = HALO_EVENT_EXIT, .pid = pid}, BPF_RB_NO_WAKEUP);
+    return 0;
+}
