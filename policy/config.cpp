@@ -1,0 +1,91 @@
+#include "policy/config.hpp"
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace halo {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view daemon_file = "halod.toml";
+
+std::string read_text(const fs::path& file) {
+    std::error_code failure;
+    const bool regular = fs::is_regular_file(file, failure);
+    if (!regular)
+        throw Error("{}: {}", file.string(), failure ? failure.message() : "not a regular file");
+    if (fs::file_size(file) > config_file_limit)
+        throw Error("{}: larger than the limit of {} KiB", file.string(), config_file_limit >> 10);
+    return read_file(file, config_file_limit);
+}
+
+Settings with_overrides(Settings settings, const std::vector<std::string>& overrides) {
+    for (const std::string& text : overrides)
+        settings = validate({parse_override(text)}, Scope::CommandLine, settings);
+    return settings;
+}
+
+} // namespace
+
+std::vector<fs::path> config_files(const std::vector<fs::path>& directories) {
+    std::vector<fs::path> files;
+    std::map<std::string, fs::path> policies;
+    for (const fs::path& directory : directories) {
+        if (files.empty() && fs::exists(fs::symlink_status(directory / daemon_file)))
+            files.push_back(directory / daemon_file);
+        std::error_code failure;
+        for (const fs::path& file : fs::directory_iterator(directory / "policy.d", failure))
+            if (const std::string name = file.filename(); name.ends_with(".toml") && !name.starts_with('.'))
+                policies.emplace(name, file);
+        if (failure && failure != std::errc::no_such_file_or_directory)
+            throw Error("cannot list {}: {}", (directory / "policy.d").string(), failure.message());
+    }
+    for (const auto& [name, file] : policies)
+        files.push_back(file);
+    return files;
+}
+
+Scope scope_of(const fs::path& file) {
+    const bool of_daemon = file.filename() == daemon_file && file.parent_path().filename() != "policy.d";
+    return of_daemon ? Scope::DaemonFile : Scope::PolicyFile;
+}
+
+Settings read_settings(const fs::path& file, Scope scope) {
+    const std::vector<Assignment> assignments = parse_document(read_text(file), file);
+    Settings settings = validate(assignments, scope);
+    if (scope == Scope::PolicyFile && settings.match == Match{}) {
+        const auto table = std::ranges::find(assignments, "match", &Assignment::table);
+        throw Error("{}: [match] is empty or missing; give exe, unit or user (exe = \"*\" for every program)",
+                    table == assignments.end() ? file.string() + ":1" : table->origin);
+    }
+    return settings;
+}
+
+Config load_config(const std::vector<fs::path>& directories, const std::vector<std::string>& overrides) {
+    Config config{.budget = with_overrides({}, overrides).budget};
+    for (const fs::path& file : config_files(directories)) {
+        try {
+            const Scope scope = scope_of(file);
+            const Settings settings = with_overrides(read_settings(file, scope), overrides);
+            if (scope == Scope::DaemonFile)
+                config.budget = settings.budget;
+            else
+                config.policies.push_back({file, settings.match, settings.tune});
+        } catch (const std::runtime_error& error) {
+            config.errors.emplace_back(error.what());
+        }
+    }
+    return config;
+}
+
+Config private_config(const std::vector<std::string>& overrides) {
+    const Settings settings =
+        with_overrides({.tune = {.max_slowdown = 0.25}, .budget = {.cpu = 1}}, overrides);
+    return {.budget = settings.budget, .policies = {{"haloctl run", settings.match, settings.tune}}};
+}
+
+} // namespace halo

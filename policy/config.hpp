@@ -1,0 +1,37 @@
+#pragma once
+
+#include "policy/schema.hpp"
+
+#include <filesystem>
+
+namespace halo {
+
+/// Each may hold halod.toml and policy.d. A file hides those of the same name in later directories.
+inline const std::vector<std::filesystem::path> system_config_directories{"/etc/halo", "/usr/lib/halo"};
+
+inline constexpr std::size_t config_file_limit = std::size_t{64} << 10;
+
+struct Config {
+    BudgetSettings budget;
+    std::vector<Policy> policies;    ///< by file name; the first that matches wins
+    std::vector<std::string> errors; ///< one for each file that was refused and left out
+};
+
+/// The files in force: halod.toml if there is one, then the policies by name.
+std::vector<std::filesystem::path> config_files(const std::vector<std::filesystem::path>& directories);
+
+/// Only the name tells the daemon's file from a policy.
+Scope scope_of(const std::filesystem::path& file);
+
+/// Throws if the file is wrong.
+Settings read_settings(const std::filesystem::path& file, Scope scope);
+
+/// The system daemon's configuration, with each "TABLE.KEY=VALUE" of `overrides` applied to every file.
+/// Only a wrong override or an unreadable directory throws.
+Config load_config(const std::vector<std::filesystem::path>& directories,
+                   const std::vector<std::string>& overrides);
+
+/// The configuration of `haloctl run`: no files, a larger budget, and one policy for every process.
+Config private_config(const std::vector<std::string>& overrides);
+
+} // namespace halo

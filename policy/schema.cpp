@@ -1,0 +1,227 @@
+#include "policy/schema.hpp"
+
+#include "base/error.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace halo {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+// In the order of their enumerators.
+const Words booleans{"false", "true"};
+const Words modes{"tune", "observe", "off"};
+const Words float_modes{"exact", "contract", "relaxed"};
+const Words strategies{"adaptive", "jit-once", "random"};
+
+constexpr double mebibyte = 1 << 20;
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const unsigned char c : a) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t replaced = diagonal + (std::tolower(c) == b[i - 1] ? 0 : 1);
+            diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+        }
+    }
+    return row.back();
+}
+
+const std::string& single(const Assignment& assignment) {
+    if (assignment.is_list)
+        throw Error("expected one value");
+    return assignment.values.front();
+}
+
+template <typename Choice>
+Choice choice(const Assignment& assignment, const Words& words) {
+    const std::string& text = single(assignment);
+    if (const auto found = std::ranges::find(words, text); found != words.end())
+        return static_cast<Choice>(found - words.begin());
+    const auto nearest = std::ranges::min(words, {}, [&](auto word) { return edit_distance(text, word); });
+    if (edit_distance(text, nearest) > nearest.size() / 2)
+        throw Error("\"{}\" is not one of {}", text, fmt::join(words, ", "));
+    throw Error("\"{}\" is not one of {}; did you mean \"{}\"?", text, fmt::join(words, ", "), nearest);
+}
+
+struct Quantity {
+    double number = NAN; ///< if there is none, which no range admits
+    std::string unit;    ///< in lower case, without spaces
+};
+
+Quantity quantity(std::string_view text) {
+    Quantity result;
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    const char* const rest = std::from_chars(text.begin(), text.end(), result.number).ptr;
+    for (const unsigned char c : std::string_view(rest, text.end()))
+        if (c != ' ')
+            result.unit += static_cast<char>(std::tolower(c));
+    return result;
+}
+
+double percentage(const Assignment& assignment, double most) {
+    const auto [number, unit] = quantity(single(assignment));
+    if (unit == "%" && number >= 0.01 && number <= most)
+        return number / 100;
+    throw Error("\"{}\" is not a percentage from 0.01% to {}%; write it like \"2.5%\"", single(assignment),
+                most);
+}
+
+double priority(const Assignment& assignment) {
+    const auto [number, unit] = quantity(single(assignment));
+    if (unit.empty() && number >= 0.001 && number <= 1000)
+        return number;
+    throw Error("\"{}\" is not a number from 0.001 to 1000", single(assignment));
+}
+
+std::uint64_t size(const Assignment& assignment) {
+    const auto [number, unit] = quantity(single(assignment));
+    double bytes = number;
+    for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+        const bool named = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+        if (named && bytes >= 64 * mebibyte && bytes <= mebibyte * mebibyte)
+            return static_cast<std::uint64_t>(bytes);
+        bytes *= 1024;
+    }
+    throw Error("\"{}\" is not a size from 64M to 1T; write it like \"512M\" or \"1.5G\"",
+                single(assignment));
+}
+
+const std::vector<std::string>& globs(const Assignment& assignment) {
+    for (const std::string& glob : assignment.values)
+        if (glob.empty() || glob.starts_with(' ') || glob.ends_with(' '))
+            throw Error("the glob \"{}\" is empty or padded with spaces", glob);
+    return assignment.values;
+}
+
+/// An empty list would read as "anything" to the matcher and as "nothing" to its author.
+const std::vector<std::string>& conditions(const Assignment& assignment) {
+    if (assignment.values.empty())
+        throw Error("the list is empty; name something or remove the key");
+    return globs(assignment);
+}
+
+const std::vector<std::string>& paths(const Assignment& assignment) {
+    for (const std::string& glob : conditions(assignment))
+        if (!glob.starts_with('/') && !glob.starts_with('*'))
+            throw Error("\"{0}\" is not an absolute path; give the whole path, or \"*/{0}\"", glob);
+    return assignment.values;
+}
+
+const std::vector<std::string>& units(const Assignment& assignment) {
+    for (const std::string& glob : conditions(assignment))
+        if (glob.find('.') == glob.npos && !glob.ends_with('*'))
+            throw Error("\"{0}\" lacks the unit's type; did you mean \"{0}.service\"?", glob);
+    return assignment.values;
+}
+
+Strategy strategy(const Assignment& assignment) {
+    if (const std::string& name = single(assignment); name == "genetic" || name == "elimination")
+        throw Error("\"{}\" is not supported by this version; use one of {}", name,
+                    fmt::join(strategies, ", "));
+    return choice<Strategy>(assignment, strategies);
+}
+
+template <typename Choice>
+std::string show(Choice value, const Words& words) {
+    return std::string(words[static_cast<std::size_t>(value)]);
+}
+
+std::string show(const std::vector<std::string>& list) {
+    return fmt::format("{}", fmt::join(list, ", "));
+}
+
+struct Key {
+    std::string_view table;
+    std::string_view name;
+    void (*set)(Settings&, const Assignment&);
+    std::string (*get)(const Settings&);
+
+    [[nodiscard]] bool belongs_in(Scope scope) const {
+        const bool of_policy = table == "match" || table == "tune";
+        return scope != (of_policy ? Scope::DaemonFile : Scope::PolicyFile);
+    }
+};
+
+const Key keys[] = {
+    {"match", "exe", [](auto& s, auto& a) { s.match.exe = paths(a); },
+     [](auto& s) { return show(s.match.exe); }},
+    {"match", "unit", [](auto& s, auto& a) { s.match.unit = units(a); },
+     [](auto& s) { return show(s.match.unit); }},
+    {"match", "user", [](auto& s, auto& a) { s.match.user = conditions(a); },
+     [](auto& s) { return show(s.match.user); }},
+    {"tune", "mode", [](auto& s, auto& a) { s.tune.mode = choice<Mode>(a, modes); },
+     [](auto& s) { return show(s.tune.mode, modes); }},
+    {"tune", "priority", [](auto& s, auto& a) { s.tune.priority = priority(a); },
+     [](auto& s) { return fmt::format("{:g}", s.tune.priority); }},
+    {"tune", "max_slowdown", [](auto& s, auto& a) { s.tune.max_slowdown = percentage(a, 100); },
+     [](auto& s) { return fmt::format("{:g}%", s.tune.max_slowdown * 100); }},
+    {"tune", "float", [](auto& s, auto& a) { s.tune.float_mode = choice<FloatMode>(a, float_modes); },
+     [](auto& s) { return show(s.tune.float_mode, float_modes); }},
+    {"tune", "specialize", [](auto& s, auto& a) { s.tune.specialize = choice<bool>(a, booleans); },
+     [](auto& s) { return show(s.tune.specialize, booleans); }},
+    {"tune", "experimental", [](auto& s, auto& a) { s.tune.experimental = choice<bool>(a, booleans); },
+     [](auto& s) { return show(s.tune.experimental, booleans); }},
+    {"tune", "exclude", [](auto& s, auto& a) { s.tune.exclude = globs(a); },
+     [](auto& s) { return show(s.tune.exclude); }},
+    {"tune", "strategy", [](auto& s, auto& a) { s.tune.strategy = strategy(a); },
+     [](auto& s) { return show(s.tune.strategy, strategies); }},
+    {"budget", "cpu", [](auto& s, auto& a) { s.budget.cpu = percentage(a, 100'000); },
+     [](auto& s) { return fmt::format("{:g}%", s.budget.cpu * 100); }},
+    {"budget", "memory", [](auto& s, auto& a) { s.budget.memory = size(a); },
+     [](auto& s) { return fmt::format("{:g}M", s.budget.memory / mebibyte); }},
+    {"fleet", "url", [](auto&, auto&) { throw Error("not supported by this version; remove the key"); },
+     [](auto&) { return std::string(); }},
+};
+
+void assign(Settings& settings, const Assignment& assignment, Scope scope) {
+    const bool bare_table = assignment.key.empty();
+    const Key& key = *std::ranges::min_element(keys, {}, [&](const Key& candidate) {
+        // The key counts double: a right key in the wrong table is the likelier slip.
+        return edit_distance(assignment.table, candidate.table) +
+               (bare_table ? 0 : 2 * edit_distance(assignment.key, candidate.name));
+    });
+    if (bare_table && key.table != assignment.table)
+        throw Error("unknown table; did you mean [{}]?", key.table);
+    if (!bare_table && (key.table != assignment.table || key.name != assignment.key))
+        throw Error("unknown key; did you mean {}.{}?", key.table, key.name);
+    if (!key.belongs_in(scope))
+        throw Error("[{}] belongs in {}", key.table,
+                    scope == Scope::PolicyFile ? "halod.toml" : "a file in policy.d");
+    if (!bare_table)
+        key.set(settings, assignment);
+}
+
+} // namespace
+
+Settings validate(const std::vector<Assignment>& assignments, Scope scope, Settings settings) {
+    for (const Assignment& assignment : assignments) {
+        try {
+            assign(settings, assignment, scope);
+        } catch (const Error& error) {
+            const auto& [origin, table, key, values, is_list] = assignment;
+            throw Error("{}: {}{}{}: {}", origin, table, table.empty() || key.empty() ? "" : ".", key,
+                        error.what());
+        }
+    }
+    return settings;
+}
+
+std::vector<std::string> describe(const Settings& settings, Scope scope) {
+    std::vector<std::string> lines;
+    for (const Key& key : keys)
+        if (const std::string value = key.get(settings); key.belongs_in(scope) && !value.empty())
+            lines.push_back(fmt::format("{}.{} = {}", key.table, key.name, value));
+    return lines;
+}
+
+} // namespace halo

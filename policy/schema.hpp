@@ -1,0 +1,24 @@
+#pragma once
+
+#include "policy/parse.hpp"
+#include "policy/policy.hpp"
+
+namespace halo {
+
+/// All that assignments can set.
+struct Settings {
+    Match match;
+    TuneSettings tune;
+    BudgetSettings budget;
+};
+
+/// Where an assignment stands, which decides the tables that it may name.
+enum class Scope { PolicyFile, DaemonFile, CommandLine };
+
+/// `settings` after `assignments`. The first wrong one throws, with its origin, its key and the remedy.
+Settings validate(const std::vector<Assignment>& assignments, Scope scope, Settings settings = {});
+
+/// For people: the keys of a file with the values in force, one `TABLE.KEY = VALUE` for each.
+std::vector<std::string> describe(const Settings& settings, Scope scope);
+
+} // namespace halo

@@ -1,0 +1,1 @@
+halo_test(policy SOURCES policy_test.cpp LIBRARIES halo_policy)

@@ -1,0 +1,207 @@
+#include "base/error.hpp"
+#include "policy/config.hpp"
+#include "policy/match.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <random>
+
+namespace halo {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+class Files : public testing::Test {
+protected:
+    ~Files() override { fs::remove_all(root); }
+
+    fs::path write(const std::string& name, std::string_view content) {
+        fs::create_directories((root / name).parent_path());
+        std::ofstream(root / name) << content;
+        return root / name;
+    }
+    Settings policy(std::string_view text) { return read_settings(write("p.toml", text), Scope::PolicyFile); }
+    Config load(const std::vector<std::string>& overrides = {}) {
+        return load_config({root / "etc", root / "lib"}, overrides);
+    }
+
+    const fs::path root = fs::path(testing::TempDir()) / fmt::format("halo-policy-{}", getpid());
+};
+
+constexpr std::string_view every_key = R"([match]
+exe = "/usr/bin/app"
+unit = ["a.service", "b@*"]
+user = 33
+[tune]
+mode = "observe"
+priority = 2
+max_slowdown = "1.5 %"
+float = "contract"
+specialize = false
+experimental = true
+exclude = ["crypto_*"]
+strategy = "jit-once"
+)";
+
+TEST_F(Files, ReadsEveryKeyWithOrWithoutBomAndCrlf) {
+    std::string windows = "\xEF\xBB\xBF";
+    for (const char c : every_key)
+        windows += c == '\n' ? "\r\n" : std::string(1, c);
+    for (const std::string_view text : {every_key, std::string_view(windows)}) {
+        const Settings settings = policy(text);
+        EXPECT_EQ(settings.match, (Match{{"/usr/bin/app"}, {"a.service", "b@*"}, {"33"}}));
+        EXPECT_EQ(
+            settings.tune,
+            (TuneSettings{
+                Mode::Observe, 2, 0.015, FloatMode::Contract, false, true, {"crypto_*"}, Strategy::JitOnce}));
+    }
+}
+
+TEST_F(Files, RefusalsNameLineKeyAndRemedy) {
+    const std::pair<std::string, std::string> cases[] = {
+        {"[tune]\nmax_slowdwn = '1%'",
+         "p.toml:2: tune.max_slowdwn: unknown key; did you mean tune.max_slowdown?"},
+        {"[tuen]\nmode = 'off'", ":2: tuen.mode: unknown key; did you mean tune.mode?"},
+        {"[match]\nmode = 'off'", "did you mean tune.mode?"},
+        {"exe = '/a'", ":1: exe: unknown key; did you mean match.exe?"},
+        {"\n[Match]", ":2: Match: unknown table; did you mean [match]?"},
+        {"[tune]\nmode = 'obsreve'", "did you mean \"observe\"?"},
+        {"[tune]\nmode = []", "tune.mode: expected one value"},
+        {"[tune]\nstrategy = 'genetic'", "not supported by this version"},
+        {"[tune]\nmax_slowdown = 2", "is not a percentage"},
+        {"[tune]\nmax_slowdown = '1,5%'", "is not a percentage"},
+        {"[tune]\nmax_slowdown = '101%'", "is not a percentage"},
+        {"[tune]\npriority = nan", "is not a number"},
+        {"[tune]\npriority = -1", "is not a number"},
+        {"[tune]\nmode = off", ":2: not valid TOML at 'mode = off'"},
+        {"[budget]\ncpu = '5%'", "[budget] belongs in halod.toml"},
+        {"[match]\nexe = 'app'", "not an absolute path"},
+        {"[match]\nunit = 'app'", "did you mean \"app.service\"?"},
+        {"[match]\nuser = []", "the list is empty"},
+        {"[[match]]\nexe = '/a'", "tables do not nest or repeat"},
+        {"# empty\n[match]", ":2: [match] is empty"},
+        {"", ":1: [match] is empty"},
+        {std::string("[\0m\0", 4), "save it as UTF-8"},
+        {std::string(config_file_limit + 1, '#'), "larger than the limit of 64 KiB"},
+    };
+    for (const auto& entry : cases)
+        EXPECT_THAT([&] { policy(entry.first); }, ThrowsMessage<Error>(HasSubstr(entry.second)));
+}
+
+TEST_F(Files, DamageIsReadOrRefusedWithTheFileName) {
+    std::mt19937 random(1);
+    for (int round = 0; round < 300; ++round) {
+        std::string text(every_key);
+        text[random() % text.size()] = static_cast<char>(random());
+        text.erase(random() % text.size(), random() % 4);
+        try {
+            EXPECT_NE(policy(text).match, Match{});
+        } catch (const Error& error) {
+            EXPECT_THAT(error.what(), HasSubstr("p.toml")) << text;
+        }
+    }
+}
+
+TEST_F(Files, EtcHidesLibAndTheFirstNameWins) {
+    write("lib/halod.toml", "budget.cpu = '1%'");
+    write("etc/halod.toml", "[budget]\ncpu = '250%'\nmemory = '1.5 GiB'");
+    write("lib/policy.d/10-db.toml", "match.exe = '/db'");
+    write("lib/policy.d/50-all.toml", "match.exe = '/hidden'");
+    write("etc/policy.d/50-all.toml", "match.exe = '*'");
+    for (const char* ignored : {"a.toml~", "a.toml.dpkg-old", ".#a.toml", "README"})
+        write(std::string("etc/policy.d/") + ignored, "junk");
+
+    const Config config = load();
+    EXPECT_THAT(config.errors, IsEmpty());
+    EXPECT_EQ(config.budget.cpu, 2.5);
+    EXPECT_EQ(config.budget.memory, 3U << 29);
+    ASSERT_EQ(config.policies.size(), 2);
+    EXPECT_EQ(find_policy(config.policies, {.exe = "/db"})->source, root / "lib/policy.d/10-db.toml");
+    EXPECT_EQ(find_policy(config.policies, {.exe = "/a/b"})->source, root / "etc/policy.d/50-all.toml");
+}
+
+TEST_F(Files, BadFilesDoNotStopTheOthersOrUncoverWhatTheyHide) {
+    write("etc/halod.toml", "fleet.url = 'postgresql://db'");
+    write("etc/policy.d/a.toml", "junk");
+    write("lib/policy.d/a.toml", "match.exe = '/a'");
+    write("etc/policy.d/b.toml", "match.exe = '/b'");
+    ASSERT_EQ(mkfifo((root / "etc/policy.d/c.toml").c_str(), 0600), 0);
+
+    const Config config = load({"tune.priority=3"});
+    EXPECT_THAT(config.errors, ElementsAre(HasSubstr("fleet.url: not supported by this version"),
+                                           HasSubstr("a.toml:1"), HasSubstr("not a regular file")));
+    ASSERT_EQ(config.policies.size(), 1);
+    EXPECT_EQ(config.policies[0].tune.priority, 3);
+}
+
+TuneSettings tune_with(const std::string& text) {
+    return private_config({text}).policies.at(0).tune;
+}
+
+TEST(Overrides, RunHasItsOwnDefaultsAndMatchesEverything) {
+    const Config config = private_config({});
+    EXPECT_EQ(config.budget.cpu, 1);
+    EXPECT_EQ(find_policy(config.policies, {.exe = "/any"})->tune.max_slowdown, 0.25);
+}
+
+TEST(Overrides, QuotesAreOptional) {
+    for (const std::string value : {"5%", "\"5%\"", "'5 %'", " 5%"})
+        EXPECT_EQ(tune_with("tune.max_slowdown=" + value).max_slowdown, 0.05) << value;
+    for (const std::string value : {"false", "\"false\""})
+        EXPECT_FALSE(tune_with("tune.specialize=" + value).specialize) << value;
+    for (const std::string value : {"a*,f(int, long)", "[a*, f(int, long)]", "['a*', \"f(int, long)\"]"})
+        EXPECT_THAT(tune_with("tune.exclude=" + value).exclude, ElementsAre("a*", "f(int, long)")) << value;
+    EXPECT_THAT(tune_with("tune.exclude=[ab]*").exclude, ElementsAre("[ab]*"));
+    EXPECT_THAT(tune_with("tune.exclude=[]").exclude, IsEmpty());
+}
+
+TEST(Overrides, WrongOnesAreRefused) {
+    for (const char* text : {"", "tune.mode", "=1", "tune.=1", "tune.mode=", "mode=off", "budget.memory=512"})
+        EXPECT_THAT([&] { tune_with(text); }, ThrowsMessage<Error>(HasSubstr("--set"))) << text;
+}
+
+TEST(Matching, AllGivenKeysMustHold) {
+    const std::vector<Policy> policies{{.match = {{"/opt/*"}, {"*"}, {"www", "7"}}}};
+    EXPECT_TRUE(find_policy(policies, {"/opt/a/b", "a.service", 33, "www"}));
+    EXPECT_TRUE(find_policy(policies, {"/opt/a", "a.service", 7, ""}));
+    EXPECT_FALSE(find_policy(policies, {"/usr/a", "a.service", 33, "www"}));
+    EXPECT_FALSE(find_policy(policies, {"/opt/a", "", 33, "www"}));
+    EXPECT_FALSE(find_policy(policies, {"/opt/a", "a.service", 8, "mail"}));
+}
+
+TEST(Matching, UnitIsTheOneThatSystemdNamed) {
+    EXPECT_EQ(unit_of("0::/system.slice/app.service\n"), "app.service");
+    EXPECT_EQ(unit_of("0::/system.slice/system-a.slice/a@1.service/x.slice/db.service\n"), "a@1.service");
+    EXPECT_EQ(unit_of("0::/user.slice/user-7.slice/user@7.service/system.slice/db.service\n"),
+              "user@7.service");
+    EXPECT_EQ(unit_of("2:cpu:/db.service\n1:name=systemd:/system.slice/_cpu.service\n0::/\n"), "cpu.service");
+    EXPECT_EQ(unit_of("0::/docker/db.service\n"), "");
+    EXPECT_EQ(unit_of("0::/../db.service\n"), "");
+    EXPECT_EQ(unit_of("0::/\n"), "");
+}
+
+TEST_F(Files, FactsSurviveAnUpgradeButNotAForgedName) {
+    write("1/status", "Name:\tx\\nUid:\t5\t5\nUid:\t1000\t0\t0\t0\n");
+    write("1/cgroup", "0::/system.slice/app.service\n");
+    fs::create_symlink(root / "app (deleted)", root / "1/exe");
+    const auto facts = process_facts(1, root);
+    ASSERT_TRUE(facts);
+    EXPECT_EQ(facts->exe, root / "app");
+    EXPECT_EQ(facts->unit, "app.service");
+    EXPECT_EQ(facts->user, "root");
+
+    write("app (deleted)", "");
+    EXPECT_EQ(process_facts(1, root)->exe, root / "app (deleted)");
+    EXPECT_FALSE(process_facts(2, root));
+    EXPECT_EQ(process_facts(getpid())->exe, fs::read_symlink("/proc/self/exe"));
+}
+
+} // namespace
+} // namespace halo
