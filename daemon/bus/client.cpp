@@ -1,0 +1,47 @@
+#include "bus/client.hpp"
+
+#include "bus/names.hpp"
+
+#include <sdbus-c++/sdbus-c++.h>
+
+namespace halo::bus {
+namespace {
+
+std::unique_ptr<sdbus::IConnection> connect(const std::filesystem::path& socket) {
+    try {
+        return sdbus::createSessionBusConnectionWithAddress(address_of(socket));
+    } catch (const sdbus::Error& error) {
+        if (error.getName().ends_with(".FileNotFound") || error.getName().ends_with(".ECONNREFUSED"))
+            throw NoDaemon("halod is not running");
+        throw Error("cannot use the bus at {}: {}", socket.string(), error.getMessage());
+    }
+}
+
+} // namespace
+
+std::string call(const std::filesystem::path& socket, const std::string& method,
+                 const std::optional<std::string>& argument, Seconds timeout) {
+    const auto connection = connect(socket);
+    try {
+        const auto proxy = sdbus::createProxy(*connection, service_name, object_path);
+        auto message = proxy->createMethodCall(interface_name, method);
+        if (argument)
+            message << *argument;
+        auto reply = proxy->callMethod(message, timeout);
+        std::string text;
+        if (!reply.isEmpty())
+            reply >> text;
+        return text;
+    } catch (const sdbus::Error& error) {
+        const std::string& name = error.getName();
+        if (name.ends_with(".ServiceUnknown") || name.ends_with(".NameHasNoOwner"))
+            throw NoDaemon("halod is not running");
+        if (name.ends_with(".Timeout") || name.ends_with(".NoReply"))
+            throw Error("halod did not answer; see its log");
+        if (name.ends_with(".InvalidArgs") && argument)
+            throw Error("cannot send \"{}\": the bus carries only UTF-8", *argument);
+        throw Error("{}", error.getMessage());
+    }
+}
+
+} // namespace halo::bus

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "model/control.hpp"
+
+#include <poll.h>
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+namespace halo::bus {
+
+struct ServiceOptions {
+    std::filesystem::path socket;
+    uid_t owner = 0;              ///< has root's rights here
+    std::function<void()> reload; ///< throws to refuse
+};
+
+/// Serves a Control on the bus, from its owner's event loop.
+///
+/// Callers are untrusted. The bus, never /proc or the message, says who they are. Anyone may call Attach,
+/// which the token guards, and Status, which shows them only what is theirs. The rest needs root or the
+/// owner.
+class Service {
+public:
+    /// Connects and takes the name, or throws.
+    Service(Control& control, ServiceOptions options);
+    ~Service();
+
+    /// What to wait for. The descriptor is negative while the bus is away.
+    [[nodiscard]] pollfd wanted() const { return wanted_; }
+    /// Answers a bounded number of calls, reconnects to a bus that went away, and returns when more is due.
+    Time step(Time now);
+
+private:
+    class Connection;
+
+    Control& control_;
+    ServiceOptions options_;
+    std::unique_ptr<Connection> connection_;
+    pollfd wanted_{.fd = -1};
+    Time retry_at_;
+};
+
+} // namespace halo::bus

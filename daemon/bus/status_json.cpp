@@ -1,0 +1,101 @@
+#include "bus/status_json.hpp"
+
+#include "base/error.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace halo::bus {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int version = 1;
+
+// Each of these lists a type's fields once, for both directions.
+
+void daemon_fields(auto& status, auto field) {
+    field("pid", status.pid);
+    field("paused", status.paused);
+    field("budget_cpu", status.budget_cpu);
+    field("cpu_seconds", status.cpu_seconds);
+    field("saved_seconds", status.saved_seconds);
+    field("lost_seconds", status.lost_seconds);
+}
+
+void process_fields(auto& process, auto field) {
+    field("pid", process.pid);
+    field("uid", process.uid);
+    field("exe", process.exe);
+    field("cpu_percent", process.cpu_percent);
+    field("state", process.state);
+    field("reason", process.reason);
+    field("policy", process.policy);
+}
+
+void section_fields(auto& section, auto field) {
+    field("id", section.id);
+    field("uid", section.uid);
+    field("exe", section.exe);
+    field("root", section.root);
+    field("state", section.state);
+    field("reason", section.reason);
+    field("speedup", section.speedup);
+    field("trials", section.trials);
+    field("cpu_percent", section.cpu_percent);
+    field("functions", section.functions);
+    field("configuration", section.configuration);
+}
+
+struct Write {
+    Json& object;
+
+    void operator()(const char* name, const auto& value) const { object[name] = value; }
+    void operator()(const char* name, const std::optional<std::string>& value) const {
+        object[name] = value ? Json(*value) : Json();
+    }
+};
+
+struct Read {
+    const Json& object;
+
+    /// Null is also how a number that is not finite was written; its field keeps the default.
+    void operator()(const char* name, auto& value) const {
+        if (!object.at(name).is_null())
+            object.at(name).get_to(value);
+    }
+    void operator()(const char* name, std::optional<std::string>& value) const {
+        if (!object.at(name).is_null())
+            value = object.at(name).get<std::string>();
+    }
+};
+
+} // namespace
+
+std::string status_to_json(const Status& status) {
+    Json json{{"version", version}, {"processes", Json::array()}, {"sections", Json::array()}};
+    daemon_fields(status, Write{json["daemon"]});
+    for (const ProcessStatus& process : status.processes)
+        process_fields(process, Write{json["processes"].emplace_back()});
+    for (const SectionStatus& section : status.sections)
+        section_fields(section, Write{json["sections"].emplace_back()});
+    return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+Status status_from_json(std::string_view text) {
+    try {
+        const Json json = Json::parse(text);
+        if (json.at("version") != version)
+            throw Error("halod is of another version than haloctl; restart it");
+        Status status;
+        daemon_fields(status, Read{json.at("daemon")});
+        for (const Json& process : json.at("processes"))
+            process_fields(status.processes.emplace_back(), Read{process});
+        for (const Json& section : json.at("sections"))
+            section_fields(status.sections.emplace_back(), Read{section});
+        return status;
+    } catch (const Json::exception& error) {
+        throw Error("cannot read halod's status ({}); restart it if Halo was upgraded", error.what());
+    }
+}
+
+} // namespace halo::bus
