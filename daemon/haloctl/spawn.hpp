@@ -1,0 +1,44 @@
+#pragma once
+
+#include "haloctl/signals.hpp"
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace halo {
+
+/// The exit statuses of env(1), for a command that never ran.
+inline constexpr int exit_cannot_prepare = 125;
+inline constexpr int exit_cannot_execute = 126;
+inline constexpr int exit_not_found = 127;
+
+struct Identity {
+    uid_t uid;
+    gid_t gid;
+};
+
+/// The user who called sudo, if anyone did.
+std::optional<Identity> sudo_caller();
+
+struct Child {
+    pid_t pid;
+    bool started; ///< if not, it has said why and exits with one of the statuses above
+};
+
+/// Starts the user's command with all that haloctl inherited. It is killed if haloctl is.
+Child spawn_command(const std::vector<std::string>& command, const std::optional<Identity>& user,
+                    const Signals& signals);
+
+/// What becomes of a daemon's standard error.
+enum class Log { Shown, Hidden };
+
+/// Starts a daemon in a session of its own, beyond the terminal's signals, with no other descriptor.
+/// It reports to `notify_socket` as it would to systemd, and gets SIGTERM if haloctl is killed.
+pid_t spawn_helper(const std::vector<std::string>& command, const std::filesystem::path& notify_socket,
+                   Log log);
+
+} // namespace halo

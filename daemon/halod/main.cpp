@@ -1,0 +1,179 @@
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "bus/service.hpp"
+#include "engine/engine.hpp"
+#include "halod/options.hpp"
+#include "policy/config.hpp"
+#include "policy/match.hpp"
+
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace halo {
+namespace {
+
+Config read_config(const DaemonOptions& options) {
+    return options.ancestor ? private_config(options.overrides)
+                            : load_config(options.config_directories, options.overrides);
+}
+
+PolicyLookup lookup_in(std::vector<Policy> policies) {
+    return [policies = std::move(policies)](pid_t pid) -> std::optional<Grant> {
+        const auto facts = policies.empty() ? std::nullopt : process_facts(pid);
+        if (const Policy* policy = facts ? find_policy(policies, *facts) : nullptr)
+            return Grant{policy->source, policy->tune};
+        return std::nullopt;
+    };
+}
+
+/// All or nothing: without the file that is wrong, a broader one might grant what it withheld.
+void reload(Engine& engine, const DaemonOptions& options) {
+    sd_notify(0, "RELOADING=1");
+    try {
+        const Config config = read_config(options);
+        if (!config.errors.empty())
+            throw Error("{}", config.errors.front());
+        engine.reconfigure(config.budget, lookup_in(config.policies));
+        log::info("reloaded; policies in force: {}", config.policies.size());
+        sd_notify(0, "READY=1");
+    } catch (const std::runtime_error& error) {
+        sd_notify(0, "READY=1");
+        throw Error("the last good configuration stays in force: {}", error.what());
+    }
+}
+
+Descriptor catch_signals() {
+    std::signal(SIGPIPE, SIG_IGN);
+    sigset_t set;
+    sigemptyset(&set);
+    for (const int number : {SIGTERM, SIGINT, SIGHUP})
+        sigaddset(&set, number);
+    check(sigprocmask(SIG_BLOCK, &set, nullptr), "block signals");
+    return Descriptor(check(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "catch signals"));
+}
+
+/// Zero if none is pending.
+unsigned next_signal(const Descriptor& signals) {
+    signalfd_siginfo info;
+    return read(signals.get(), &info, sizeof info) > 0 ? info.ssi_signo : 0;
+}
+
+/// Each attached process costs a few descriptors.
+void raise_descriptor_limit() {
+    rlimit limit;
+    check(getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
+    limit.rlim_cur = limit.rlim_max;
+    check(setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
+}
+
+void make_state_directory(const std::filesystem::path& directory) {
+    std::error_code failure;
+    std::filesystem::create_directories(directory, failure);
+    if (failure)
+        throw Error("cannot create {}: {}; choose another with --state", directory.string(),
+                    failure.message());
+}
+
+/// Tells systemd that the loop still turns.
+class Watchdog {
+public:
+    Watchdog() {
+        if (std::uint64_t microseconds = 0; sd_watchdog_enabled(0, &microseconds) > 0) {
+            interval_ = std::chrono::microseconds(microseconds / 2);
+            due_ = {};
+        }
+    }
+
+    Time step(Time now) {
+        if (now >= due_) {
+            sd_notify(0, "WATCHDOG=1");
+            due_ = now + interval_;
+        }
+        return due_;
+    }
+
+private:
+    Seconds interval_{};
+    Time due_ = Time::max();
+};
+
+void wait_until(Time due, std::vector<pollfd> wanted, const std::vector<int>& readable) {
+    for (const int fd : readable)
+        wanted.push_back({.fd = fd, .events = POLLIN});
+    const Seconds wait = std::clamp<Seconds>(due - Clock::now(), 0s, 1h);
+    const auto nanoseconds = std::chrono::ceil<std::chrono::nanoseconds>(wait).count();
+    const timespec timeout{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
+    if (ppoll(wanted.data(), wanted.size(), &timeout, nullptr) < 0 && errno != EINTR)
+        throw Error("cannot wait for events: {}", std::strerror(errno));
+}
+
+void serve(Engine& engine, bus::Service& service, const Descriptor& signals, const DaemonOptions& options) {
+    Watchdog watchdog;
+    while (true) {
+        // The bus goes first, so that the engine acts at once on what a call changed.
+        const Time due =
+            std::min({service.step(Clock::now()), engine.step(Clock::now()), watchdog.step(Clock::now())});
+        wait_until(due, {service.wanted(), {.fd = signals.get(), .events = POLLIN}}, engine.descriptors());
+
+        while (const unsigned number = next_signal(signals)) {
+            if (number != SIGHUP)
+                return;
+            try {
+                reload(engine, options);
+            } catch (const Error& error) {
+                log::error("{}", error.what());
+            }
+        }
+    }
+}
+
+} // namespace
+} // namespace halo
+
+int main(int argc, char** argv) try {
+    using namespace halo;
+
+    const auto options = parse_daemon_options(argc, argv);
+    if (!options)
+        return EXIT_SUCCESS;
+    log::set_level(options->verbose ? log::Level::Debug : log::Level::Info);
+
+    const Config config = read_config(*options);
+    for (const std::string& error : config.errors)
+        log::error("ignoring {}", error);
+
+    if (geteuid() != 0)
+        throw Error("needs root to sample and reach other processes; start it with systemctl or sudo");
+    const Descriptor signals = catch_signals();
+    raise_descriptor_limit();
+    umask(0077); // The store holds values from other users' processes.
+    make_state_directory(options->state_directory);
+
+    const auto engine = Engine::start({.state_directory = options->state_directory,
+                                       .bus_socket = options->bus_socket,
+                                       .ancestor = options->ancestor,
+                                       .budget = config.budget,
+                                       .policy = lookup_in(config.policies)});
+    bus::Service service(*engine, {.socket = options->bus_socket, .owner = options->owner, .reload = [&] {
+                                       reload(*engine, *options);
+                                   }});
+
+    sd_notify(0, "READY=1");
+    if (!options->ancestor)
+        log::info("ready; policies in force: {}", config.policies.size());
+
+    serve(*engine, service, signals, *options);
+
+    sd_notify(0, "STOPPING=1");
+    engine->shut_down();
+    return EXIT_SUCCESS;
+} catch (const std::exception& error) {
+    halo::log::error("{}", error.what());
+    return EXIT_FAILURE;
+}

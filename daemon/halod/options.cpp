@@ -1,0 +1,57 @@
+#include "halod/options.hpp"
+
+#include "base/error.hpp"
+#include "bus/names.hpp"
+#include "policy/config.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace halo {
+
+std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
+    std::string state = DaemonOptions().state_directory;
+    std::vector<std::string> directories;
+    std::string socket;
+    pid_t ancestor = 0;
+    DaemonOptions options;
+
+    CLI::App app("Makes running programs that were built with halo-cc faster. See halod(8).", "halod");
+    app.set_version_flag("--version", "halod " HALO_VERSION);
+    app.add_option("--state", state, "Keep what is learned here, not in " + state)->type_name("DIR");
+    auto* config = app.add_option("--config-dir", directories,
+                                  "Read halod.toml and policy.d here, not in /etc/halo and /usr/lib/halo");
+    config->type_name("DIR")->allow_extra_args(false);
+    app.add_option("--set", options.overrides, "Override a setting")
+        ->type_name("TABLE.KEY=VALUE")
+        ->allow_extra_args(false);
+    app.add_option("--bus-socket", socket, "Serve on this bus, not on the system's")->type_name("PATH");
+    auto* is_private =
+        app.add_option("--private", ancestor, "Read no files; tune all descendants of PID and nothing else");
+    is_private->type_name("PID")->excludes(config);
+    app.add_option("--owner", options.owner, "Let this user control the private daemon")
+        ->type_name("UID")
+        ->needs(is_private);
+    app.add_flag("-v,--verbose", options.verbose, "Log every decision");
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        throw Error("{}; see halod --help", error.what());
+    }
+
+    if (*is_private && ancestor <= 0)
+        throw Error("--private: {} is not a process ID", ancestor);
+    if (*is_private)
+        options.ancestor = ancestor;
+    options.state_directory = std::filesystem::absolute(state);
+    options.bus_socket = socket.empty() ? bus::system_socket() : std::filesystem::absolute(socket);
+    options.config_directories = system_config_directories;
+    if (*config)
+        options.config_directories.assign(directories.begin(), directories.end());
+    return options;
+}
+
+} // namespace halo

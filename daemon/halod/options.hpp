@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace halo {
+
+struct DaemonOptions {
+    std::filesystem::path state_directory = "/var/lib/halo";
+    std::vector<std::filesystem::path> config_directories;
+    std::filesystem::path bus_socket;
+    std::vector<std::string> overrides;
+    std::optional<pid_t> ancestor; ///< makes the daemon private
+    uid_t owner = 0;
+    bool verbose = false;
+};
+
+/// Nothing if the arguments asked for help or the version, which has then been printed.
+std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv);
+
+} // namespace halo

@@ -1,0 +1,11 @@
+halo_test(haloctl SOURCES haloctl_test.cpp LIBRARIES halo_haloctl)
+
+if(TARGET halod)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli-test)
+  file(STRINGS cli-test cases REGEX "^case_")
+  list(TRANSFORM cases REPLACE "^case_([a-z_]+).*" "\\1")
+  foreach(case ${cases})
+    add_test(NAME Cli.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli-test ${PROJECT_BINARY_DIR} ${case})
+    set_tests_properties(Cli.${case} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
+  endforeach()
+endif()
