@@ -1,0 +1,14 @@
+find_program(HALO_LOWDOWN lowdown REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.[1-8].md)
+foreach(source ${sources})
+  cmake_path(GET source STEM LAST_ONLY page)
+  cmake_path(GET page STEM LAST_ONLY name)
+  string(REGEX MATCH ".$" section ${page})
+  add_custom_command(OUTPUT ${page} DEPENDS ${source} VERBATIM
+    COMMAND ${HALO_LOWDOWN} -s -Tman --out-no-smarty --parse-no-super -M title=${name} -M section=${section}
+            -M "source=Halo ${PROJECT_VERSION}" -M volume=Halo -o ${page} ${source})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page} DESTINATION share/man/man${section})
+  list(APPEND pages ${page})
+endforeach()
+add_custom_target(halo_man ALL DEPENDS ${pages})
