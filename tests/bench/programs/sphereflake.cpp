@@ -48,9 +48,7 @@ struct Hit {
 
 class Scene {
 public:
-    Scene(int levels, int bounces) : bounces_(bounces) {
-        grow({{0, 0, 0}, 1}, Vec{0.2, 1, -0.4}.unit(), levels);
-    }
+    Scene(int levels, int bounces) : bounces_(bounces) { grow({{0, 0, 0}, 1}, {0.36, 0.8, -0.48}, levels); }
 
     void render(const Vec& eye, int size, int first_row, std::vector<double>& pixels) const {
         const int rows = static_cast<int>(pixels.size()) / size;
@@ -117,7 +115,8 @@ private:
     }
 
     std::vector<Node> nodes_;
-    Vec light_ = Vec{-0.5, 0.7, -0.8}.unit();
+    // A unit vector already: clang folds a constant a * b + c as if fused, so unit() would vary by peer.
+    Vec light_{-0.48, 0.6, -0.64};
     int bounces_;
 };
 
