@@ -8,3 +8,8 @@ set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(haloctl main.cpp)
 target_link_libraries(haloctl PRIVATE halo_haloctl)
 halo_install(haloctl bin)
+
+add_library(halo-any-user MODULE any_user.cpp)
+set_target_properties(halo-any-user PROPERTIES PREFIX "")
+halo_install(halo-any-user lib/halo)
+add_dependencies(haloctl halo-any-user)

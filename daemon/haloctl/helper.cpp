@@ -42,14 +42,13 @@ std::string how_it_ended(int wait_status) {
 
 } // namespace
 
-Helper::Helper(const std::vector<std::string>& command, Log log, const std::filesystem::path& directory,
-               const Signals& signals)
-    : name_(std::filesystem::path(command.front()).filename()), log_(log) {
-    if (access(command.front().c_str(), X_OK) < 0)
-        throw Error("cannot execute {}: {}; install it", command.front(), std::strerror(errno));
+Helper::Helper(const HelperCommand& command, const std::filesystem::path& directory, const Signals& signals)
+    : name_(std::filesystem::path(command.words.front()).filename()), is_quiet_(command.is_quiet) {
+    if (access(command.words.front().c_str(), X_OK) < 0)
+        throw Error("cannot execute {}: {}; install it", command.words.front(), std::strerror(errno));
     const std::filesystem::path notify_socket = directory / (name_ + ".notify");
     const Descriptor notices = listen_for_notices(notify_socket);
-    pid_ = spawn_helper(command, notify_socket, log);
+    pid_ = spawn_helper(command, notify_socket);
     try {
         wait_until_ready(notices, signals);
     } catch (...) {
@@ -71,7 +70,7 @@ void Helper::wait_until_ready(const Descriptor& notices, const Signals& signals)
             throw EarlyExit{128 + number};
         if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
             forget();
-            if (log_ == Log::Shown && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE)
+            if (!is_quiet_ && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE)
                 throw EarlyExit{exit_cannot_prepare}; // It has said why.
             throw Error("{} {} while starting; try --verbose", name_, how_it_ended(status));
         }

@@ -6,7 +6,6 @@
 
 #include <filesystem>
 #include <string>
-#include <vector>
 
 namespace halo {
 
@@ -19,8 +18,7 @@ struct EarlyExit {
 class Helper {
 public:
     /// Returns once the daemon has said that it is ready. `directory` is for a socket.
-    Helper(const std::vector<std::string>& command, Log log, const std::filesystem::path& directory,
-           const Signals& signals);
+    Helper(const HelperCommand& command, const std::filesystem::path& directory, const Signals& signals);
     Helper(const Helper&) = delete;
     ~Helper() { stop(); }
 
@@ -34,7 +32,7 @@ private:
     void stop();
 
     std::string name_;
-    Log log_;
+    bool is_quiet_;
     pid_t pid_ = 0;
 };
 

@@ -35,14 +35,20 @@ constexpr const char* bus_config = R"(<busconfig>
 </busconfig>
 )";
 
-std::vector<std::string> bus_command(const Workspace& workspace) {
+HelperCommand bus_command(const Workspace& workspace, const Arguments& arguments) {
     const std::filesystem::path config = workspace.runtime() / "bus.conf";
     Descriptor::open(config, O_WRONLY | O_CREAT)
         .write_all(fmt::format(bus_config, bus::address_of(workspace.bus_socket()), bus::service_name));
-    return {"/usr/bin/dbus-daemon", "--nofork", "--nosyslog", "--config-file=" + config.string()};
+    // LD_PRELOAD cannot quote a space or a colon in the prefix.
+    const std::filesystem::path preload = workspace.runtime() / "any-user.so";
+    std::filesystem::create_symlink(installed_part("halo-any-user.so"), preload);
+    // It complains of things that do not matter here, such as a limit that it may not raise.
+    return {.words = {"/usr/bin/dbus-daemon", "--nofork", "--nosyslog", "--config-file=" + config.string()},
+            .is_quiet = !arguments.verbose,
+            .preload = preload};
 }
 
-std::vector<std::string> halod_command(const Workspace& workspace, const Arguments& arguments, uid_t owner) {
+HelperCommand halod_command(const Workspace& workspace, const Arguments& arguments, uid_t owner) {
     std::vector<std::string> command{
         installed_part("halod"), fmt::format("--private={}", getpid()), fmt::format("--owner={}", owner),
         "--state=" + workspace.state().string(), "--bus-socket=" + workspace.bus_socket().string()};
@@ -50,7 +56,7 @@ std::vector<std::string> halod_command(const Workspace& workspace, const Argumen
         command.push_back("--set=" + text);
     if (arguments.verbose)
         command.emplace_back("--verbose");
-    return command;
+    return {.words = command};
 }
 
 /// Keeps haloctl's own files off a standard descriptor that is closed. The command finds it closed again.
@@ -108,11 +114,8 @@ int run(const Arguments& arguments) try {
     check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
 
     const Workspace workspace(arguments.state);
-    // dbus-daemon complains of things that do not matter here, such as a limit that it may not raise.
-    Helper dbus(bus_command(workspace), arguments.verbose ? Log::Shown : Log::Hidden, workspace.runtime(),
-                signals);
-    Helper halod(halod_command(workspace, arguments, user ? user->uid : 0), Log::Shown, workspace.runtime(),
-                 signals);
+    Helper dbus(bus_command(workspace, arguments), workspace.runtime(), signals);
+    Helper halod(halod_command(workspace, arguments, user ? user->uid : 0), workspace.runtime(), signals);
 
     const Child command = spawn_command(arguments.operands, user, signals);
     const int status = supervise(command.pid, dbus, halod, signals);

@@ -104,20 +104,21 @@ Child spawn_command(const std::vector<std::string>& command, const std::optional
     });
 }
 
-pid_t spawn_helper(const std::vector<std::string>& command, const std::filesystem::path& notify_socket,
-                   Log log) {
-    const Child child = spawn(command, SIGTERM, [&] {
+pid_t spawn_helper(const HelperCommand& command, const std::filesystem::path& notify_socket) {
+    const Child child = spawn(command.words, SIGTERM, [&] {
         check(setsid(), "start a session");
         const Descriptor null = Descriptor::open("/dev/null", O_RDWR);
         dup2(null.get(), STDIN_FILENO);
         dup2(null.get(), STDOUT_FILENO);
-        if (log == Log::Hidden)
+        if (command.is_quiet)
             dup2(null.get(), STDERR_FILENO);
         fcntl(STDERR_FILENO, F_SETFD, 0);
         check(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close descriptors");
 
         setenv("NOTIFY_SOCKET", notify_socket.c_str(), 1);
         unsetenv("WATCHDOG_USEC");
+        if (!command.preload.empty())
+            setenv("LD_PRELOAD", command.preload.c_str(), 1);
 
         sigset_t none;
         sigemptyset(&none);

@@ -33,12 +33,14 @@ struct Child {
 Child spawn_command(const std::vector<std::string>& command, const std::optional<Identity>& user,
                     const Signals& signals);
 
-/// What becomes of a daemon's standard error.
-enum class Log { Shown, Hidden };
+struct HelperCommand {
+    std::vector<std::string> words;
+    bool is_quiet = false;         ///< its standard error is dropped
+    std::filesystem::path preload; ///< a library, if not empty
+};
 
 /// Starts a daemon in a session of its own, beyond the terminal's signals, with no other descriptor.
 /// It reports to `notify_socket` as it would to systemd, and gets SIGTERM if haloctl is killed.
-pid_t spawn_helper(const std::vector<std::string>& command, const std::filesystem::path& notify_socket,
-                   Log log);
+pid_t spawn_helper(const HelperCommand& command, const std::filesystem::path& notify_socket);
 
 } // namespace halo
