@@ -18,10 +18,12 @@ constexpr std::size_t max_observations = 128; // the latest; bounds the time of 
 /// How far below the best a log speed-up can be. Telling disasters apart would use up the trees.
 constexpr double max_shortfall = 1.0;
 
+// Shallow trees that each see half the knobs come close to a sum of effects, and so predict that settings
+// which helped apart will help together. Deeper ones just memorise a few dozen observations.
 constexpr std::pair<const char*, const char*> parameters[] = {
-    {"nthread", "1"},    {"verbosity", "0"},       {"objective", "reg:squarederror"},
-    {"base_score", "0"}, {"tree_method", "exact"}, {"max_depth", "3"},
-    {"eta", "0.35"},     {"lambda", "0.5"},
+    {"nthread", "1"},         {"verbosity", "0"}, {"objective", "reg:squarederror"}, {"base_score", "0"},
+    {"tree_method", "exact"}, {"max_depth", "2"}, {"colsample_bytree", "0.5"},       {"eta", "0.35"},
+    {"lambda", "0.5"},
 };
 
 using Handle = std::unique_ptr<void, int (*)(void*)>;

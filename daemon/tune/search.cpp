@@ -6,11 +6,11 @@
 namespace halo {
 namespace {
 
-constexpr unsigned draws = 400;
+constexpr unsigned draws = 300;
 constexpr unsigned max_parents = 4;
 constexpr unsigned min_observations = 4; // for the surrogate
 /// The log speed-up that a wholly untried change is given on trust.
-constexpr double curiosity = 0.04;
+constexpr double curiosity = 0.1;
 /// A step in log speed-up that is not just noise.
 constexpr double clear_effect = 0.04;
 
@@ -169,7 +169,7 @@ private:
     }
 
     void turn(Point& point) {
-        // Sets are few, so without this bias they would hardly ever be changed or undone.
+        // Few knobs are set, so without this bias those would hardly ever be changed or undone.
         const std::vector<std::size_t> set = differences(point, Point(point.size()));
         const std::size_t knob =
             !set.empty() && chance(0.2, random_) ? set[below(set.size(), random_)] : any_knob_(random_);
@@ -194,7 +194,7 @@ private:
             const Evidence& evidence = evidence_[knob];
             sum += evidence.appeal() / 3 / (1 + evidence.tries[child[knob]]);
         }
-        return sum / std::max<std::size_t>(knobs.size(), 3);
+        return sum / std::max<std::size_t>(knobs.size(), 4);
     }
 
     const KnobSpace& space_;

@@ -49,6 +49,8 @@ public:
     void cancelled(const Configuration& configuration);
 
     std::optional<Race> next_race(Time now);
+    /// Pass the verdict as the Bakeoff gave it, also for an audit: there, Won means that the original is
+    /// faster.
     void raced(const Race& race, const Verdict& verdict, Time now);
     /// The race ended without a verdict, and may be handed out again.
     void abandoned(const Race& race);

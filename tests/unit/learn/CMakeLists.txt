@@ -1,0 +1,1 @@
+halo_test(learn SOURCES surrogate_test.cpp LIBRARIES halo_learn halo_tune)
