@@ -12,7 +12,6 @@
 
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
-#define MAX_PID_NS_LEVEL 32
 #define PAGE_SIZE 4096
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

@@ -51,17 +51,26 @@ struct stack_sample {
 
 static const bool present = true;
 
+struct pid_search {
+    char* numbers; // a struct upid for each namespace, from the outermost to the process's own
+    __s32 found;
+};
+
+static long try_level(__u32 level, struct pid_search* search) {
+    struct upid* number = (struct upid*)(search->numbers + (__u64)level * bpf_core_type_size(struct upid));
+    if (BPF_CORE_READ(number, ns, ns.inum) != pid_namespace_inode)
+        return 0;
+    search->found = BPF_CORE_READ(number, nr);
+    return 1;
+}
+
 // The PID of a task's process in halod's namespace, or 0 if it has none there.
 static __s32 visible_pid(struct task_struct* task) {
     struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
-    const unsigned int deepest = BPF_CORE_READ(pid, level);
-    char* numbers = (char*)pid + bpf_core_field_offset(pid->numbers);
-    for (unsigned int level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
-        struct upid* number = (struct upid*)(numbers + (__u64)level * bpf_core_type_size(struct upid));
-        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace_inode)
-            return BPF_CORE_READ(number, nr);
-    }
-    return 0;
+    // Linux 6.1 cannot verify this as a plain loop.
+    struct pid_search search = {.numbers = (char*)pid + bpf_core_field_offset(pid->numbers)};
+    bpf_loop(BPF_CORE_READ(pid, level) + 1, try_level, &search, 0);
+    return search.found;
 }
 
 // As visible_pid(), but also 0 outside the family.

@@ -10,6 +10,7 @@
 #include <array>
 #include <cinttypes>
 #include <cstdio>
+#include <ranges>
 
 namespace halo {
 namespace {
@@ -143,12 +144,12 @@ std::optional<AddressRange> AddressSpace::free_range_near(AddressRange object, s
 
     const std::vector<AddressRange> spare = spare_ranges(mappings_);
     const auto highest = [&](std::uint64_t limit, std::uint64_t clearance) -> std::optional<AddressRange> {
-        for (auto range = spare.rbegin(); range != spare.rend(); ++range) {
+        for (const AddressRange& range : std::views::reverse(spare)) {
             // The kernel puts new mappings at the top of a gap, but not below the program, which comes first.
             const std::uint64_t room =
-                range->start == user_space.start ? 0 : std::min(clearance, range->size());
-            const std::uint64_t end = std::min(range->end - room, limit);
-            if (std::max(range->start, floor) + size <= end)
+                range.start == user_space.start ? 0 : std::min(clearance, range.size());
+            const std::uint64_t end = std::min(range.end - room, limit);
+            if (std::max(range.start, floor) + size <= end)
                 return AddressRange{.start = end - size, .end = end};
         }
         return std::nullopt;

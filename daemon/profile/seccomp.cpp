@@ -81,8 +81,8 @@ public:
 
 private:
     static int collect(void* context, void* record, std::size_t size) {
-        const auto* code = static_cast<const sock_filter*>(record);
-        static_cast<FilterReader*>(context)->collected_.emplace_back(code, code + size / sizeof *code);
+        const std::span code(static_cast<const sock_filter*>(record), size / sizeof(sock_filter));
+        static_cast<FilterReader*>(context)->collected_.emplace_back(code.begin(), code.end());
         return 0;
     }
 
