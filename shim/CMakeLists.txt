@@ -1,0 +1,43 @@
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+add_library(halo_llvm INTERFACE)
+target_include_directories(halo_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(halo_llvm INTERFACE LLVM)
+
+# The drivers link only LLVM's support library, statically, so that they start at once.
+function(halo_driver target name compiler)
+  add_executable(${target} driver/main.cpp)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_include_directories(${target} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_compile_definitions(${target} PRIVATE HALO_COMPILER="${compiler}")
+  target_link_libraries(${target} PRIVATE LLVMSupport -Wl,--gc-sections,--as-needed)
+  add_dependencies(${target} halo_plugin halo_runtime)
+  halo_install(${target} bin)
+endfunction()
+halo_driver(halo_cc halo-cc ${HALO_CLANG})
+halo_driver(halo_cxx halo-c++ ${HALO_CLANGXX})
+file(COPY driver/compile.cfg driver/link.cfg DESTINATION ${PROJECT_BINARY_DIR}/lib/halo)
+install(FILES driver/compile.cfg driver/link.cfg DESTINATION lib/halo)
+
+add_library(halo_plugin MODULE
+  plugin/container.cpp plugin/embed.cpp plugin/gate.cpp plugin/long_loop.cpp plugin/loop_choice.cpp
+  plugin/plugin.cpp plugin/records.cpp)
+set_target_properties(halo_plugin PROPERTIES PREFIX "" OUTPUT_NAME plugin CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(halo_plugin PRIVATE halo_llvm PkgConfig::zstd)
+halo_install(halo_plugin lib/halo)
+
+# Code that runs inside programs has flags of its own, whatever the rest is built with.
+function(halo_in_process target source output)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${HALO_CLANGXX} -std=c++20 -O2 -Wall -Wextra -Werror -Wno-missing-designated-field-initializers
+            -fPIC -fvisibility=hidden -fno-builtin -fno-exceptions -fno-stack-protector -fno-ident ${ARGN}
+            -I${PROJECT_SOURCE_DIR} -MD -MF ${target}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}
+    DEPENDS ${source}
+    DEPFILE ${target}.d)
+  add_custom_target(${target} ALL DEPENDS ${output})
+endfunction()
+halo_in_process(halo_runtime runtime/attach.cpp ${PROJECT_BINARY_DIR}/lib/halo/runtime.o
+  -mgeneral-regs-only -fcf-protection=return)
+halo_in_process(halo_harness arena/harness.cpp ${PROJECT_BINARY_DIR}/lib/halo/harness.bc -emit-llvm)
+install(FILES ${PROJECT_BINARY_DIR}/lib/halo/runtime.o ${PROJECT_BINARY_DIR}/lib/halo/harness.bc
+  DESTINATION lib/halo)

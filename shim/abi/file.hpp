@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+
+/// What halo-cc leaves in an ELF file. Programs outlive releases of Halo, so a change to a layout in this
+/// header needs a new version number, and readers keep the old one.
+///
+/// Every link between these structures is an offset that the static linker resolves, so they cost no
+/// relocation at start-up and survive `strip`.
+namespace halo::abi {
+
+inline constexpr char container_section[] = ".halo.ir";
+inline constexpr char record_section[] = ".halo.fn";
+inline constexpr char gate_section[] = ".halo.gate";
+
+inline constexpr std::uint32_t container_magic = 0x52494c48; // "HLIR"
+inline constexpr std::uint16_t container_version = 1;
+
+/// One translation unit. Two zstd frames follow: its symbol names, each ended by a zero byte, and its
+/// bitcode as it stood after LLVM's simplification pipeline.
+struct Container {
+    std::uint32_t magic;
+    std::uint16_t version;
+    std::uint16_t llvm_major;
+    std::uint32_t names_size;
+    std::uint32_t bitcode_size;
+};
+
+inline constexpr std::uint16_t record_version = 1;
+
+/// One function that the linker kept, or one long loop. References follow it, up to `size`.
+/// Offsets count from the start of the record.
+struct Record {
+    std::uint16_t version;
+    std::uint16_t loop_depth; ///< 0 for a function
+    std::uint32_t size;
+    std::uint32_t name; ///< index into the container's names
+    std::int32_t container;
+    std::int32_t entry;
+    std::int32_t gate;   ///< the byte that diverts calls; 0 if there is none
+    std::int32_t holder; ///< for a loop, the entry of the function around it
+};
+
+enum class ReferenceKind : std::uint8_t {
+    Address,     ///< the symbol itself
+    Slot,        ///< a word that holds the symbol's address
+    Call,        ///< code that calls it, perhaps in the PLT
+    ThreadLocal, ///< a function that returns this thread's instance
+};
+
+/// How the linker bound one name that the function uses.
+struct Reference {
+    std::uint32_t name_and_kind; ///< index into the container's names << 2 | ReferenceKind
+    std::int32_t target;
+};
+
+/// A gated function starts with this many bytes of check; its body follows.
+inline constexpr unsigned gate_check_size = 13;
+
+/// A loop's IR is `int (void* state)`. It asks this function how many iterations to run before it returns.
+inline constexpr char loop_chunk_function[] = "halo.chunk";
+
+} // namespace halo::abi

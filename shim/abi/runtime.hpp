@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+
+/// The runtime that halo-cc links into every executable and shared library, as halod sees it. Frozen like
+/// abi/file.hpp: a change needs a new version.
+namespace halo::abi {
+
+inline constexpr char runtime_section[] = ".halo.rt";
+inline constexpr char slots_symbol[] = "__halo_slots_v1";
+inline constexpr std::uint32_t runtime_version = 1;
+
+/// Functions that new code may need though no source names them. The runtime refers to them weakly.
+#define HALO_HELPERS(X)                                                                                      \
+    X(memcpy)                                                                                                \
+    X(memmove) X(memset) X(memcmp) X(__divti3) X(__udivti3) X(__modti3) X(__umodti3) X(__stack_chk_fail)     \
+        X(_Unwind_Resume) X(__register_frame_info)
+#define HALO_HELPER_NAME(name) #name,
+inline constexpr const char* helper_names[] = {HALO_HELPERS(HALO_HELPER_NAME)};
+#undef HALO_HELPER_NAME
+inline constexpr unsigned helper_count = sizeof(helper_names) / sizeof(*helper_names);
+
+/// The content of the runtime's section. Each offset counts from its own field.
+struct Runtime {
+    std::uint32_t version;
+    std::int32_t slots;
+    std::int32_t mailbox;
+    std::int32_t wake;                       ///< a slot entry that serves the mailbox and closes the gate
+    std::int32_t helper_slots[helper_count]; ///< words that hold a helper's address, or 0
+};
+
+inline constexpr unsigned slot_count = 256;
+
+/// A gate is one byte: 0 runs the function's own body, and n jumps to `entry[n]`. halod cannot write a word
+/// atomically, so it fills a slot that no gate selects and then changes the byte.
+struct Slots {
+    std::uint64_t entry[slot_count];
+    std::uint64_t body[slot_count]; ///< of the one function that a slot belongs to, for good
+};
+
+enum class Attachment : std::uint8_t {
+    Idle,
+    Requested, ///< halod writes this, after all other fields
+    Working,   ///< the runtime writes this and the two below
+    Attached,
+    Failed,
+};
+
+inline constexpr unsigned token_size = 32;
+inline constexpr unsigned page_size = 4096;
+
+/// A request to attach. The runtime maps, from `address` on: the arena (shared, read and execute), the ring
+/// (shared, writable) and scratch memory (private; its first page is wiped in the child of a fork).
+struct Mailbox {
+    Attachment state;
+    std::int32_t error; ///< errno, written by the runtime before Failed
+    std::int64_t pid;   ///< in the process's own namespace; a child that inherits the request ignores it
+    std::uint64_t address;
+    std::uint64_t arena_size;
+    std::uint64_t ring_size;
+    std::uint64_t scratch_size;
+    char token[token_size]; ///< sent to Attach; the arena and the ring both start with it
+    char socket[108];       ///< path of the bus
+};
+
+} // namespace halo::abi

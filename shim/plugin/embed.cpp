@@ -1,0 +1,88 @@
+#include "shim/plugin/embed.hpp"
+
+#include "shim/abi/file.hpp"
+#include "shim/plugin/container.hpp"
+#include "shim/plugin/gate.hpp"
+#include "shim/plugin/long_loop.hpp"
+#include "shim/plugin/records.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/TargetParser/Triple.h>
+#include <llvm/Transforms/Scalar/LowerConstantIntrinsics.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+using namespace llvm;
+
+namespace halo::plugin {
+namespace {
+
+bool is_emitted(const Function& function) {
+    return !function.isDeclarationForLinker();
+}
+
+bool is_sanitized(const Function& function) {
+    return function.hasFnAttribute(Attribute::SanitizeAddress) ||
+           function.hasFnAttribute(Attribute::SanitizeHWAddress) ||
+           function.hasFnAttribute(Attribute::SanitizeMemory) ||
+           function.hasFnAttribute(Attribute::SanitizeThread) ||
+           function.hasFnAttribute(Attribute::SanitizeType) || function.hasFnAttribute(Attribute::SafeStack);
+}
+
+bool is_supported(const Module& module) {
+    const Triple& triple = module.getTargetTriple();
+    const bool embedded_already = any_of(module.globals(), [](const GlobalVariable& global) {
+        return global.getSection() == abi::container_section;
+    });
+    // Sanitizers instrument after this pass, so new code would lack their checks.
+    return triple.getArch() == Triple::x86_64 && triple.isOSLinux() && !triple.isX32() &&
+           module.getCodeModel().value_or(CodeModel::Small) == CodeModel::Small && !embedded_already &&
+           any_of(module, is_emitted) && none_of(module, is_sanitized);
+}
+
+/// Settles __builtin_constant_p now, as the pipeline is about to. New code must take the same branch, and a
+/// record must not name a symbol that only the dead branch uses, which often is defined nowhere.
+void remove_dead_code(Function& function, FunctionAnalysisManager& analyses) {
+    bool changed = removeUnreachableBlocks(function);
+    changed |=
+        lowerConstantIntrinsics(function, analyses.getResult<TargetLibraryAnalysis>(function), nullptr);
+    if (changed)
+        analyses.invalidate(function, PreservedAnalyses::none());
+}
+
+} // namespace
+
+void embed(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
+    if (!is_supported(module))
+        return;
+    for (GlobalValue& global : module.global_values())
+        if (!global.hasName())
+            global.setName("halo.unnamed");
+
+    SmallVector<Function*> functions(make_pointer_range(make_filter_range(module, is_emitted)));
+    for (Function* function : functions)
+        remove_dead_code(*function, analyses);
+    const std::vector<LongLoop> loops = find_long_loops(module, analyses);
+
+    ValueToValueMapTy to_copy;
+    const std::unique_ptr<Module> copy = CloneModule(module, to_copy, worth_embedding);
+    SmallVector<Function*> extracted;
+    for (const LongLoop& loop : loops)
+        extracted.push_back(extract(loop, to_copy));
+
+    Records records(module);
+    for (Function* function : functions) {
+        GlobalVariable* gate = deserves_gate(*function) ? add_gate(*function, before_lto) : nullptr;
+        records.add({.code = function, .ir = cast<Function>(to_copy[function]), .gate = gate});
+    }
+    for (const auto& [loop, ir] : zip(loops, extracted)) {
+        Function* stub = make_stub(loop, *ir);
+        GlobalVariable* gate = add_gate(*stub, before_lto);
+        divert(loop, *stub, *gate);
+        records.add({.code = stub, .ir = ir, .gate = gate, .holder = loop.function, .depth = loop.depth});
+    }
+    records.emit(*add_container(module, *copy, records.names()));
+}
+
+} // namespace halo::plugin

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <llvm/IR/Function.h>
+#include <llvm/IR/GlobalVariable.h>
+
+namespace halo::plugin {
+
+/// Whether calls of a function can be diverted, and do enough work to hide the check.
+bool deserves_gate(const llvm::Function& function);
+
+/// Puts the dormant check before a function's first instruction, and returns the byte that it tests.
+llvm::GlobalVariable* add_gate(llvm::Function& function, bool before_lto);
+
+/// This very definition of a function, even if its symbol is bound to another.
+llvm::Constant* local_entry(llvm::Function& function);
+
+/// `target - base - skip` as 32 bits that the static linker resolves.
+llvm::Constant* offset(llvm::Constant* target, llvm::Constant* base, int skip = 0);
+
+} // namespace halo::plugin

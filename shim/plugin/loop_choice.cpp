@@ -1,0 +1,199 @@
+#include "shim/plugin/long_loop.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+using namespace llvm;
+
+namespace halo::plugin {
+namespace {
+
+constexpr unsigned deepest_loop = 2;
+constexpr unsigned most_loops_per_function = 12;
+constexpr unsigned largest_loop = 5000; // instructions
+constexpr unsigned most_live_values = 200;
+
+/// main, and functions that look like what pthread_create, thrd_create or std::thread starts.
+bool starts_a_thread(const Function& function) {
+    const StringRef name = function.getName();
+    const bool takes_one_pointer = function.arg_size() == 1 && function.getArg(0)->getType()->isPointerTy();
+    const auto passed_to_create = [](const User* user) {
+        const auto* call = dyn_cast<CallBase>(user);
+        const StringRef callee =
+            call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
+        return callee == "pthread_create" || callee == "thrd_create";
+    };
+    return name == "main" || (name.starts_with("_ZNSt6thread11_State_impl") && name.ends_with("6_M_runEv")) ||
+           (takes_one_pointer && any_of(function.users(), passed_to_create));
+}
+
+/// Those, and the functions that they call or hand on outside any loop.
+SetVector<Function*> entered_once(Module& module, FunctionAnalysisManager& analyses) {
+    SetVector<Function*> found;
+    for (Function& function : module)
+        if (!function.isDeclarationForLinker() && starts_a_thread(function))
+            found.insert(&function);
+    for (size_t i = 0; i < found.size(); ++i) {
+        const LoopInfo& loops = analyses.getResult<LoopAnalysis>(*found[i]);
+        for (BasicBlock& block : *found[i]) {
+            for (Instruction& instruction : block) {
+                // Threads are often started in a loop, by storing the address of their function.
+                if (loops.getLoopFor(&block) && !isa<StoreInst>(instruction))
+                    continue;
+                for (Value* operand : instruction.operand_values())
+                    if (auto* named = dyn_cast<Function>(operand); named && !named->isDeclarationForLinker())
+                        found.insert(named);
+            }
+        }
+    }
+    return found;
+}
+
+/// `while (!stop)`, where another thread or a signal handler sets `stop`.
+bool polls_a_flag(const Loop& loop) {
+    SmallVector<BasicBlock*> exiting;
+    loop.getExitingBlocks(exiting);
+    return any_of(exiting, [](const BasicBlock* block) {
+        return any_of(*block, [](const Instruction& instruction) {
+            const auto* load = dyn_cast<LoadInst>(&instruction);
+            return load && !load->isSimple() && isa<GlobalVariable>(load->getPointerOperand());
+        });
+    });
+}
+
+/// The gate must not cost the original code its vectorization, which needs a counted loop with no call.
+bool hides_a_gate(const Loop& loop) {
+    return !loop.isInnermost() || polls_a_flag(loop) || any_of(loop.blocks(), [](const BasicBlock* block) {
+        return any_of(*block, [](const Instruction& instruction) {
+            return (isa<CallBase>(instruction) && !isa<IntrinsicInst>(instruction)) ||
+                   (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1)));
+        });
+    });
+}
+
+/// Whether an instruction means the same in another function's frame.
+bool can_move(const Instruction& instruction) {
+    if (isa<AllocaInst, IndirectBrInst, CallBrInst, VAArgInst>(instruction) ||
+        instruction.getType()->isTokenTy())
+        return false;
+    const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+    return !intrinsic || !is_contained({Intrinsic::vastart, Intrinsic::stacksave, Intrinsic::stackrestore,
+                                        Intrinsic::frameaddress, Intrinsic::returnaddress},
+                                       intrinsic->getIntrinsicID());
+}
+
+bool can_move(const Loop& loop) {
+    unsigned size = 0;
+    for (const BasicBlock* block : loop.blocks()) {
+        size += block->size();
+        if (block->hasAddressTaken() ||
+            !all_of(*block, [](const Instruction& each) { return can_move(each); }))
+            return false;
+    }
+    return size <= largest_loop && !loop.getHeader()->isEHPad();
+}
+
+bool has_filter(const LandingPadInst& pad) {
+    return any_of(seq(pad.getNumClauses()), [&](unsigned clause) { return pad.isFilter(clause); });
+}
+
+std::optional<LongLoop> describe(const Loop& loop) {
+    if (!loop.isLoopSimplifyForm())
+        return std::nullopt;
+    LongLoop result{.function = loop.getHeader()->getParent(),
+                    .depth = loop.getLoopDepth(),
+                    .preheader = loop.getLoopPreheader(),
+                    .header = loop.getHeader(),
+                    .latch = loop.getLoopLatch(),
+                    .blocks = loop.getBlocks(),
+                    .fields = LongLoop::Fields()};
+    SmallVector<Type*> types;
+    const auto add_field = [&](Value* value) {
+        const bool added = result.fields.try_emplace(value, types.size()).second;
+        if (added)
+            types.push_back(value->getType());
+        return added;
+    };
+    const auto note_inputs = [&](Instruction& user) {
+        const auto* phi = dyn_cast<PHINode>(&user);
+        for (const Use& operand : user.operands())
+            if (isa<Instruction, Argument>(operand) && loop.isLoopInvariant(operand) &&
+                !(phi && phi->getIncomingBlock(operand) == result.preheader) && add_field(operand))
+                result.inputs.push_back(operand);
+    };
+
+    for (PHINode& phi : result.header->phis()) {
+        add_field(&phi);
+        result.carried.push_back(&phi);
+    }
+    for (BasicBlock* block : loop.blocks())
+        for_each(*block, note_inputs);
+    SmallVector<BasicBlock*> exits;
+    loop.getUniqueExitBlocks(exits);
+    for (BasicBlock* block : exits) {
+        if (block->isEHPad() && (!block->isLandingPad() || has_filter(*block->getLandingPadInst())))
+            return std::nullopt;
+        LongLoop::Exit& exit = result.exits.emplace_back(LongLoop::Exit{block, {}});
+        for (Instruction& value : make_range(block->begin(), block->getFirstInsertionPt())) {
+            note_inputs(value);
+            add_field(&value);
+            exit.values.push_back(&value);
+        }
+    }
+    if (types.size() > most_live_values || !all_of(types, [](Type* type) { return type->isSized(); }))
+        return std::nullopt;
+    result.current_inputs.assign(result.inputs.begin(), result.inputs.end());
+    result.state = StructType::get(result.function->getContext(), types);
+    return result;
+}
+
+bool may_poll_forever(const Function& function) {
+    return function.doesNotReturn() || any_of(function, [](const BasicBlock& block) {
+               return any_of(block,
+                             [](const Instruction& each) { return each.isVolatile() || each.isAtomic(); });
+           });
+}
+
+} // namespace
+
+std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& analyses) {
+    const SetVector<Function*> once = entered_once(module, analyses);
+    std::vector<LongLoop> found;
+    for (Function& function : module) {
+        if (function.isDeclarationForLinker() || !(once.contains(&function) || may_poll_forever(function)) ||
+            function.callsFunctionThatReturnsTwice() || function.isPresplitCoroutine())
+            continue;
+        LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
+        DominatorTree& dominators = analyses.getResult<DominatorTreeAnalysis>(function);
+        const auto is_long = [&](const Loop* loop) {
+            const bool outermost = loop->isOutermost();
+            const bool endless = outermost && (loop->hasNoExitBlocks() || polls_a_flag(*loop));
+            const bool driving = once.contains(&function) && loop->getLoopDepth() <= deepest_loop &&
+                                 (outermost || !loop->isInnermost());
+            return (endless || driving) && hides_a_gate(*loop) && can_move(*loop);
+        };
+        if (none_of(loops.getLoopsInPreorder(), is_long))
+            continue;
+
+        for (Loop* loop : to_vector(loops))
+            simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
+        for (Loop* loop : loops)
+            formLCSSARecursively(*loop, dominators, &loops, nullptr);
+        SmallVector<const Loop*> chosen;
+        for (unsigned depth = 1; depth <= deepest_loop; ++depth)
+            for (const Loop* loop : loops.getLoopsInPreorder())
+                if (loop->getLoopDepth() == depth && is_long(loop))
+                    chosen.push_back(loop);
+        for (const Loop* loop : ArrayRef(chosen).take_front(most_loops_per_function))
+            if (auto described = describe(*loop))
+                found.push_back(std::move(*described));
+    }
+    return found;
+}
+
+} // namespace halo::plugin

@@ -1,0 +1,39 @@
+// The clang pass plugin. It runs after the simplification pipeline, when inlining is done and the calling
+// conventions of internal functions are final, so the embedded IR and the machine code agree on every
+// interface.
+
+#include "shim/plugin/embed.hpp"
+
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+
+using namespace llvm;
+
+namespace {
+
+struct HaloPass : PassInfoMixin<HaloPass> {
+    explicit HaloPass(bool before_lto) : before_lto(before_lto) {}
+
+    PreservedAnalyses run(Module& module, ModuleAnalysisManager& analyses) const {
+        auto& functions = analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
+        halo::plugin::embed(module, functions, before_lto);
+        return PreservedAnalyses::none();
+    }
+
+    static bool isRequired() { return true; }
+
+    bool before_lto;
+};
+
+void register_pass(PassBuilder& builder) {
+    builder.registerOptimizerEarlyEPCallback(
+        [](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
+            passes.addPass(HaloPass(phase != ThinOrFullLTOPhase::None));
+        });
+}
+
+} // namespace
+
+extern "C" [[gnu::visibility("default")]] PassPluginLibraryInfo llvmGetPassPluginInfo() {
+    return {LLVM_PLUGIN_API_VERSION, "halo", HALO_VERSION, register_pass};
+}
