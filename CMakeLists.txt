@@ -18,7 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 add_compile_definitions(HALO_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/daemon)
 
@@ -41,7 +41,7 @@ endif()
 
 foreach(part
     bpf shim policy
-    daemon/base daemon/model daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
+    daemon/base daemon/model daemon/format daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
     daemon/schedule daemon/store daemon/engine daemon/bus daemon/halod daemon/haloctl
     packaging man tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

@@ -1,0 +1,97 @@
+#include "compile/build.hpp"
+
+#include "compile/harness.hpp"
+#include "compile/hot_loops.hpp"
+#include "compile/link.hpp"
+#include "compile/members.hpp"
+#include "compile/pipeline.hpp"
+#include "compile/specialise.hpp"
+#include "compile/target.hpp"
+#include "model/knob_table.hpp"
+
+#include <llvm/IR/Constants.h>
+
+using namespace llvm;
+
+namespace halo::compile {
+namespace {
+
+void set_chunk(Module& module, std::uint64_t iterations) {
+    if (Function* chunk = module.getFunction(abi::loop_chunk_function)) {
+        for (User* call : make_early_inc_range(chunk->users())) {
+            call->replaceAllUsesWith(
+                ConstantInt::get(call->getType(), std::max<std::uint64_t>(iterations, 1)));
+            cast<Instruction>(call)->eraseFromParent();
+        }
+    }
+}
+
+Image finish(Section& section, const Job& job, Effort effort, std::size_t counter_words = 0) {
+    set_chunk(section.module(), job.section.chunk);
+    Image image = link(generate_code(section, job.configuration, effort), section);
+    image.counters_size = counter_words * sizeof(std::uint64_t);
+    return image;
+}
+
+JobResult build_instrumented(Program& program, const Job& job) {
+    std::vector<std::uint64_t> members;
+    if (job.section.profile.members.empty()) {
+        members = first_members(program, job);
+    } else {
+        Section previous(program, job.section.profile.members);
+        const Counts counts(previous, job.section.profile, job.specialize);
+        if (job.may_grow)
+            members = grown_members(previous, counts, job);
+        if (members.empty()) {
+            drop_cold_members(previous, counts);
+            return {.shape = describe_shape(previous, counts)};
+        }
+    }
+    Section section(program, members);
+    const Probes probes = lay_out_probes(section, job.specialize);
+    instrument(section, probes);
+    return {.image = finish(section, job, Effort::Quick, probes.words), .members = members};
+}
+
+Image build_optimised(Program& program, const Job& job) {
+    Section section(program, job.section.profile.members);
+    const Counts counts(section, job.section.profile, job.specialize);
+    drop_cold_members(section, counts);
+
+    // The counts describe the blocks as they are now, so all that reads them comes before all that splits
+    // them.
+    std::vector<std::vector<Assumption>> assumptions;
+    for (const Section::Member& member : section.members())
+        assumptions.push_back(
+            choose_assumptions(*member.function, counts, knob_value(job.configuration, "constants")));
+    apply_loop_knobs(section, counts, job.configuration);
+    if (knob_value(job.configuration, "profile"))
+        annotate(section, counts);
+
+    promote_calls(section, counts);
+    for (const auto& [member, assumed] : zip(section.members(), assumptions))
+        if (!assumed.empty())
+            specialise(section, member, assumed);
+    retarget(section.module(), job.configuration);
+    return finish(section, job, Effort::Full, 1);
+}
+
+} // namespace
+
+JobResult build(const Job& job, std::string_view file) {
+    set_llvm_options(job.configuration);
+    LLVMContext context;
+    context.setDiscardValueNames(true);
+    Program program(file, job.section, context);
+    if (job.kind == JobKind::Instrument)
+        return build_instrumented(program, job);
+    if (job.kind == JobKind::Optimise)
+        return {.image = build_optimised(program, job)};
+
+    Section section(program, job.section.root);
+    if (job.kind == JobKind::Harness)
+        wrap_root(section);
+    return {.image = finish(section, job, Effort::AsBuilt)};
+}
+
+} // namespace halo::compile

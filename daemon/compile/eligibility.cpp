@@ -1,0 +1,134 @@
+#include "compile/eligibility.hpp"
+
+#include "compile/target.hpp"
+#include "model/exclusion.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace halo::compile {
+namespace {
+
+/// Whether the labels that `value` is, or leads to, are used for nothing but jumps. If one is stored or
+/// passed on, the other copy of the function could come to jump to it.
+bool only_jumps(const Value& value, SmallPtrSetImpl<const Value*>& seen) {
+    return !seen.insert(&value).second || all_of(value.users(), [&](const User* user) {
+        if (const auto* table = dyn_cast<GlobalVariable>(user))
+            return table->isConstant() && table->hasLocalLinkage() && only_jumps(*table, seen);
+        return isa<IndirectBrInst>(user) ||
+               (isa<Constant, GetElementPtrInst, LoadInst, PHINode, SelectInst, CastInst>(user) &&
+                only_jumps(*user, seen));
+    });
+}
+
+bool keeps_labels_to_itself(const Function& function) {
+    SmallPtrSet<const Value*, 32> seen;
+    return all_of(function, [&](const BasicBlock& block) {
+        const BlockAddress* label = BlockAddress::lookup(&block);
+        return !label || only_jumps(*label, seen);
+    });
+}
+
+/// Assembly that names no symbol, label, section or stack slot means the same anywhere.
+bool is_plain(const InlineAsm& assembly) {
+    const StringRef text = assembly.getAsmString();
+    return text.find_first_of(".@") == StringRef::npos && !text.contains_insensitive("call") &&
+           !text.contains("rip") && !text.contains("rsp") && !text.contains("rbp") && !text.contains("%fs") &&
+           none_of(seq<size_t>(1, text.size() ? text.size() : 1), [&](size_t i) {
+               return text[i] == ':' && (i + 1 == text.size() || !isAlpha(text[i + 1]));
+           });
+}
+
+/// How such a value is passed depends on the CPU that the code is compiled for.
+bool passes_wide_vectors(const FunctionType& type) {
+    const auto is_wide = [](const auto& self, const Type* each) -> bool {
+        return (each->isVectorTy() && each->getPrimitiveSizeInBits() > 128) ||
+               any_of(each->subtypes(), [&](const Type* part) { return self(self, part); });
+    };
+    return is_wide(is_wide, &type);
+}
+
+/// `#pragma clang loop vectorize` and `omp simd` let the compiler choose the order of a sum.
+bool may_reorder_sums(const Instruction& instruction) {
+    MDNode* hints = instruction.getMetadata(LLVMContext::MD_loop);
+    const auto above = [&](StringRef name, uint64_t least) {
+        const MDNode* hint = findOptionMDForLoopID(hints, name);
+        return hint && mdconst::extract<ConstantInt>(hint->getOperand(1))->getZExtValue() > least;
+    };
+    return hints && (above("llvm.loop.vectorize.enable", 0) || above("llvm.loop.vectorize.width", 1)) &&
+           any_of(instructions(*instruction.getFunction()), [](const Instruction& each) {
+               return isa<PHINode>(each) && each.getType()->isFloatingPointTy();
+           });
+}
+
+const char* float_obstacle(const Instruction& instruction, FloatMode mode) {
+    if (mode == FloatMode::Relaxed)
+        return nullptr;
+    const FastMathFlags flags =
+        isa<FPMathOperator>(instruction) ? instruction.getFastMathFlags() : FastMathFlags();
+    if (flags.allowReassoc() || flags.allowReciprocal() || flags.approxFunc() ||
+        may_reorder_sums(instruction))
+        return "was built with -ffast-math or a pragma that lets results vary; set tune.float = \"relaxed\"";
+    if (mode == FloatMode::Exact && flags.allowContract() && has_fma(*instruction.getFunction()))
+        return "was built with -ffp-contract=fast, which lets results vary; set tune.float = \"contract\"";
+    return nullptr;
+}
+
+const char* call_obstacle(const CallBase& call) {
+    if (const auto* assembly = dyn_cast<InlineAsm>(call.getCalledOperand()))
+        return is_plain(*assembly) && !isa<CallBrInst>(call) ? nullptr
+                                                             : "has inline assembly that cannot move";
+    const StringRef callee = call.getCalledOperand()->getName();
+    if (callee.starts_with("llvm.")) {
+        const bool sees_frames = callee.contains("returnaddress") ||
+                                 callee.starts_with("llvm.frameaddress") ||
+                                 (callee.starts_with("llvm.eh.") && !callee.starts_with("llvm.eh.typeid"));
+        if (sees_frames)
+            return "looks at its own stack frame";
+        return callee.contains(".type.") ? "was built for control-flow integrity" : nullptr;
+    }
+    if (callee == "vfork" || callee == "fesetround" || callee == "fesetenv")
+        return "calls vfork or changes the rounding mode";
+    if (call.hasFnAttr(Attribute::ReturnsTwice) && call.getFunction()->hasOptNone())
+        return "calls setjmp and was built without optimization; build it with -O1 or more";
+    return passes_wide_vectors(*call.getFunctionType()) ? "passes a wide vector by value" : nullptr;
+}
+
+} // namespace
+
+std::string obstacle(const Function& function, const Job& job) {
+    if (is_excluded(job.exclude, function.getName().str()))
+        return "is excluded by tune.exclude";
+    if (function.hasFnAttribute(Attribute::Naked) || function.hasFnAttribute(Attribute::StrictFP) ||
+        function.hasFnAttribute("split-stack") || function.hasFnAttribute("no_caller_saved_registers") ||
+        !has_feature(function, "sse2"))
+        return "has attributes that new code cannot keep";
+    if (passes_wide_vectors(*function.getFunctionType()))
+        return "takes or returns a wide vector by value";
+    if (!keeps_labels_to_itself(function))
+        return "stores the addresses of its labels";
+    for (const Instruction& instruction : instructions(function)) {
+        const auto* call = dyn_cast<CallBase>(&instruction);
+        if (const char* found = call ? call_obstacle(*call) : nullptr)
+            return found;
+        if (const char* found = float_obstacle(instruction, job.float_mode))
+            return found;
+    }
+    return "";
+}
+
+bool is_allocator(const Function& function) {
+    const StringRef name = function.getName();
+    return function.hasFnAttribute("alloc-family") || name.starts_with("_Znw") || name.starts_with("_Zna") ||
+           name.starts_with("_Zdl") || name.starts_with("_Zda") ||
+           is_contained(
+               {"malloc", "calloc", "realloc", "free", "aligned_alloc", "memalign", "posix_memalign"}, name);
+}
+
+} // namespace halo::compile

@@ -1,0 +1,77 @@
+#include "compile/harness.hpp"
+
+#include "base/descriptor.hpp"
+#include "base/paths.hpp"
+#include "compile/expected.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Linker/Linker.h>
+
+using namespace llvm;
+
+namespace halo::compile {
+namespace {
+
+std::string bitcode;
+
+constexpr std::pair<const char*, Fixup::Base> regions[] = {{"halo_arena", Fixup::Base::Arena},
+                                                           {"halo_orders", Fixup::Base::Orders},
+                                                           {"halo_ring", Fixup::Base::Ring},
+                                                           {"halo_scratch", Fixup::Base::Scratch}};
+
+} // namespace
+
+void load_harness() {
+    bitcode = read_file(installed_part("harness.bc"));
+}
+
+void link_harness(Section& section) {
+    Module& module = section.module();
+    auto harness =
+        must(parseBitcodeFile(MemoryBufferRef(bitcode, "harness"), module.getContext()), "read the harness");
+    harness->setTargetTriple(module.getTargetTriple());
+    if (Linker::linkModules(module, std::move(harness), Linker::LinkOnlyNeeded))
+        throw Error("cannot link the harness");
+    for (const auto& [name, base] : regions) {
+        if (GlobalVariable* region = module.getNamedGlobal(name)) {
+            region->setDSOLocal(true);
+            section.bind(*region, {Binding::Kind::Region, static_cast<std::uint64_t>(base)});
+        }
+    }
+}
+
+void wrap_root(Section& section) {
+    Function& root = *section.root().function;
+    Module& module = section.module();
+    LLVMContext& context = module.getContext();
+    const AttributeList interface = root.getAttributes().removeFnAttributes(context);
+    root.deleteBody();
+    root.setAttributes(interface);
+    root.setUWTableKind(UWTableKind::Async);
+
+    IRBuilder<> builder(BasicBlock::Create(context, "", &root));
+    Type* pointer = builder.getPtrTy();
+    Value* call = builder.CreateCall(
+        module.getOrInsertFunction("halo_begin", StructType::get(builder.getInt64Ty(), pointer)));
+    Value* version = builder.CreateIntToPtr(builder.CreateExtractValue(call, 0), pointer);
+    Value* lane = builder.CreateExtractValue(call, 1);
+    BasicBlock* passing = BasicBlock::Create(context, "", &root);
+    BasicBlock* timing = BasicBlock::Create(context, "", &root);
+    builder.CreateCondBr(builder.CreateIsNull(lane), passing, timing);
+
+    for (BasicBlock* block : {passing, timing}) {
+        builder.SetInsertPoint(block);
+        CallInst* result = builder.CreateCall(root.getFunctionType(), version,
+                                              SmallVector<Value*>(make_pointer_range(root.args())));
+        result->setCallingConv(root.getCallingConv());
+        result->setAttributes(interface);
+        result->setTailCall(block == passing && !interface.hasAttrSomewhere(Attribute::ByVal));
+        if (block == timing)
+            builder.CreateCall(module.getOrInsertFunction("halo_end", builder.getVoidTy(), pointer), lane);
+        builder.CreateRet(result->getType()->isVoidTy() ? nullptr : result);
+    }
+    link_harness(section);
+}
+
+} // namespace halo::compile

@@ -1,0 +1,43 @@
+// halo-worker: the only part of Halo that links LLVM or reads a program's IR. It takes one job on standard
+// input and the program's file on descriptor 3, answers on standard output, and exits.
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "compile/build.hpp"
+#include "compile/harness.hpp"
+#include "compile/sandbox.hpp"
+#include "compile/worker.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace halo;
+
+namespace {
+
+std::string_view map_file(int fd) {
+    const off_t size = check(lseek(fd, 0, SEEK_END), "measure the program's file");
+    const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (start == MAP_FAILED)
+        check(-1, "map the program's file");
+    return {static_cast<const char*>(start), static_cast<std::size_t>(size)};
+}
+
+JobResult work() {
+    try {
+        const std::string job = Descriptor(STDIN_FILENO).read_all(Worker::max_message_size);
+        const std::string_view file = map_file(Worker::program_descriptor);
+        compile::load_harness();
+        compile::enter_sandbox();
+        return compile::build(decode<Job>(job), file);
+    } catch (const std::exception& error) {
+        return {.error = error.what()};
+    }
+}
+
+} // namespace
+
+int main() {
+    Descriptor(STDOUT_FILENO).write_all(encode(work()));
+    _exit(0);
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "compile/section.hpp"
+#include "compile/settings_scan.hpp"
+
+namespace halo::compile {
+
+/// What an instrumented version counts, and in which counter. The same members always give the same layout,
+/// which is how a later job reads the counters.
+struct Probes {
+    struct Edge {
+        llvm::BasicBlock* from;
+        llvm::BasicBlock* to;
+        std::size_t counter;
+    };
+
+    template <typename Site>
+    using Placed = std::vector<std::pair<Site, std::size_t>>;
+
+    Placed<llvm::BasicBlock*> blocks;
+    std::vector<Edge> edges; ///< those whose count neither of their blocks gives
+    Placed<llvm::SelectInst*> selects;
+    Placed<llvm::CallBase*> indirect_calls;
+    Placed<Candidate> values;
+    std::size_t words = 0;
+};
+
+Probes lay_out_probes(const Section& section, bool with_values);
+
+/// Makes the section count. Its indirect calls of members go to the copies, so that those count as well.
+void instrument(Section& section, const Probes& probes);
+
+} // namespace halo::compile

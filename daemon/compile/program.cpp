@@ -1,0 +1,165 @@
+#include "compile/program.hpp"
+
+#include "compile/expected.hpp"
+#include "format/bytes.hpp"
+#include "format/container.hpp"
+#include "shim/abi/runtime.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Config/llvm-config.h>
+
+using namespace llvm;
+
+namespace halo::compile {
+namespace {
+
+constexpr std::string_view reading = "read the program's file";
+constexpr std::string_view parsing = "read the embedded IR";
+
+} // namespace
+
+Program::Program(StringRef file, const SectionFacts& facts, LLVMContext& context)
+    : elf_(must(object::ELF64LEFile::create(file), reading)), facts_(facts), context_(context) {
+    find_imports();
+    for (const auto& section : must(elf_.sections(), reading)) {
+        const StringRef name = must(elf_.getSectionName(section), reading);
+        if (name == abi::record_section) {
+            records_address_ = section.sh_addr;
+            record_bytes_ = bytes(section.sh_addr, section.sh_size);
+            records_ = read_records(record_bytes_, records_address_);
+        } else if (name == abi::runtime_section) {
+            const auto runtime = read_runtime(bytes(section.sh_addr, section.sh_size), section.sh_addr);
+            for (const auto& [helper, slot] : runtime.helper_slots)
+                imports_.try_emplace(helper, slot);
+        } else if (name.starts_with(".plt") || name == ".iplt") {
+            plts_.emplace_back(section.sh_addr, section.sh_addr + section.sh_size);
+        }
+    }
+}
+
+void Program::find_imports() {
+    for (const auto& section : must(elf_.sections(), reading)) {
+        if (section.sh_type != ELF::SHT_RELA || !(section.sh_flags & ELF::SHF_ALLOC) || section.sh_link == 0)
+            continue;
+        const auto* symbols = must(elf_.getSection(section.sh_link), reading);
+        const StringRef names = must(elf_.getStringTableForSymtab(*symbols), reading);
+        for (const auto& relocation : must(elf_.relas(section), reading)) {
+            const auto type = relocation.getType(false);
+            if (type != ELF::R_X86_64_JUMP_SLOT && type != ELF::R_X86_64_GLOB_DAT)
+                continue;
+            if (const auto* symbol = must(elf_.getRelocationSymbol(relocation, symbols), reading))
+                imports_[must(symbol->getName(names), reading)] = relocation.r_offset;
+        }
+    }
+}
+
+StringRef Program::bytes(std::uint64_t address, std::uint64_t size) const {
+    const uint8_t* start = must(elf_.toMappedAddr(address), reading);
+    if (size > static_cast<std::uint64_t>(elf_.end() - start))
+        throw damaged("it is cut short");
+    return {reinterpret_cast<const char*>(start), size};
+}
+
+const FunctionRecord* Program::record(std::uint64_t entry) const {
+    return find_record(records_, entry);
+}
+
+Program::Unit& Program::unit(std::uint64_t container) {
+    Unit& unit = units_[container];
+    if (unit.module)
+        return unit;
+    const ByteSource file = [&](std::uint64_t address, std::uint64_t size) {
+        return bytes(address, size).str();
+    };
+    unit.names = read_names(file, container);
+    unit.bitcode = read_bitcode(file, container, LLVM_VERSION_MAJOR);
+    unit.module = must(getLazyBitcodeModule(MemoryBufferRef(unit.bitcode, "embedded IR"), context_), parsing);
+
+    for (const FunctionRecord& record : records_) {
+        if (record.container != container)
+            continue;
+        for (const auto& [name, kind, target] : read_references(record_bytes_, records_address_, record)) {
+            const GlobalValue* global =
+                name < unit.names.size() ? unit.module->getNamedValue(unit.names[name]) : nullptr;
+            if (!global)
+                throw damaged("a record names a symbol that its file lacks");
+            Uses& uses = uses_[global];
+            if (kind == abi::ReferenceKind::Call) {
+                uses.call = target;
+            } else if (kind == abi::ReferenceKind::ThreadLocal) {
+                uses.accessor = target;
+            } else {
+                uses.address_kind = kind;
+                uses.address = target;
+            }
+        }
+    }
+    return unit;
+}
+
+Function& Program::source(const FunctionRecord& record) {
+    const Unit& home = unit(record.container);
+    Function* function =
+        record.name < home.names.size() ? home.module->getFunction(home.names[record.name]) : nullptr;
+    if (!function || function->isDeclaration())
+        throw damaged("a record names a function that its file lacks");
+    must(function->materialize(), parsing);
+    return *function;
+}
+
+/// A symbol that is bound to the module's own definition must be the same object whether a file reaches it
+/// directly or through the GOT, and its code can then be inlined.
+Binding Program::through_slot(std::uint64_t slot) {
+    const auto value = facts_.slots.find(slot);
+    if (value == facts_.slots.end())
+        return {Binding::Kind::Slot, slot};
+    assumed_.insert(*value);
+    return {Binding::Kind::Direct, value->second};
+}
+
+std::optional<std::uint64_t> Program::slot_behind(std::uint64_t plt_entry) const {
+    if (none_of(plts_, [&](const auto& plt) { return plt.first <= plt_entry && plt_entry < plt.second; }))
+        return std::nullopt;
+    const StringRef entry = bytes(plt_entry, 16);
+    StringRef rest = entry;
+    rest.consume_front("\xf3\x0f\x1e\xfa"); // endbr64
+    rest.consume_front("\xf2");             // bnd
+    if (!rest.consume_front("\xff\x25"))    // jmp *slot(%rip)
+        return std::nullopt;
+    return plt_entry + (entry.size() - rest.size()) + 4 + read_at<std::int32_t>(rest, 0);
+}
+
+std::optional<Binding> Program::address_of(const GlobalValue& global) {
+    const Uses uses = uses_.lookup(&global);
+    if (!uses.address_kind)
+        return std::nullopt;
+    return uses.address_kind == abi::ReferenceKind::Slot ? through_slot(uses.address)
+                                                         : Binding{Binding::Kind::Direct, uses.address};
+}
+
+std::optional<Binding> Program::callee_of(const GlobalValue& global) {
+    const std::optional<std::uint64_t> call = uses_.lookup(&global).call;
+    if (!call)
+        return address_of(global);
+    const std::optional<std::uint64_t> slot = slot_behind(*call);
+    if (!slot)
+        return Binding{Binding::Kind::Direct, *call};
+    // A slot that is bound lazily points into the PLT until its first use.
+    const auto value = facts_.slots.find(*slot);
+    return value != facts_.slots.end() && record(value->second) ? through_slot(*slot)
+                                                                : Binding{Binding::Kind::Slot, *slot};
+}
+
+std::optional<Binding> Program::accessor_of(const GlobalValue& global) {
+    const std::optional<std::uint64_t> accessor = uses_.lookup(&global).accessor;
+    return accessor ? std::optional(Binding{Binding::Kind::Direct, *accessor}) : std::nullopt;
+}
+
+std::optional<Binding> Program::helper(StringRef name) const {
+    const auto import = imports_.find(name);
+    if (import == imports_.end() || is_contained(facts_.empty_slots, import->second))
+        return std::nullopt;
+    return Binding{Binding::Kind::Slot, import->second};
+}
+
+} // namespace halo::compile

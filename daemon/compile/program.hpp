@@ -1,0 +1,83 @@
+#pragma once
+
+#include "format/records.hpp"
+#include "model/job.hpp"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Object/ELF.h>
+
+#include <map>
+#include <optional>
+
+namespace halo::compile {
+
+/// What a name in new code stands for.
+struct Binding {
+    enum class Kind : std::uint8_t {
+        Direct, ///< `address` in the module
+        Slot,   ///< whatever the word at `address` in the module points to
+        Region, ///< one of halod's; `address` is a Fixup::Base
+    };
+
+    Kind kind = Kind::Direct;
+    std::uint64_t address = 0;
+
+    auto operator<=>(const Binding&) const = default;
+};
+
+/// A program or library built by halo-cc. The IR of a file is read only when one of its functions is asked
+/// for.
+class Program {
+public:
+    /// How the linker bound one global of one file. A file's code may need any of the three.
+    struct Uses {
+        std::optional<abi::ReferenceKind> address_kind;
+        std::uint64_t address = 0;
+        std::optional<std::uint64_t> call;
+        std::optional<std::uint64_t> accessor;
+    };
+
+    /// `facts` must outlive the program.
+    Program(llvm::StringRef file, const SectionFacts& facts, llvm::LLVMContext& context);
+
+    [[nodiscard]] llvm::LLVMContext& context() const { return context_; }
+    [[nodiscard]] const FunctionRecord* record(std::uint64_t entry) const;
+    llvm::Function& source(const FunctionRecord& record);
+
+    /// These take a global of a source() function's module.
+    std::optional<Binding> address_of(const llvm::GlobalValue& global);
+    std::optional<Binding> callee_of(const llvm::GlobalValue& global);
+    std::optional<Binding> accessor_of(const llvm::GlobalValue& global);
+
+    /// A library function that the compiler calls of its own accord, if the module can reach it.
+    [[nodiscard]] std::optional<Binding> helper(llvm::StringRef name) const;
+    /// The slots that were taken to point into the module.
+    [[nodiscard]] const SlotValues& assumed() const { return assumed_; }
+
+private:
+    struct Unit {
+        std::string bitcode;
+        std::vector<std::string> names;
+        std::unique_ptr<llvm::Module> module;
+    };
+
+    [[nodiscard]] llvm::StringRef bytes(std::uint64_t address, std::uint64_t size) const;
+    Unit& unit(std::uint64_t container);
+    void find_imports();
+    Binding through_slot(std::uint64_t slot);
+    [[nodiscard]] std::optional<std::uint64_t> slot_behind(std::uint64_t plt_entry) const;
+
+    llvm::object::ELF64LEFile elf_;
+    const SectionFacts& facts_;
+    llvm::LLVMContext& context_;
+    llvm::StringRef record_bytes_;
+    std::uint64_t records_address_ = 0;
+    std::vector<FunctionRecord> records_;
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> plts_;
+    std::map<std::uint64_t, Unit> units_;
+    llvm::DenseMap<const llvm::GlobalValue*, Uses> uses_;
+    llvm::StringMap<std::uint64_t> imports_;
+    SlotValues assumed_;
+};
+
+} // namespace halo::compile

@@ -1,0 +1,49 @@
+#include "compile/sandbox.hpp"
+
+#include "base/error.hpp"
+
+#include <grp.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <memory>
+
+namespace halo::compile {
+namespace {
+
+constexpr uid_t nobody = 65534;
+
+constexpr int allowed[] = {SCMP_SYS(brk),       SCMP_SYS(mmap),           SCMP_SYS(munmap),
+                           SCMP_SYS(mremap),    SCMP_SYS(madvise),        SCMP_SYS(write),
+                           SCMP_SYS(futex),     SCMP_SYS(getrandom),      SCMP_SYS(clock_gettime),
+                           SCMP_SYS(getrusage), SCMP_SYS(rt_sigprocmask), SCMP_SYS(exit_group)};
+
+} // namespace
+
+void enter_sandbox() {
+    const pid_t parent = getppid();
+    if (geteuid() == 0) {
+        check(setgroups(0, nullptr), "drop the worker's groups");
+        check(setresgid(nobody, nobody, nobody), "change the worker's group");
+        check(setresuid(nobody, nobody, nobody), "change the worker's user");
+    }
+    // Other processes of the same user must not read a job, and a change of user has cleared the death
+    // signal.
+    check(prctl(PR_SET_DUMPABLE, 0), "hide the worker's memory");
+    check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the worker to halod");
+    if (getppid() != parent)
+        throw Error("halod is gone");
+
+    const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)),
+                                                                   &seccomp_release);
+    int result = filter ? 0 : -ENOMEM;
+    for (const int call : allowed)
+        result = result < 0 ? result : seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW, call, 0);
+    result = result < 0 ? result : seccomp_load(filter.get());
+    if (result < 0)
+        throw Error("cannot confine the worker with seccomp: {}", std::strerror(-result));
+}
+
+} // namespace halo::compile

@@ -1,0 +1,197 @@
+// The function is copied whole: once for each dominant value of the site that picks the version, and once
+// more with no assumptions. A guard that fails jumps to the same point in that last copy, so nothing is done
+// twice and nothing is undone. If nothing has been done yet, it calls the original code instead.
+
+#include "compile/specialise.hpp"
+
+#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/SSAUpdater.h>
+
+#include <deque>
+
+using namespace llvm;
+
+namespace halo::compile {
+namespace {
+
+constexpr std::uint32_t odds_of_holding = 2000;
+/// Threads stop writing the shared counter here.
+constexpr std::uint64_t most_counted_misses = 1 << 16;
+
+struct Guard {
+    const Assumption* assumption;
+    BasicBlock* check;    ///< ends where the value is known
+    BasicBlock* rest;     ///< starts with `assumed`
+    Instruction* assumed; ///< stands for the value in all its uses
+    bool restartable;
+};
+
+bool nothing_done_before(BasicBlock* end) {
+    return all_of(inverse_depth_first(end), [](const BasicBlock* block) {
+        return none_of(*block, [](const Instruction& instruction) {
+            const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+            return instruction.mayHaveSideEffects() && !(intrinsic && intrinsic->isAssumeLikeIntrinsic());
+        });
+    });
+}
+
+Guard open_guard(const Assumption& assumption, BasicBlock::iterator point) {
+    BasicBlock* check = point->getParent();
+    BasicBlock* rest = check->splitBasicBlock(point);
+    auto* assumed = new FreezeInst(assumption.source, "", rest->begin());
+    assumption.source->replaceUsesWithIf(assumed, [&](const Use& use) { return use.getUser() != assumed; });
+    return {&assumption, check, rest, assumed, nothing_done_before(check)};
+}
+
+/// The original blocks of a function, bar its entry, and copies of them.
+class Copies {
+public:
+    Copies(Function& function, size_t count) : blocks_(make_pointer_range(drop_begin(function))) {
+        for (BasicBlock* block : blocks_)
+            append_range(instructions_, make_pointer_range(*block));
+        while (maps_.size() + 1 < count) {
+            ValueToValueMapTy& map = maps_.emplace_back();
+            SmallVector<BasicBlock*> clones;
+            for (BasicBlock* block : blocks_)
+                map[block] = clones.emplace_back(CloneBasicBlock(block, map, "", &function));
+            remapInstructionsInBlocks(clones, map);
+        }
+    }
+
+    template <typename T>
+    T* in(size_t copy, T* original) {
+        return copy == 0 || isa<Argument>(original) ? original : cast<T>(maps_[copy - 1][original]);
+    }
+
+    /// Once control can cross between the copies, a value may come from any of them.
+    void rejoin_values() {
+        for (Instruction* instruction : instructions_) {
+            if (maps_.empty() || instruction->use_empty())
+                continue;
+            SSAUpdater updater;
+            updater.Initialize(instruction->getType(), "");
+            SmallVector<Use*> distant;
+            for (size_t copy = 0; copy <= maps_.size(); ++copy) {
+                Instruction* definition = in(copy, instruction);
+                updater.AddAvailableValue(definition->getParent(), definition);
+                for (Use& use : definition->uses())
+                    if (isa<PHINode>(use.getUser()) ||
+                        cast<Instruction>(use.getUser())->getParent() != definition->getParent())
+                        distant.push_back(&use);
+            }
+            for (Use* use : distant)
+                updater.RewriteUse(*use);
+        }
+    }
+
+private:
+    SmallVector<BasicBlock*> blocks_;
+    SmallVector<Instruction*> instructions_;
+    std::deque<ValueToValueMapTy> maps_;
+};
+
+/// A new block that counts a miss, with `builder` left at the end of that.
+BasicBlock* count_miss(Section& section, Function& function, IRBuilder<>& builder) {
+    const auto new_block = [&] { return BasicBlock::Create(function.getContext(), "", &function); };
+    BasicBlock* start = new_block();
+    BasicBlock* add = new_block();
+    BasicBlock* end = new_block();
+    builder.SetInsertPoint(start);
+    Value* misses = builder.CreateLoad(builder.getInt64Ty(), section.counters());
+    builder.CreateCondBr(builder.CreateICmpULT(misses, builder.getInt64(most_counted_misses)), add, end);
+    builder.SetInsertPoint(add);
+    builder.CreateStore(builder.CreateAdd(misses, builder.getInt64(1)), section.counters());
+    builder.CreateBr(end);
+    builder.SetInsertPoint(end);
+    return start;
+}
+
+BasicBlock* restart_in_original(Section& section, const Section::Member& member) {
+    Function& function = *member.function;
+    IRBuilder<> builder(function.getContext());
+    BasicBlock* start = count_miss(section, function, builder);
+    CallInst* call = builder.CreateCall(section.original_of(member),
+                                        SmallVector<Value*>(make_pointer_range(function.args())));
+    call->setCallingConv(function.getCallingConv());
+    call->setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
+    builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
+    return start;
+}
+
+} // namespace
+
+void specialise(Section& section, const Section::Member& member, ArrayRef<Assumption> assumptions) {
+    Function& function = *member.function;
+    BasicBlock* start =
+        function.getEntryBlock().splitBasicBlock(function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    SmallVector<Guard> guards;
+    const Guard* selector = nullptr;
+    guards.reserve(assumptions.size());
+    for (const Assumption& assumption : assumptions) {
+        const bool is_argument = isa<Argument>(assumption.source);
+        guards.push_back(
+            open_guard(assumption, is_argument ? start->begin() : point_after(*assumption.source)));
+        if (is_argument)
+            start = guards.back().rest;
+        if (!selector && assumption.values.size() > 1)
+            selector = &guards.back();
+    }
+
+    const size_t versions = selector ? selector->assumption->values.size() : 1;
+    const bool needs_generic = !all_of(guards, [](const Guard& guard) { return guard.restartable; });
+    Copies copies(function, versions + (needs_generic ? 1 : 0));
+    BasicBlock* restart = restart_in_original(section, member);
+
+    const auto value_in = [](size_t version, const Guard& guard) {
+        const auto& values = guard.assumption->values;
+        auto* type = cast<IntegerType>(guard.assumed->getType());
+        return ConstantInt::get(type, values[std::min(version, values.size() - 1)] & type->getBitMask());
+    };
+    IRBuilder<> builder(function.getContext());
+    for (const Guard& guard : guards) {
+        for (size_t version = 0; version < versions; ++version) {
+            BasicBlock* miss = restart;
+            if (!guard.restartable) {
+                miss = count_miss(section, function, builder);
+                builder.CreateBr(copies.in(versions, guard.rest));
+            }
+            BasicBlock* check = copies.in(version, guard.check);
+            check->getTerminator()->eraseFromParent();
+            builder.SetInsertPoint(check);
+            // The original may never have looked at a value that is not initialised.
+            SwitchInst* choice = builder.CreateSwitch(
+                builder.CreateFreeze(copies.in(version, guard.assumption->source)), miss);
+            SmallVector<std::uint32_t> odds{1};
+            for (size_t next = 0; next < versions; ++next) {
+                if (next == version || &guard == selector) {
+                    choice->addCase(value_in(next, guard), copies.in(next, guard.rest));
+                    odds.push_back(odds_of_holding);
+                }
+            }
+            choice->setMetadata(LLVMContext::MD_prof,
+                                MDBuilder(function.getContext()).createBranchWeights(odds));
+        }
+    }
+
+    copies.rejoin_values();
+    SmallVector<std::pair<Instruction*, Value*>> replacements;
+    for (const Guard& guard : guards) {
+        for (size_t version = 0; version < versions; ++version)
+            replacements.emplace_back(copies.in(version, guard.assumed), value_in(version, guard));
+        if (needs_generic)
+            replacements.emplace_back(copies.in(versions, guard.assumed), nullptr);
+    }
+    for (const auto& [assumed, constant] : replacements) {
+        assumed->replaceAllUsesWith(constant ? constant : assumed->getOperand(0));
+        assumed->eraseFromParent();
+    }
+    removeUnreachableBlocks(function);
+}
+
+} // namespace halo::compile

@@ -1,0 +1,101 @@
+#include "compile/worker.hpp"
+
+#include "base/error.hpp"
+#include "base/paths.hpp"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cmath>
+#include <csignal>
+
+namespace halo {
+namespace {
+
+constexpr int niceness = 10;
+
+[[noreturn]] void become_worker(const char* path, std::array<int, 4> descriptors, WorkerLimits limits) {
+    const auto seconds = static_cast<rlim_t>(std::ceil(limits.cpu.count()));
+    const std::pair<int, rlim_t> caps[] = {{RLIMIT_CPU, seconds},
+                                           {RLIMIT_DATA, limits.memory},
+                                           {RLIMIT_FSIZE, Worker::max_message_size},
+                                           {RLIMIT_CORE, 0}};
+    bool ready = setpriority(PRIO_PROCESS, 0, niceness) == 0;
+    for (const auto& [resource, most] : caps) {
+        const rlimit limit{most, most};
+        ready = ready && setrlimit(resource, &limit) == 0;
+    }
+    for (int& fd : descriptors)
+        fd = fcntl(fd, F_DUPFD, static_cast<int>(descriptors.size()));
+    for (int target = 0; const int fd : descriptors)
+        ready = ready && dup2(fd, target++) >= 0;
+    if (ready && close_range(descriptors.size(), ~0U, 0) == 0) {
+        const char* arguments[] = {path, nullptr};
+        const char* environment[] = {nullptr};
+        execve(path, const_cast<char**>(arguments), const_cast<char**>(environment));
+    }
+    _exit(127);
+}
+
+Seconds seconds_of(const timeval& time) {
+    return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+} // namespace
+
+Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits)
+    : output_(Descriptor::in_memory("halo-result")), limits_(limits) {
+    const std::string path = installed_part("halo-worker");
+    const Descriptor input = Descriptor::in_memory("halo-job", encode(job));
+    const Descriptor silence = Descriptor::open("/dev/null", O_WRONLY);
+    pid_ = check(fork(), "start a worker");
+    if (pid_ == 0)
+        become_worker(path.c_str(), {input.get(), output_.get(), silence.get(), program.get()}, limits);
+    process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+}
+
+Worker::~Worker() {
+    if (pid_ != 0) {
+        kill(pid_, SIGKILL);
+        waitpid(pid_, nullptr, 0);
+    }
+}
+
+std::optional<JobResult> Worker::result() {
+    int status = 0;
+    rusage usage{};
+    if (wait4(pid_, &status, WNOHANG, &usage) != pid_)
+        return std::nullopt;
+    pid_ = 0;
+    final_cpu_time_ = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    try {
+        if (WIFSIGNALED(status) && final_cpu_time_ >= 0.95 * limits_.cpu)
+            throw Error("the compiler took more than {:.0f} s", limits_.cpu.count());
+        if (WIFSIGNALED(status))
+            throw Error("the compiler crashed or outgrew budget.memory ({})", strsignal(WTERMSIG(status)));
+        if (WEXITSTATUS(status) != 0)
+            throw Error("the compiler exited with status {}", WEXITSTATUS(status));
+        check(lseek(output_.get(), 0, SEEK_SET), "rewind a worker's answer");
+        return decode<JobResult>(output_.read_all(max_message_size));
+    } catch (const Error& error) {
+        return JobResult{.error = error.what()};
+    }
+}
+
+Seconds Worker::cpu_time() const {
+    clockid_t clock = 0;
+    timespec time{};
+    if (pid_ == 0 || clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &time) != 0)
+        return final_cpu_time_;
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+void Worker::hold(bool held) {
+    if (pid_ != 0 && std::exchange(held_, held) != held)
+        kill(pid_, held ? SIGSTOP : SIGCONT);
+}
+
+} // namespace halo

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "base/descriptor.hpp"
+#include "model/job.hpp"
+
+#include <sys/types.h>
+
+namespace halo {
+
+struct WorkerLimits {
+    Seconds cpu{};
+    std::uint64_t memory = 0;
+};
+
+/// One job in a process of its own, which contains LLVM's crashes, its global options, and whatever a hostile
+/// file could make it do. Killed when this object ends.
+class Worker {
+public:
+    static constexpr int program_descriptor = 3;
+    static constexpr std::size_t max_message_size = std::size_t{32} << 20;
+
+    Worker(const Job& job, const Descriptor& program, WorkerLimits limits);
+    Worker(const Worker&) = delete;
+    ~Worker();
+
+    /// Becomes readable when the process has ended.
+    [[nodiscard]] int descriptor() const { return process_.get(); }
+    /// Nothing while it runs. A crash or a broken limit is a result with an error. Call until it answers.
+    std::optional<JobResult> result();
+
+    [[nodiscard]] Seconds cpu_time() const;
+    /// Stops or continues the process.
+    void hold(bool held);
+
+private:
+    pid_t pid_ = 0; ///< until it is reaped
+    Descriptor process_;
+    Descriptor output_;
+    WorkerLimits limits_;
+    Seconds final_cpu_time_{};
+    bool held_ = false;
+};
+
+} // namespace halo

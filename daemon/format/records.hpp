@@ -1,0 +1,51 @@
+#pragma once
+
+#include "shim/abi/file.hpp"
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Readers of what halo-cc leaves in a file. The bytes are untrusted: damage is an Error, and every address
+/// that is returned is only a claim. Addresses are the file's own.
+namespace halo {
+
+struct FunctionRecord {
+    std::uint64_t entry = 0;
+    std::uint64_t gate = 0;   ///< 0 without one
+    std::uint64_t holder = 0; ///< for a loop, the entry of its function
+    std::uint64_t container = 0;
+    std::uint32_t name = 0;
+    std::uint32_t position = 0; ///< of the record in its section
+    std::uint16_t loop_depth = 0;
+
+    [[nodiscard]] bool is_loop() const { return loop_depth != 0; }
+    /// Where the function goes on past its gate.
+    [[nodiscard]] std::uint64_t body() const { return gate ? entry + abi::gate_check_size : entry; }
+};
+
+struct ReferenceRecord {
+    std::uint32_t name = 0;
+    abi::ReferenceKind kind{};
+    std::uint64_t target = 0;
+};
+
+struct RuntimeRecord {
+    std::uint64_t slots = 0;
+    std::uint64_t mailbox = 0;
+    std::uint64_t wake = 0;
+    std::map<std::string, std::uint64_t> helper_slots;
+};
+
+/// `section` lies at `address`. In order of entry.
+std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t address);
+std::vector<ReferenceRecord> read_references(std::string_view section, std::uint64_t address,
+                                             const FunctionRecord& record);
+RuntimeRecord read_runtime(std::string_view section, std::uint64_t address);
+
+/// The record with this entry among those that read_records() returned, or null.
+const FunctionRecord* find_record(const std::vector<FunctionRecord>& records, std::uint64_t entry);
+
+} // namespace halo

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace halo {
+
+/// A place in an image that depends on where things lie in one process.
+struct Fixup {
+    enum class Base : std::uint8_t {
+        Image,
+        Module, ///< the load bias of the program or library
+        Slot,   ///< the word that the process holds at the module's address `slot`
+        Arena,
+        Orders,
+        Ring,
+        Scratch,
+        Counters, ///< this image's own
+    };
+
+    std::uint32_t position = 0;
+    bool relative = false; ///< 32 bits, less the fixup's own address; otherwise 64 bits
+    Base base = Base::Image;
+    std::int64_t addend = 0;
+    std::uint64_t slot = 0;
+};
+
+/// The values of words in a module's GOT, by their address. A value is an address in the same module.
+using SlotValues = std::map<std::uint64_t, std::uint64_t>;
+
+/// Machine code, constants and unwind tables that fit any process of one program, once the fixups are
+/// applied.
+struct Image {
+    std::string bytes;
+    std::uint32_t entry = 0;
+    std::uint32_t frames = 0;        ///< where .eh_frame starts
+    std::uint32_t counters_size = 0; ///< bytes of zeroed memory that it counts in
+    std::vector<Fixup> fixups;
+    SlotValues assumed; ///< the code is right only in a process that agrees
+};
+
+} // namespace halo

@@ -1,0 +1,78 @@
+#include "model/job.hpp"
+
+#include "base/error.hpp"
+
+#include <nlohmann/json.hpp>
+
+template <typename T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+    static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
+    static void from_json(const json& in, std::optional<T>& value) {
+        value = in.is_null() ? std::nullopt : std::optional(in.get<T>());
+    }
+};
+
+namespace halo {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fixup, position, relative, base, addend, slot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, fixups, assumed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveProfile, members, bias, counters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionShape, functions, instructions, hot_loops, stable_values,
+                                   loop_share, nest_share, float_math, float_reduction)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionFacts, root, chunk, block_calls, call_seconds, sampled, profile,
+                                   shape, slots, empty_slots)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,
+                                   exclude)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape)
+
+namespace {
+
+/// The parser recurses, and a worker's output is untrusted.
+class DepthLimit : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
+public:
+    using json_sax_dom_parser::json_sax_dom_parser;
+
+    bool start_object(std::size_t size) { return enter() && json_sax_dom_parser::start_object(size); }
+    bool start_array(std::size_t size) { return enter() && json_sax_dom_parser::start_array(size); }
+    bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
+    bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
+
+private:
+    bool enter() { return ++depth_ < 16; }
+    bool leave() { return depth_-- > 0; }
+
+    int depth_ = 0;
+};
+
+} // namespace
+
+template <typename Message>
+std::string encode(const Message& message) {
+    std::string bytes;
+    nlohmann::json::to_cbor(message, bytes);
+    return bytes;
+}
+
+template <typename Message>
+Message decode(std::string_view bytes) {
+    try {
+        nlohmann::json parsed;
+        DepthLimit parser(parsed);
+        if (!nlohmann::json::sax_parse(bytes, &parser, nlohmann::json::input_format_t::cbor))
+            throw Error("malformed message: nested too deeply");
+        return parsed.get<Message>();
+    } catch (const nlohmann::json::exception& error) {
+        throw Error("malformed message: {}", error.what());
+    }
+}
+
+template std::string encode(const Job&);
+template std::string encode(const JobResult&);
+template std::string encode(const Image&);
+template std::string encode(const SectionFacts&);
+template Job decode(std::string_view);
+template JobResult decode(std::string_view);
+template Image decode(std::string_view);
+template SectionFacts decode(std::string_view);
+
+} // namespace halo

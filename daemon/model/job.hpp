@@ -1,0 +1,65 @@
+#pragma once
+
+#include "model/image.hpp"
+#include "model/knobs.hpp"
+#include "model/settings.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// What halod and a worker say to each other. Functions are named by their address in the file.
+namespace halo {
+
+/// What an instrumented version counted. Only the worker knows which counter is which.
+struct LiveProfile {
+    std::vector<std::uint64_t> members; ///< the functions of that version, the root first
+    std::uint64_t bias = 0;             ///< of the module, in the process that counted
+    std::string counters;
+};
+
+/// All that is learned of a section before its search begins.
+struct SectionFacts {
+    std::uint64_t root = 0;
+    std::uint64_t chunk = 1;            ///< for a loop, the iterations that make one call
+    unsigned block_calls = 1;           ///< calls that a race times together
+    double call_seconds = 0;            ///< of the mean call; 0 until it is measured
+    std::vector<std::uint64_t> sampled; ///< functions that were seen below the root, hottest first
+    LiveProfile profile;
+    SectionShape shape; ///< empty until the profile is complete
+    SlotValues slots;
+    std::vector<std::uint64_t> empty_slots; ///< words in the GOT that hold null
+};
+
+enum class JobKind : std::uint8_t {
+    Harness,    ///< the root's wrapper, which times the versions
+    Baseline,   ///< a loop as it was built, since the original cannot be called on its own
+    Instrument, ///< a version that counts; none if the profile so far leaves out no hot callee
+    Optimise,
+};
+
+struct Job {
+    JobKind kind = JobKind::Harness;
+    SectionFacts section;
+    bool may_grow = true; ///< whether to instrument further callees
+    Configuration configuration;
+    FloatMode float_mode = FloatMode::Exact;
+    bool specialize = true;
+    std::vector<std::string> exclude;
+};
+
+struct JobResult {
+    std::string error; ///< if there is one, the rest is void
+    std::optional<Image> image;
+    std::vector<std::uint64_t> members; ///< of an instrumented image
+    SectionShape shape;                 ///< once the profile is complete
+};
+
+/// CBOR, for Job, JobResult, Image and SectionFacts. decode() throws on anything else.
+template <typename Message>
+std::string encode(const Message& message);
+template <typename Message>
+Message decode(std::string_view bytes);
+
+} // namespace halo

@@ -1,0 +1,71 @@
+#include "model/knob_table.hpp"
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+constexpr double significant = 0.2; // of a section's executed instructions
+
+bool is_met(Needs needs, const SectionShape& shape, const TuneSettings& settings) {
+    switch (needs) {
+    case Needs::Nothing:
+        return true;
+    case Needs::Calls:
+        return shape.functions > 1 || shape.loop_share < significant;
+    case Needs::Loops:
+        return shape.loop_share >= significant;
+    case Needs::Nests:
+        return shape.nest_share >= significant;
+    case Needs::StableValues:
+        return shape.stable_values > 0;
+    case Needs::FloatReduction:
+        return shape.float_reduction;
+    case Needs::Contraction:
+        return shape.float_math && settings.float_mode >= FloatMode::Contract;
+    case Needs::Reassociation:
+        return shape.float_math && settings.float_mode == FloatMode::Relaxed;
+    case Needs::Experimental:
+        return settings.experimental;
+    }
+    return false;
+}
+
+} // namespace
+
+KnobSpace knob_space(const SectionShape& shape, const TuneSettings& settings) {
+    KnobSpace space;
+    for (const KnobDefinition& definition : general_knobs())
+        if (is_met(definition.needs, shape, settings))
+            space.push_back(definition.knob);
+    for (unsigned loop = 0; loop < std::min(shape.hot_loops, max_hot_loops); ++loop)
+        for (const KnobDefinition& definition : loop_knobs())
+            if (is_met(definition.needs, shape, settings))
+                space.push_back({loop_knob(loop, definition.knob.name), definition.knob.values, ""});
+    return space;
+}
+
+std::vector<Configuration> openings(const SectionShape& shape, const TuneSettings& settings) {
+    std::vector<Configuration> candidates{{}};
+    if (shape.nest_share >= significant)
+        candidates.insert(candidates.end(), {{{"polly", 1}, {"constants", 1}},
+                                             {{"polly", 1}, {"polly.stripmine", 8}},
+                                             {{"polly", 1}, {"polly.stripmine", 16}, {"polly.tiling", 0}}});
+    candidates.insert(candidates.end(), {{{"ordered_reductions", 1}},
+                                         {{"layout", 1}, {"split_cold", 1}},
+                                         {{"constants", 1}},
+                                         {{"native", 0}}});
+
+    const KnobSpace space = knob_space(shape, settings);
+    std::vector<Configuration> distinct;
+    for (Configuration& candidate : candidates) {
+        // Where the policy lets bits change, that nearly always pays.
+        candidate.insert({{"fma", 1}, {"reassociate", 1}});
+        candidate = canonical(candidate, space);
+        if (std::ranges::find(distinct, candidate) == distinct.end())
+            distinct.push_back(candidate);
+    }
+    return distinct;
+}
+
+} // namespace halo
