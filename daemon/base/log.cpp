@@ -22,7 +22,7 @@ void write(Level level, std::string_view message) {
     if (level > threshold)
         return;
     const std::string stamp =
-        threshold == Level::Debug ? fmt::format("[{:7.3f}] ", (Clock::now() - started).count()) : "";
+        threshold == Level::Debug ? fmt::format("[{:7.3f}] ", (Time(Clock::now()) - started).count()) : "";
     std::fputs(fmt::format("{}{}: {}\n", stamp, program_invocation_short_name, printable(message)).c_str(),
                stderr);
 }

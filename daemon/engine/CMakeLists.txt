@@ -1,0 +1,9 @@
+add_library(halo_engine STATIC
+  catalog.cpp compiler_pool.cpp discovery.cpp engine.cpp instance.cpp kernel_facts.cpp process.cpp program.cpp
+  roster.cpp section.cpp section_trials.cpp services.cpp system_calls.cpp trial.cpp versions.cpp)
+target_link_libraries(halo_engine
+  PUBLIC halo_model
+  PRIVATE halo_compile halo_format halo_learn halo_profile halo_schedule halo_store halo_target halo_tune)
+target_precompile_headers(halo_engine PRIVATE
+  <algorithm> <chrono> <filesystem> <functional> <map> <random> <set> <variant> <fmt/format.h>)
+add_dependencies(halo_engine halo_worker)

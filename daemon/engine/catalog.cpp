@@ -1,0 +1,58 @@
+#include "engine/catalog.hpp"
+
+#include "format/bytes.hpp"
+#include "format/container.hpp"
+#include "shim/abi/runtime.hpp"
+
+#include <algorithm>
+
+namespace halo {
+
+bool Catalog::built_with_halo(const ElfFile& file) {
+    return file.section(abi::record_section).has_value();
+}
+
+Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
+    const auto records = file_->section(abi::record_section);
+    const auto runtime = file_->section(abi::runtime_section);
+    const auto gates = file_->section(abi::gate_section);
+    if (!runtime)
+        throw Error("it was compiled with halo-cc but linked without it; link it with halo-cc too");
+    if (!records || !gates || !file_->section(abi::container_section))
+        throw damaged("a section of it has been removed");
+    runtime_ = read_runtime(file_->read(*runtime), runtime->address);
+    records_ = read_records(file_->read(*records), records->address);
+
+    const AddressRange span = file_->span();
+    const AddressRange gate_range{gates->address, gates->address + gates->size};
+    const auto plausible = [&](const FunctionRecord& record) {
+        return span.contains(record.entry) && span.contains(record.container) &&
+               (record.gate == 0 || gate_range.contains(record.gate));
+    };
+    if (!span.contains(runtime_.slots) || !span.contains(runtime_.mailbox) || !span.contains(runtime_.wake) ||
+        !std::ranges::all_of(records_, plausible))
+        throw damaged("a record points outside the program");
+    has_unwind_tables_ = std::ranges::any_of(records_, [&](const FunctionRecord& record) {
+        return file_->function_start(record.entry).has_value();
+    });
+}
+
+const FunctionRecord* Catalog::containing(std::uint64_t address) const {
+    if (has_unwind_tables_) {
+        const auto start = file_->function_start(address);
+        return start ? at(*start) : nullptr;
+    }
+    const auto next = std::ranges::upper_bound(records_, address, {}, &FunctionRecord::entry);
+    return next == records_.begin() ? nullptr : at(std::prev(next)->entry);
+}
+
+std::string Catalog::symbol(const FunctionRecord& function) const {
+    const std::vector<std::string> names =
+        read_names([&](std::uint64_t address, std::uint64_t size) { return file_->read(address, size); },
+                   function.container);
+    if (function.name >= names.size())
+        throw damaged("a function has no name");
+    return names[function.name];
+}
+
+} // namespace halo

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "format/records.hpp"
+#include "profile/elf_file.hpp"
+
+namespace halo {
+
+/// What halo-cc recorded in one file, short of the IR.
+class Catalog {
+public:
+    static bool built_with_halo(const ElfFile& file);
+
+    /// Throws, with the remedy, if the file cannot be tuned.
+    explicit Catalog(std::shared_ptr<const ElfFile> file);
+
+    [[nodiscard]] const ElfFile& file() const { return *file_; }
+    [[nodiscard]] const RuntimeRecord& runtime() const { return runtime_; }
+    [[nodiscard]] const std::vector<FunctionRecord>& records() const { return records_; }
+
+    [[nodiscard]] const FunctionRecord* at(std::uint64_t entry) const { return find_record(records_, entry); }
+    /// The recorded function whose code holds an address.
+    [[nodiscard]] const FunctionRecord* containing(std::uint64_t address) const;
+    /// The function's symbol. Throws if its container is damaged.
+    [[nodiscard]] std::string symbol(const FunctionRecord& function) const;
+
+private:
+    std::shared_ptr<const ElfFile> file_;
+    RuntimeRecord runtime_;
+    bool has_unwind_tables_ = false;
+    std::vector<FunctionRecord> records_;
+};
+
+} // namespace halo

@@ -1,0 +1,210 @@
+#include "engine/instance.hpp"
+
+#include "base/log.hpp"
+#include "engine/program.hpp"
+#include "engine/system_calls.hpp"
+#include "format/bytes.hpp"
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+constexpr Seconds shortest_rest = 20ms;
+constexpr Seconds longest_rest = 1min;
+/// A seccomp filter may arrive after the check, so a request does not stand for long unchecked.
+constexpr Seconds request_life = 1s;
+
+std::string file_name(const Module& module) {
+    return std::filesystem::path(module.code.path).filename();
+}
+
+} // namespace
+
+Instance::Instance(Process& process, Program& program, const Module& module, Services& services)
+    : process_(process), program_(program), catalog_(program.catalog()), services_(services),
+      bias_(module.bias), range_(module.range), memory_(process.image->address_space().thread()),
+      gates_(memory_, bias_, bias_ + catalog_.runtime().slots) {
+    // The memory was opened after the modules were listed. An exec in between would show now.
+    process.image->refresh();
+    const Module* same = process.image->find(range_.start);
+    if (!same || same->bias != bias_ || same->file->content_digest() != catalog_.file().content_digest())
+        throw Error("it changed while it was being examined");
+}
+
+bool Instance::attempt(Time now, const std::function<void()>& work) {
+    const bool recovered = now > rest_until_ + 2 * rest_ + 2s;
+    try {
+        work();
+        if (recovered && process_.reason == failure_)
+            process_.reason.clear();
+        return true;
+    } catch (const Error& error) {
+        rest_ = recovered ? shortest_rest : std::min(2 * rest_, longest_rest);
+        rest_until_ = now + rest_;
+        process_.reason = failure_ = error.what();
+        log::debug("process {}: {}", process_.pid, failure_);
+        return false;
+    }
+}
+
+bool Instance::stale() const {
+    const Module* module = process_.image->find(range_.start);
+    if (!module || module->bias != bias_ || !Catalog::built_with_halo(*module->file))
+        return true;
+    try {
+        return attached_ && wake_->progress() != Wake::Progress::Attached;
+    } catch (const Error&) {
+        return true;
+    }
+}
+
+void Instance::check_allowed(std::span<const SystemCall> calls) const {
+    if (const auto refused = services_.seccomp.first_refused(process_.pid, calls))
+        throw Error("its seccomp filter does not allow {}, which Halo needs; allow that call", *refused);
+}
+
+void Instance::check_trials_allowed() const {
+    check_allowed(trial_calls());
+}
+
+void Instance::wake(Time now) {
+    process_.image->refresh();
+    const KernelFacts facts = kernel_facts(process_.image->address_space().thread());
+    if (facts.locks_memory)
+        throw Error("it locks its memory, which would pin all of Halo's arena");
+    if (std::ranges::any_of(process_.image->modules(),
+                            [](const Module& module) { return file_name(module).starts_with("libunwind"); }))
+        throw Error("it uses libunwind, which cannot be told of new code; link it with libgcc's unwinder");
+    const auto room = process_.image->address_space().free_range_near(range_, Arena::total_size);
+    if (!room)
+        throw Error("its address space has no {} MiB free near its code", Arena::total_size >> 20);
+    check_allowed(attach_calls());
+
+    wake_.emplace(memory_, bias_ + catalog_.runtime().mailbox);
+    admitted_ = false;
+    woken_ = checked_ = now;
+    try {
+        arena_.emplace(memory_, bias_, room->start, wake_->token(), services_.ticks_per_second());
+        wake_->request(facts.own_pid, room->start, services_.bus_socket);
+    } catch (const Error&) {
+        wake_.reset();
+        throw;
+    }
+}
+
+void Instance::attach(Time now, std::span<const FunctionRecord* const> through) {
+    if (attached_)
+        return;
+    if (!wake_)
+        wake(now);
+    const Wake::Progress progress = wake_->progress();
+    if (progress == Wake::Progress::Waiting && !admitted_ && now > checked_ + request_life) {
+        checked_ = now;
+        try {
+            check_allowed(attach_calls());
+        } catch (const Error&) {
+            close_gates();
+            wake_.reset();
+            throw;
+        }
+    }
+    if (progress == Wake::Progress::Waiting) {
+        for (const FunctionRecord* function : through) {
+            if (std::ranges::find(waking_through_, function) == waking_through_.end()) {
+                gates_.route(*function, bias_ + catalog_.runtime().wake);
+                waking_through_.push_back(function);
+            }
+        }
+        return;
+    }
+
+    for (const FunctionRecord* function : std::exchange(waking_through_, {}))
+        gates_.route(*function, 0);
+    if (progress == Wake::Progress::Failed || !admitted_) {
+        const std::string failure = wake_->failure();
+        wake_.reset();
+        throw Error("{}", failure);
+    }
+    arena_->activate();
+    attached_ = true;
+    process_.reason.clear();
+    // At an exec, the process may have been woken before it had loaded its libraries.
+    process_.image->refresh();
+    find_unwinder();
+    log::debug("process {} attached", process_.pid);
+}
+
+std::optional<Regions> Instance::admit(std::string_view token) {
+    if (!wake_ || admitted_ || token != wake_->token())
+        return std::nullopt;
+    admitted_ = true;
+    woken_ = Clock::now();
+    return arena_->release_descriptors();
+}
+
+void Instance::close_gates(const std::function<bool(const FunctionRecord&)>& keep) {
+    waking_through_.clear();
+    gates_.close_all(catalog_.records(), keep);
+}
+
+void Instance::route(const FunctionRecord& function, std::uint64_t target) {
+    if (target != 0 && wake_->progress() != Wake::Progress::Attached)
+        throw Error("it is no longer attached");
+    gates_.route(function, target);
+}
+
+const Placement& Instance::place(unsigned section, const std::string& name, const Image& image) {
+    if (const Placement* placed = placement(section, name))
+        return *placed;
+    return placements_[{section, name}] = arena_->place(image, section);
+}
+
+const Placement* Instance::placement(unsigned section, const std::string& name) const {
+    const auto found = placements_.find({section, name});
+    return found == placements_.end() ? nullptr : &found->second;
+}
+
+const Placement& Instance::probe(const FunctionRecord& function) {
+    if (!probes_.contains(function.entry))
+        probes_.emplace(function.entry, arena_->place_probe(function));
+    return probes_.at(function.entry);
+}
+
+std::optional<unsigned> Instance::section_at(std::uint64_t address) const {
+    for (const auto& [key, placed] : placements_)
+        if (placed.start <= address && address < placed.end)
+            return key.first;
+    return std::nullopt;
+}
+
+void Instance::read_slots(SectionFacts& facts) const {
+    facts.slots.clear();
+    facts.empty_slots.clear();
+    for (const char* name : {".got", ".got.plt"}) {
+        const ElfSection table = catalog_.file().section(name).value_or(ElfSection{});
+        const std::string words = memory_.read(bias_ + table.address, std::min(table.size, range_.size()));
+        for (std::size_t at = 0; at + 8 <= words.size(); at += 8) {
+            const auto value = read_at<std::uint64_t>(words, at);
+            if (value == 0)
+                facts.empty_slots.push_back(table.address + at);
+            else if (range_.contains(value))
+                facts.slots[table.address + at] = value - bias_;
+        }
+    }
+}
+
+void Instance::find_unwinder() {
+    if (!attached_)
+        return;
+    constexpr char function[] = "__register_frame_info";
+    auto address = memory_.read<std::uint64_t>(bias_ + catalog_.runtime().helper_slots.at(function));
+    // A C program has no unwinder until glibc loads one, for backtrace() or pthread_cancel().
+    for (const Module& module : process_.image->modules())
+        if (address == 0 && file_name(module).starts_with("libgcc_s"))
+            if (const auto symbol = module.file->dynamic_symbol(function))
+                address = module.bias + *symbol;
+    arena_->set_unwinder(address);
+}
+
+} // namespace halo

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "engine/catalog.hpp"
+#include "engine/process.hpp"
+#include "engine/services.hpp"
+#include "model/job.hpp"
+#include "target/arena.hpp"
+#include "target/gates.hpp"
+#include "target/wake.hpp"
+
+#include <functional>
+
+namespace halo {
+
+class Program;
+
+/// One program or library in one process: its gates and, once it has attached, its arena.
+///
+/// A process can end or change at any moment, so any method may throw. Callers go through attempt().
+class Instance {
+public:
+    Instance(Process& process, Program& program, const Module& module, Services& services);
+    Instance(const Instance&) = delete;
+
+    [[nodiscard]] Process& process() const { return process_; }
+    [[nodiscard]] Program& program() const { return program_; }
+    [[nodiscard]] std::uint64_t bias() const { return bias_; }
+
+    /// Runs `work`, and returns whether it succeeded. A failure becomes the process's reason, and the
+    /// instance rests for a time that grows while failures go on.
+    bool attempt(Time now, const std::function<void()>& work);
+    [[nodiscard]] bool resting(Time now) const { return now < rest_until_; }
+    [[nodiscard]] bool attached() const { return attached_; }
+    [[nodiscard]] bool ready(Time now) const { return attached_ && !resting(now); }
+    /// Whether the module has been unloaded or loaded anew since it attached.
+    [[nodiscard]] bool stale() const;
+
+    /// Asks the process to attach at its next call of one of these, unless it has; then follows its progress.
+    void attach(Time now, std::span<const FunctionRecord* const> through);
+    /// Whether the process is likely to be in the middle of attaching.
+    [[nodiscard]] bool waking(Time now) const { return wake_ && !attached_ && now < woken_ + 1s; }
+    /// The descriptors, once, for the token of a pending request.
+    std::optional<Regions> admit(std::string_view token);
+
+    /// Closes the open gates that `keep` does not want, whoever opened them.
+    void close_gates(const std::function<bool(const FunctionRecord&)>& keep = nullptr);
+    void route(const FunctionRecord& function, std::uint64_t target);
+
+    /// These need an attached instance.
+    [[nodiscard]] Arena& arena() { return *arena_; }
+    /// Places an image once under each name.
+    const Placement& place(unsigned section, const std::string& name, const Image& image);
+    [[nodiscard]] const Placement* placement(unsigned section, const std::string& name) const;
+    const Placement& probe(const FunctionRecord& function);
+    /// Throws unless the harness can time calls in this process.
+    void check_trials_allowed() const;
+
+    /// The section whose code holds an address in the process.
+    [[nodiscard]] std::optional<unsigned> section_at(std::uint64_t address) const;
+    [[nodiscard]] const ProcessMemory& memory() const { return memory_; }
+    /// Notes in `facts` how the process has bound the module's GOT.
+    void read_slots(SectionFacts& facts) const;
+    /// Tells the arena of an unwinder that the process has loaded since.
+    void find_unwinder();
+
+private:
+    void wake(Time now);
+    void check_allowed(std::span<const SystemCall> calls) const;
+
+    Process& process_;
+    Program& program_;
+    const Catalog& catalog_;
+    Services& services_;
+    std::uint64_t bias_;
+    AddressRange range_;
+    ProcessMemory memory_;
+    Gates gates_;
+
+    std::optional<Wake> wake_;
+    std::optional<Arena> arena_;
+    std::vector<const FunctionRecord*> waking_through_;
+    Time woken_{};
+    Time checked_{}; ///< against its seccomp filters
+    bool admitted_ = false;
+    bool attached_ = false;
+    std::map<std::pair<unsigned, std::string>, Placement> placements_;
+    std::map<std::uint64_t, Placement> probes_;
+
+    Time rest_until_{};
+    Seconds rest_{};
+    std::string failure_;
+};
+
+} // namespace halo

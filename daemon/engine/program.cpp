@@ -1,0 +1,280 @@
+#include "engine/program.hpp"
+
+#include "base/digest.hpp"
+#include "base/log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace halo {
+namespace {
+
+/// Before any root is chosen.
+constexpr unsigned first_samples = 150;
+/// Heat fades with the program's own CPU time, so a pause forgets nothing.
+constexpr Seconds half_life = 3s;
+constexpr double warm_share = 0.02;
+constexpr Seconds review_interval = 500ms;
+constexpr Seconds loop_chunk = 2ms;
+
+FunctionId function_of(const FunctionRecord& root) {
+    return root.is_loop() ? root.holder : root.entry;
+}
+
+} // namespace
+
+std::string Program::key_of(const ElfFile& file, uid_t uid, const TuneSettings& settings,
+                            const Services& services) {
+    return digest(fmt::format("{} {} {} {} {} {} {} {} {}", file.content_digest(), services.cpu, uid,
+                              static_cast<int>(settings.mode), static_cast<int>(settings.float_mode),
+                              static_cast<int>(settings.strategy), settings.specialize, settings.experimental,
+                              fmt::join(settings.exclude, "\n")));
+}
+
+Program::Program(std::string key, std::shared_ptr<const ElfFile> file, const Process& first,
+                 Services& services, Time now)
+    : key_(std::move(key)), exe_(first.exe), uid_(first.facts.uid), settings_(first.grant->settings),
+      catalog_(std::move(file)), services_(services), discovery_(catalog_, tree_), first_seen_(now),
+      last_seen_(now) {
+    for (StoredSection& stored : services_.store.sections(key_))
+        add_section(decode<SectionFacts>(stored.profile), std::move(stored.history), now);
+}
+
+void Program::add_section(SectionFacts facts, History history, Time now) {
+    const FunctionRecord* root = catalog_.at(facts.root);
+    if (root && root->gate != 0 && sections_.size() < abi::max_sections)
+        sections_.push_back(
+            std::make_shared<Section>(*this, sections_.size(), std::move(facts), std::move(history), now));
+}
+
+void Program::keep_only_winners(Instance& instance, Time now) {
+    const auto has_winner = [&](const FunctionRecord& gate) {
+        return std::ranges::any_of(
+            sections_, [&](const auto& each) { return &each->root() == &gate && each->has_winner(); });
+    };
+    instance.attempt(now, [&] { instance.close_gates(has_winner); });
+}
+
+void Program::add(const std::shared_ptr<Instance>& instance, Time now) {
+    instances_.push_back(instance);
+    settings_ = instance->process().grant->settings;
+    next_review_ = {};
+    // A parent, or an earlier halod, may have left code in. A known winner stays until it is replaced.
+    keep_only_winners(*instance, now);
+}
+
+std::vector<std::shared_ptr<Instance>> Program::live_instances() const {
+    std::vector<std::shared_ptr<Instance>> live;
+    for (const auto& each : instances_)
+        if (auto instance = each.lock())
+            live.push_back(std::move(instance));
+    return live;
+}
+
+std::vector<std::shared_ptr<Instance>> Program::ready_instances(Time now, std::size_t most) const {
+    auto ready = live_instances();
+    std::erase_if(ready, [&](const auto& instance) { return !instance->ready(now); });
+    std::ranges::sort(ready, std::greater(), [](const auto& instance) { return instance->process().cores; });
+    // An idle process would only hold a trial up.
+    while (ready.size() > most || (ready.size() > 1 && !ready.back()->process().hot()))
+        ready.pop_back();
+    return ready;
+}
+
+void Program::sample(const Instance& instance, std::span<const std::uint64_t> stack, Seconds weight) {
+    std::vector<FunctionId> path;
+    for (const std::uint64_t address : stack) {
+        const std::uint64_t in_file = address - instance.bias();
+        if (const FunctionRecord* function =
+                catalog_.file().span().contains(in_file) ? catalog_.containing(in_file) : nullptr) {
+            path.push_back(function->entry);
+        } else if (const std::optional<unsigned> section = instance.section_at(address)) {
+            if (const FunctionId root = function_of(sections_[*section]->root());
+                path.empty() || path.back() != root)
+                path.push_back(root);
+        }
+    }
+    std::ranges::reverse(path);
+    tree_.add(path, weight.count());
+    sampled_ += weight;
+    samples_ = std::min(samples_ + 1, first_samples);
+}
+
+double Program::share_of(const FunctionRecord& root) const {
+    return tree_.total() > 0 ? tree_.inclusive(function_of(root)) / tree_.total() : 0;
+}
+
+bool Program::is_warm(const FunctionRecord& root) const {
+    // A stored section is given the benefit of the doubt.
+    return tree_.total() < 1 || share_of(root) >= warm_share;
+}
+
+std::vector<std::uint64_t> Program::sampled_below(const FunctionRecord& root) const {
+    std::vector<std::uint64_t> entries;
+    for (const FunctionHeat& each : tree_.descendants(function_of(root)))
+        entries.push_back(each.function);
+    return entries;
+}
+
+std::vector<FunctionId> Program::roots() const {
+    std::vector<FunctionId> entries;
+    for (const auto& section : sections_)
+        if (section->refusal().empty())
+            entries.push_back(section->root().entry);
+    return entries;
+}
+
+bool Program::exploring() const {
+    return cores_ > 0.02 && !services_.paused && settings_.mode == Mode::Tune && sections_.empty() &&
+           (samples_ < first_samples || (discovery_.probing() && tree_.total() < 2));
+}
+
+bool Program::at_work() const {
+    return cores_ > 0 && std::ranges::any_of(sections_, [&](const auto& each) {
+               return !each->at_rest() && is_warm(each->root());
+           });
+}
+
+std::string Program::reason() const {
+    if (!roots().empty())
+        return "";
+    if (!failure_.empty() || !sections_.empty())
+        return failure_.empty() ? sections_.back()->refusal() : failure_;
+    if (tree_.total() < 2)
+        return "";
+    if (tree_.nodes().front().self > 0.9 * tree_.total())
+        return "its time goes to code that was not built with -fhalo; rebuild that code with halo-cc";
+    return "no hot function or long loop of it is entered again, so there is no point at which to swap code";
+}
+
+void Program::review(Time now) {
+    next_review_ = now + (sections_.empty() && samples_ < first_samples ? 50ms : review_interval);
+    std::erase_if(instances_, [](const auto& instance) { return instance.expired(); });
+    cores_ = 0;
+    for (const auto& instance : live_instances()) {
+        cores_ += instance->process().cores;
+        last_seen_ = now;
+    }
+    saved_cores_ = 0;
+    for (const auto& section : sections_)
+        saved_cores_ += cores_of(section->root()) * (section->speedup() - 1);
+    if (sampled_ > half_life / 4)
+        tree_.decay(std::exp2(-std::exchange(sampled_, {}) / half_life));
+    if (services_.paused || settings_.mode != Mode::Tune)
+        return;
+    for (const auto& section : sections_) {
+        section->watch(now);
+        if (!section->refusal().empty())
+            discovery_.reject(section->root().entry);
+    }
+    if (samples_ >= first_samples && cores_ > 0 && !discovery_.probing() && failure_.empty() &&
+        sections_.size() < abi::max_sections)
+        candidates_ = discovery_.candidates(now, roots());
+}
+
+bool Program::attach(Time now) {
+    std::vector<const FunctionRecord*> through = services_.paused ? decltype(candidates_)() : candidates_;
+    for (const auto& section : sections_)
+        if (section->has_winner() || (!section->at_rest() && !services_.paused))
+            through.push_back(&section->root());
+    bool waking = false;
+    for (const auto& instance : through.empty() ? decltype(live_instances())() : live_instances()) {
+        if (instance->ready(now) || instance->resting(now))
+            continue;
+        instance->attempt(now, [&] { instance->attach(now, through); });
+        if (instance->ready(now))
+            redeploy();
+        waking |= instance->waking(now);
+    }
+    return waking;
+}
+
+bool Program::discover(Time now) {
+    if (!discovery_.probing() && !candidates_.empty()) {
+        for (const auto& instance : ready_instances(now, 1)) {
+            probed_ = instance;
+            instance->attempt(now, [&] { discovery_.start(*instance, std::exchange(candidates_, {}), now); });
+        }
+    }
+    if (!discovery_.probing())
+        return false;
+    const auto instance = probed_.lock();
+    std::optional<std::vector<ChosenSection>> chosen;
+    if (!instance || !instance->attempt(now, [&] { chosen = discovery_.step(*instance, now, roots()); }))
+        discovery_.cancel();
+    try {
+        for (const ChosenSection& section : chosen.value_or(std::vector<ChosenSection>())) {
+            const double chunk = std::clamp(loop_chunk / section.mean_call, 1.0, 1e9);
+            add_section({.root = section.root, .chunk = static_cast<std::uint64_t>(chunk)}, {}, now);
+            sections_.back()->save();
+            log::info("{} in {}: {:.0f}% of the program's time", sections_.back()->status().root,
+                      std::filesystem::path(exe_).filename().string(), 100 * section.share);
+        }
+    } catch (const Error& error) {
+        failure_ = error.what();
+    }
+    return true;
+}
+
+bool Program::run_trials(Time now) {
+    if (sections_.empty())
+        return false;
+    if (sections_[turn_]->in_trial())
+        sections_[turn_]->step_trial(now);
+    if (sections_[turn_]->in_trial())
+        return true;
+    if (cores_ < 0.02 || ready_instances(now, 1).empty())
+        return false;
+    for (std::size_t tried = 0; tried < sections_.size(); ++tried) {
+        turn_ = (turn_ + 1) % sections_.size();
+        if (sections_[turn_]->start_trial(now))
+            return true;
+    }
+    return false;
+}
+
+bool Program::deploy(Time now) {
+    if (now >= next_deploy_) {
+        deploy_delay_ = next_deploy_ == Time() ? 5ms : std::min<Seconds>(2 * deploy_delay_, 5s);
+        bool done = true;
+        for (const auto& instance : live_instances()) {
+            for (const auto& section : sections_) {
+                if (instance->ready(now))
+                    done &= instance->attempt(now, [&] { done &= section->deploy(*instance); });
+                else if (!section->has_winner() && section->at_rest())
+                    instance->attempt(now, [&] { instance->route(section->root(), 0); });
+            }
+            done &= !instance->resting(now);
+        }
+        next_deploy_ = done ? Time::max() : now + deploy_delay_;
+    }
+    return next_deploy_ < now + 200ms;
+}
+
+bool Program::step(Time now) {
+    if (now >= next_review_)
+        review(now);
+    if (instances_.empty() && std::ranges::none_of(sections_, &Section::in_trial))
+        return false;
+    bool busy = attach(now) || exploring();
+    if (!services_.paused) {
+        busy |= discover(now);
+        busy |= run_trials(now);
+    }
+    return deploy(now) || busy;
+}
+
+void Program::settle(Time now) {
+    for (const auto& section : sections_)
+        section->abandon_trial();
+    discovery_.cancel();
+    candidates_.clear();
+    for (const auto& instance : live_instances())
+        keep_only_winners(*instance, now);
+    redeploy();
+    deploy(now);
+}
+
+} // namespace halo

@@ -1,0 +1,254 @@
+// A section's life, its jobs and its winner. Its trials are in section_trials.cpp.
+
+#include "engine/section.hpp"
+
+#include "base/digest.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "engine/program.hpp"
+#include "learn/surrogate.hpp"
+
+#include <random>
+
+namespace halo {
+namespace {
+
+constexpr unsigned most_rounds = 4;
+constexpr char baseline[] = "baseline";
+/// With no winner, no audit can notice a change of workload.
+constexpr Seconds fresh_look_interval = 30min;
+
+std::string describe_root(const Catalog& catalog, const FunctionRecord& root) {
+    const std::string symbol = catalog.symbol(root);
+    return root.is_loop() ? demangle(symbol.substr(0, symbol.rfind(".loop"))) + " (loop)" : demangle(symbol);
+}
+
+} // namespace
+
+Section::Section(Program& program, unsigned number, SectionFacts facts, History history, Time now)
+    : program_(program), services_(program.services()), number_(number),
+      root_(*program.catalog().at(facts.root)), name_(describe_root(program.catalog(), root_)),
+      key_{program.key(), facts.root}, facts_(std::move(facts)), versions_(services_.store, key_),
+      last_job_(now), purpose_(Survey()), searched_(now) {
+    if (facts_.call_seconds != 0)
+        next_survey_ = now + 10s;
+    if (profiled() || history.trials != 0)
+        start_search(std::move(history), now);
+}
+
+void Section::start_search(History history, Time now) {
+    const TuneSettings& settings = program_.settings();
+    tuner_.emplace(TunerOptions{.strategy = settings.strategy,
+                                .space = knob_space(facts_.shape, settings),
+                                .openings = openings(facts_.shape, settings),
+                                .surrogate = predict_log_speedups,
+                                .seed = std::random_device()()},
+                   now, std::move(history));
+    if (!versions_.has(tuner_->champion()))
+        tuner_->unavailable(champion());
+}
+
+void Section::restart_profile() {
+    log::info("{}: the workload may have changed; profiling again", title());
+    facts_.profile = {};
+    facts_.shape = {};
+    rounds_ = 0;
+    next_survey_ = {};
+}
+
+std::string Section::title() const {
+    return fmt::format("{} in {}", name_, std::filesystem::path(program_.exe()).filename().string());
+}
+
+std::string Section::arm(const std::string& name) const {
+    return name.empty() && root_.is_loop() ? baseline : name;
+}
+
+bool Section::at_rest() const {
+    return !refusal_.empty() || (profiled() && tuner_->converged());
+}
+
+SectionStatus Section::status() const {
+    SectionStatus status{.id = digest(fmt::format("{}/{}", key_.program, key_.root)).substr(0, 12),
+                         .uid = program_.uid(),
+                         .exe = program_.exe(),
+                         .root = name_,
+                         .state = profiled() ? "tuning" : "profiling",
+                         .speedup = speedup(),
+                         .trials = tuner_ ? tuner_->trials() : 0,
+                         .cpu_percent = 100 * program_.cores_of(root_),
+                         .functions = facts_.shape.functions,
+                         .configuration = has_winner() ? describe(tuner_->configuration()) : ""};
+    if (at_rest() || !program_.is_warm(root_))
+        status.state = has_winner() ? "tuned" : "original";
+    if (!refusal_.empty()) {
+        status.state = has_winner() ? "tuned" : "declined";
+        status.reason = refusal_;
+    } else if (status.state == "original") {
+        const auto* attempts = tuner_ ? &tuner_->history().generation.attempts : nullptr;
+        const bool all_failed =
+            at_rest() && !attempts->empty() && tuner_->history().generation.versions.empty();
+        status.reason = all_failed  ? attempts->front().failure
+                        : at_rest() ? "no new version was faster"
+                                    : "it is no longer hot";
+    }
+    return status;
+}
+
+Claim Section::claim(Time now) const {
+    constexpr double usual_first_gain = 0.3;
+    return {.cores = program_.cores_of(root_),
+            .expected_gain = profiled() ? tuner_->expected_gain() : usual_first_gain,
+            .cost = Seconds(tuner_ ? tuner_->typical_compile_seconds() : 1),
+            .age = program_.age(now),
+            .priority = program_.settings().priority,
+            .waited = now - last_job_};
+}
+
+Job Section::job(JobKind kind) const {
+    const TuneSettings& settings = program_.settings();
+    return {.kind = kind,
+            .section = facts_,
+            .may_grow = rounds_ < most_rounds,
+            .float_mode = settings.float_mode,
+            .specialize = settings.specialize,
+            .exclude = settings.exclude};
+}
+
+std::optional<Job> Section::next_job(Time now) {
+    if (job_running_ || !refusal_.empty() || !program_.is_warm(root_))
+        return std::nullopt;
+    std::optional<Job> next;
+    // Instrumenting comes first, since it is what finds out whether the root can be recompiled at all.
+    if (!profiled() && counter_name_.empty()) {
+        if (std::vector<std::uint64_t> sampled = program_.sampled_below(root_); !sampled.empty())
+            facts_.sampled = std::move(sampled);
+        for (const auto& instance : program_.ready_instances(now, 1))
+            instance->attempt(now, [&] { instance->read_slots(facts_); });
+        if (!facts_.slots.empty() || !facts_.empty_slots.empty())
+            next = job(JobKind::Instrument);
+    } else if (!versions_.has(services_.harness)) {
+        next = job(JobKind::Harness);
+    } else if (!versions_.has(arm(""))) {
+        next = job(JobKind::Baseline);
+    } else if (auto configuration = profiled() ? tuner_->next_compile(now) : std::nullopt) {
+        next = job(JobKind::Optimise);
+        next->configuration = std::move(*configuration);
+    }
+    job_running_ = next.has_value();
+    return next;
+}
+
+void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time now) {
+    job_running_ = false;
+    last_job_ = now;
+    const bool completes_profile = job.kind == JobKind::Instrument && result.shape.functions != 0;
+    if (result.error.empty() && !result.image && !completes_profile)
+        result.error = "the compiler's output is malformed";
+    log::debug("{}: job {} ({}) took {:.2f} s: {}", title(), static_cast<int>(job.kind),
+               describe(job.configuration), cost.count(),
+               result.image ? fmt::format("{} bytes", result.image->bytes.size()) : result.error);
+
+    if (job.kind == JobKind::Optimise) {
+        if (!result.error.empty()) {
+            tuner_->failed(job.configuration, result.error, cost.count());
+        } else {
+            const std::string hash = Versions::hash(*result.image);
+            tuner_->compiled(job.configuration, hash, cost.count());
+            versions_.add(hash, std::move(*result.image), true);
+        }
+    } else if (!result.error.empty()) {
+        refusal_ = result.error;
+        log::info("{}: declined: {}", title(), refusal_);
+    } else if (completes_profile) {
+        facts_.shape = result.shape;
+        log::info("{}: profiled {} function(s) and found {} run-time constant(s)", title(),
+                  facts_.shape.functions, facts_.shape.stable_values);
+        if (tuner_)
+            tuner_->reprofiled(knob_space(facts_.shape, program_.settings()),
+                               openings(facts_.shape, program_.settings()));
+        else
+            start_search({}, now);
+    } else if (job.kind == JobKind::Instrument) {
+        ++rounds_;
+        // Each run needs counters of its own, even if the code is the same.
+        counter_name_ = fmt::format("counting.{}", now.time_since_epoch().count());
+        counter_members_ = std::move(result.members);
+        versions_.add(counter_name_, std::move(*result.image), false);
+    } else {
+        versions_.add(job.kind == JobKind::Harness ? services_.harness : baseline, std::move(*result.image),
+                      true);
+    }
+    save();
+}
+
+bool Section::deploy(Instance& instance) {
+    if (trial_ && trial_->includes(instance))
+        return true;
+    if (!has_winner()) {
+        instance.route(root_, 0);
+        return true;
+    }
+    const Placement& winner = instance.place(number_, champion(), *versions_.get(champion()).image);
+    // The children that the process forked in a trial still go through the harness.
+    abi::Orders& orders = instance.arena().orders(number_);
+    orders.original = instance.bias() + root_.body();
+    orders.incumbent = winner.entry;
+    if (instance.arena().can_unwind(winner)) {
+        instance.route(root_, winner.entry);
+        return true;
+    }
+    if (versions_.has(services_.harness))
+        instance.route(
+            root_, instance.place(number_, services_.harness, *versions_.get(services_.harness).image).entry);
+    return false;
+}
+
+void Section::watch(Time now) {
+    const Seconds interval = now - std::exchange(last_watch_, now);
+    if (!at_rest())
+        searched_ = now;
+    if (!profiled() || !refusal_.empty())
+        return;
+    if (!trial_ && !job_running_ &&
+        (tuner_->wants_profile() ||
+         (!has_winner() && now > searched_ + fresh_look_interval && program_.is_warm(root_))))
+        restart_profile();
+    if (!has_winner())
+        return;
+
+    double misses = 0;
+    for (const auto& instance : program_.ready_instances(now, 4)) {
+        if (const Placement* winner = instance->placement(number_, champion()))
+            instance->attempt(now, [&] {
+                if (const auto count = instance->memory().read<std::uint64_t>(winner->counters)) {
+                    misses += static_cast<double>(count) / interval.count();
+                    instance->memory().write(winner->counters, std::uint64_t{0});
+                }
+            });
+    }
+    if (std::exchange(watched_champion_, champion()) != champion())
+        usual_misses_.reset();
+    // The first misses cost one audit. If the winner survives that, only many more are news.
+    if (misses > 4 * usual_misses_.value_or(0)) {
+        usual_misses_ = misses;
+        next_survey_ = {};
+        tuner_->suspect(now);
+    }
+}
+
+void Section::release_code() {
+    std::set<std::string> names = tuner_ ? tuner_->wanted() : std::set<std::string>();
+    names.insert({services_.harness, baseline, counter_name_});
+    versions_.keep_only(names);
+}
+
+void Section::save() const {
+    services_.store.save({.key = key_,
+                          .exe = program_.exe(),
+                          .root_name = name_,
+                          .history = tuner_ ? tuner_->history() : History(),
+                          .profile = encode(facts_)});
+}
+
+} // namespace halo

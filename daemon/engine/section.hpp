@@ -1,0 +1,111 @@
+#pragma once
+
+#include "engine/versions.hpp"
+#include "model/status.hpp"
+#include "schedule/ranking.hpp"
+#include "tune/tuner.hpp"
+
+#include <variant>
+
+namespace halo {
+
+/// One root and its hot callees, from its first measurement to the watch over its winner.
+///
+/// A section gets a harness, has its calls timed, and is counted until its profile is complete. Then its
+/// Tuner says what to compile and race. It runs one job and one trial at a time, and saves itself after each.
+class Section {
+public:
+    /// `number` tells it from the program's other sections in an arena.
+    Section(Program& program, unsigned number, SectionFacts facts, History history, Time now);
+    Section(const Section&) = delete;
+
+    [[nodiscard]] const FunctionRecord& root() const { return root_; }
+    [[nodiscard]] bool has_winner() const { return tuner_ && !tuner_->champion().empty(); }
+    [[nodiscard]] double speedup() const { return tuner_ ? tuner_->speedup() : 1; }
+    /// Why it cannot be tuned; empty if it can.
+    [[nodiscard]] const std::string& refusal() const { return refusal_; }
+    /// Whether it has nothing to do but for audits.
+    [[nodiscard]] bool at_rest() const;
+    [[nodiscard]] SectionStatus status() const;
+
+    [[nodiscard]] Claim claim(Time now) const;
+    std::optional<Job> next_job(Time now);
+    void job_finished(const Job& job, JobResult result, Seconds cost, Time now);
+
+    /// Returns whether one has started.
+    bool start_trial(Time now);
+    [[nodiscard]] bool in_trial() const { return trial_.has_value(); }
+    void step_trial(Time now);
+    void abandon_trial();
+
+    /// Routes an instance's calls to the winner, or to the original. False if that needs another call soon.
+    bool deploy(Instance& instance);
+    /// Looks for signs that the workload has changed under the winner.
+    void watch(Time now);
+
+    void save() const;
+
+private:
+    /// Times consecutive calls, to size the blocks of later trials.
+    struct Survey {
+        std::vector<double> calls;
+        double seconds = 0;
+    };
+
+    /// Runs the instrumented version on a share of the calls.
+    struct Counting {
+        LiveProfile profile;
+        unsigned pairs = 0;
+        double covered = 0; ///< seconds of the original's work
+        Time next_read{};
+    };
+
+    struct Racing {
+        Race race;
+        Bakeoff bakeoff;
+    };
+
+    [[nodiscard]] bool profiled() const { return facts_.shape.functions != 0; }
+    [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
+    /// Stands for the original code in a trial.
+    [[nodiscard]] std::string arm(const std::string& name) const;
+    [[nodiscard]] Job job(JobKind kind) const;
+    [[nodiscard]] std::string title() const;
+    bool begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances);
+    bool advance(Survey& survey, std::span<const Trial::Pair> pairs, Time now);
+    bool advance(Counting& counting, std::span<const Trial::Pair> pairs, Time now);
+    bool advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now);
+    void end_trial();
+    void start_search(History history, Time now);
+    void restart_profile();
+    void release_code();
+
+    Program& program_;
+    Services& services_;
+    unsigned number_;
+    const FunctionRecord& root_;
+    std::string name_;
+    SectionKey key_;
+    SectionFacts facts_;
+    Versions versions_;
+    std::optional<Tuner> tuner_;
+    std::string refusal_;
+
+    bool job_running_ = false;
+    Time last_job_;
+    unsigned rounds_ = 0;      ///< of instrumentation, for this profile
+    std::string counter_name_; ///< of the instrumented version that is yet to run
+    std::vector<std::uint64_t> counter_members_;
+
+    std::optional<Trial> trial_;
+    std::variant<Survey, Counting, Racing> purpose_;
+    Time next_survey_{};
+    double least_race_seconds_ = BakeoffRules().min_seconds;
+
+    std::string watched_champion_;
+    std::optional<double> usual_misses_; ///< in a second, soon after it won
+    Time last_watch_{};
+    Time searched_{}; ///< when the search was last under way
+};
+
+} // namespace halo

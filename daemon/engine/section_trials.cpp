@@ -1,0 +1,168 @@
+// The three things that a section learns from live processes: how long its calls take, what they do, and
+// which version is faster.
+
+#include "engine/section.hpp"
+
+#include "base/log.hpp"
+#include "engine/program.hpp"
+#include "tune/block_size.hpp"
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+constexpr std::size_t survey_calls = 2048;
+constexpr double survey_seconds = 0.5;
+constexpr Seconds survey_interval = 30s;
+/// A call this many times longer than the mean one is rare, and a race must last long enough to meet some.
+constexpr double long_tail = 30;
+
+constexpr double counted_seconds = 0.2;
+constexpr unsigned counted_pairs = 3;
+constexpr double slowdown_of_counting = 3;
+
+constexpr std::size_t most_racing_instances = 4;
+/// A loop races against a rebuilt copy of itself, which may differ from the original by a little.
+constexpr double least_gain_of_a_loop = 0.03;
+
+const char* word_for(Outcome outcome) {
+    return outcome == Outcome::Won ? "won" : outcome == Outcome::Lost ? "lost" : "tied";
+}
+
+} // namespace
+
+bool Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances) {
+    plan.section = number_;
+    plan.root = &root_;
+    plan.harness = versions_.get(services_.harness);
+    plan.arms = {versions_.get(arm(champion())), versions_.get(arm(second_arm))};
+    plan.block_calls = plan.burst ? 1 : facts_.block_calls;
+    plan.block = Seconds(plan.block_calls * facts_.call_seconds);
+    trial_.emplace(plan, services_, now);
+    for (const auto& instance : program_.ready_instances(now, most_instances))
+        trial_->enlist(instance, now);
+    return true;
+}
+
+bool Section::start_trial(Time now) {
+    if (!program_.is_warm(root_) || (!refusal_.empty() && !has_winner()) ||
+        !versions_.has(services_.harness) || !versions_.has(arm("")))
+        return false;
+    const std::optional<Race> race = tuner_ && counter_name_.empty() ? tuner_->next_race(now) : std::nullopt;
+    if (!race && counter_name_.empty())
+        return false;
+
+    if (now >= next_survey_) {
+        if (race)
+            tuner_->abandoned(*race);
+        purpose_ = Survey();
+        return begin(now, champion(), {.feared_slowdown = 0, .burst = survey_calls / 2}, 1);
+    }
+    if (!race) {
+        purpose_ = Counting();
+        return begin(now, counter_name_, {.feared_slowdown = slowdown_of_counting * speedup()}, 1);
+    }
+    if (!versions_.has(race->challenger)) {
+        tuner_->unavailable(race->challenger);
+        return false;
+    }
+    BakeoffRules rules{.audit = race->audit, .min_seconds = least_race_seconds_};
+    if (root_.is_loop() && race->champion.empty())
+        rules.min_gain = least_gain_of_a_loop;
+    purpose_ = Racing{*race, Bakeoff(rules)};
+    return begin(now, race->challenger, {.feared_slowdown = race->audit ? speedup() - 1 : 1},
+                 most_racing_instances);
+}
+
+bool Section::advance(Survey& survey, std::span<const Trial::Pair> pairs, Time now) {
+    for (const auto& [seconds, first] : pairs) {
+        survey.calls.insert(survey.calls.end(), {seconds[first], seconds[first ^ 1]});
+        survey.seconds += seconds[0] + seconds[1];
+    }
+    const bool cut_short = trial_->deserted(now) && !survey.calls.empty();
+    if (survey.calls.size() < survey_calls && survey.seconds < survey_seconds && !cut_short)
+        return false;
+    facts_.block_calls = block_size(survey.calls);
+    facts_.call_seconds = survey.seconds / static_cast<double>(survey.calls.size());
+    if (std::ranges::max(survey.calls) > std::max(long_tail * facts_.call_seconds, 1e-3))
+        least_race_seconds_ = 1;
+    next_survey_ = now + survey_interval;
+    log::debug("{}: calls take {:.1f} us; {} make a block", title(), 1e6 * facts_.call_seconds,
+               facts_.block_calls);
+    return true;
+}
+
+bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Time now) {
+    for (const Trial::Pair& pair : pairs) {
+        ++counting.pairs;
+        counting.covered += pair.seconds[0] * speedup();
+    }
+    const bool enough =
+        counting.covered >= counted_seconds &&
+        (counting.pairs >= counted_pairs || counting.covered >= counted_pairs * counted_seconds);
+    // The counters end with their process, so a short-lived one is read as it goes.
+    const auto instance = trial_->first_instance();
+    if (instance && !pairs.empty() && (enough || now >= counting.next_read)) {
+        counting.next_read = now + 100ms;
+        instance->attempt(now, [&] {
+            counting.profile = {counter_members_, instance->bias(),
+                                instance->memory().read(instance->placement(number_, counter_name_)->counters,
+                                                        versions_.get(counter_name_).image->counters_size)};
+        });
+    }
+    if (counting.profile.members.empty() || !(enough || trial_->deserted(now)))
+        return false;
+    facts_.profile = std::move(counting.profile);
+    counter_name_.clear();
+    return true;
+}
+
+bool Section::advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now) {
+    for (const Trial::Pair& pair : pairs)
+        racing.bakeoff.add(pair.seconds[0], pair.seconds[1]);
+    const std::optional<Verdict> verdict = racing.bakeoff.verdict();
+    if (!verdict)
+        return false;
+    const std::string earlier = champion();
+    const bool was_converged = tuner_->converged();
+    tuner_->raced(racing.race, *verdict, now);
+    log::debug("{}: {} {} at {:.3f} ({:.3f} to {:.3f}) in {} pairs", title(),
+               racing.race.audit ? "the original" : racing.race.challenger.substr(0, 8),
+               word_for(verdict->outcome), verdict->ratio, verdict->low, verdict->high, verdict->pairs);
+    if (champion() != earlier && has_winner())
+        log::info("{}: swapped in new code, {:.2f}x as fast as the original ({})", title(), speedup(),
+                  describe(tuner_->configuration()));
+    else if (champion() != earlier)
+        log::info("{}: back on the original code, which is now faster", title());
+    if (!was_converged && tuner_->converged())
+        log::info("{}: converged at {:.2f}x after {} trials", title(), speedup(), tuner_->trials());
+    return true;
+}
+
+void Section::step_trial(Time now) {
+    const std::vector<Trial::Pair> pairs = trial_->step(now);
+    if (std::visit([&](auto& purpose) { return advance(purpose, pairs, now); }, purpose_)) {
+        end_trial();
+        save();
+    } else if (trial_->deserted(now)) {
+        // If the process is still there, its calls may have grown too rare for blocks of this size.
+        if (trial_->first_instance())
+            next_survey_ = {};
+        abandon_trial();
+    }
+}
+
+void Section::abandon_trial() {
+    if (const auto* racing = trial_ ? std::get_if<Racing>(&purpose_) : nullptr)
+        tuner_->abandoned(racing->race);
+    end_trial();
+}
+
+void Section::end_trial() {
+    trial_.reset();
+    release_code();
+    program_.redeploy();
+}
+
+} // namespace halo

@@ -1,0 +1,33 @@
+#include "engine/services.hpp"
+
+#include "base/digest.hpp"
+#include "base/paths.hpp"
+
+#include <fstream>
+
+namespace halo {
+namespace {
+
+std::string describe_cpu() {
+    std::ifstream info("/proc/cpuinfo");
+    std::string description;
+    for (std::string line; std::getline(info, line) && !line.empty();)
+        if (line.starts_with("vendor_id") || line.starts_with("cpu family") || line.starts_with("model") ||
+            line.starts_with("flags"))
+            description += line;
+    return digest(description);
+}
+
+} // namespace
+
+Services::Services(const std::filesystem::path& state_directory, std::filesystem::path bus_socket)
+    : store(state_directory), bus_socket(std::move(bus_socket)), cpu(describe_cpu()),
+      harness("harness." + digest(read_file(installed_part("harness.bc")))), started_(Clock::now()),
+      first_tick_(__builtin_ia32_rdtsc()) {}
+
+double Services::ticks_per_second() const {
+    return static_cast<double>(__builtin_ia32_rdtsc() - first_tick_) /
+           (Time(Clock::now()) - started_).count();
+}
+
+} // namespace halo

@@ -1,0 +1,145 @@
+#include "engine/trial.hpp"
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+/// What the harness adds to a call that it times, and to one that it only passes on.
+constexpr double timed_call_seconds = 60e-9;
+constexpr double nested_call_seconds = 5e-9;
+/// Credit reaches this far ahead, which bounds what a trial can still do after halod has died.
+constexpr Seconds horizon = 60ms;
+/// A block this long is not distorted by the page faults of new code.
+constexpr double warm_block_seconds = 0.03;
+constexpr double longest_block_seconds = 3600;
+
+std::uint32_t next_epoch() {
+    static std::uint32_t epoch = 0;
+    return ++epoch;
+}
+
+} // namespace
+
+Trial::Trial(Plan plan, Services& services, Time now)
+    : plan_(std::move(plan)), services_(services), progressed_(now) {}
+
+Trial::~Trial() {
+    for (const Runner& runner : runners_) {
+        if (const auto instance = runner.instance.lock()) {
+            instance->arena().credits(plan_.section).store(0, std::memory_order_relaxed);
+            instance->arena().orders(plan_.section).epoch.store(0, std::memory_order_release);
+        }
+    }
+}
+
+void Trial::enlist(const std::shared_ptr<Instance>& instance, Time now) {
+    instance->attempt(now, [&] {
+        instance->check_trials_allowed();
+        const std::uint64_t original = instance->bias() + plan_.root->body();
+        const auto entry = [&](const Version& version) {
+            return version.image ? instance->place(plan_.section, version.name, *version.image).entry
+                                 : original;
+        };
+        const std::uint64_t harness = entry(plan_.harness);
+        const std::array arms{entry(plan_.arms[0]), entry(plan_.arms[1])};
+
+        abi::Orders& orders = instance->arena().orders(plan_.section);
+        const std::uint32_t epoch = next_epoch();
+        orders.original = original;
+        orders.incumbent = arms[0];
+        orders.arms[0] = arms[0];
+        orders.arms[1] = arms[1];
+        orders.block_calls = plan_.block_calls;
+        instance->arena().credits(plan_.section) = 0;
+        orders.epoch.store(epoch, std::memory_order_release); // acquired in halo_begin()
+        runners_.push_back({.instance = instance, .epoch = epoch, .heard = now});
+        instance->route(*plan_.root, harness);
+    });
+}
+
+Seconds Trial::expected_pair() const {
+    return pairs_ ? Seconds(measured_ / pairs_) : 2 * plan_.block;
+}
+
+void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pair>& pairs) {
+    const double ticks_per_second = services_.ticks_per_second();
+    for (const abi::Pair& raw : instance.arena().drain()) {
+        Pair pair{.first_arm = raw.first_arm & 1};
+        for (const unsigned arm : {0, 1}) {
+            const double seconds = static_cast<double>(raw.ticks[arm]) / ticks_per_second;
+            pair.seconds[arm] = std::max(
+                seconds - static_cast<double>(raw.nested_calls[arm]) * nested_call_seconds, seconds / 4);
+        }
+        if (raw.epoch != runner.epoch || std::ranges::max(pair.seconds) > longest_block_seconds)
+            continue;
+
+        const double overhead = 2 * plan_.block_calls * timed_call_seconds;
+        const double lost = overhead + (plan_.burst ? 0 : pair.seconds[1] - pair.seconds[0]);
+        // Noise makes equal versions differ in both directions, so only a rise of the running total is a
+        // loss.
+        const double charge = std::max(std::max(lost_ + lost, 0.0) - std::max(lost_, 0.0), overhead);
+        instance.process().allowance->charge(now, charge);
+        services_.lost += Seconds(charge);
+        lost_ += lost;
+        measured_ += pair.seconds[0] + pair.seconds[1];
+        ++pairs_;
+        runner.outstanding = std::max(runner.outstanding - 1, 0);
+        runner.heard = progressed_ = now;
+        if (runner.pairs++ != 0 || plan_.burst || pair.seconds[1] > warm_block_seconds)
+            pairs.push_back(pair);
+    }
+}
+
+void Trial::grant(Runner& runner, Instance& instance, Time now) {
+    auto& credits = instance.arena().credits(plan_.section);
+    // A thread that ends, or that an exception takes out of the root, never finishes its pair.
+    if (now > runner.heard + 500ms + 4 * expected_pair()) {
+        runner.outstanding = std::clamp(credits.load(std::memory_order_relaxed), 0, runner.outstanding);
+        runner.heard = now;
+    }
+
+    const Allowance& allowance = *instance.process().allowance;
+    const double loss = std::max(pairs_ ? lost_ / pairs_ : plan_.feared_slowdown * plan_.block.count(),
+                                 2 * plan_.block_calls * timed_call_seconds);
+    const double wanted = plan_.burst ? plan_.burst : pairs_ == 0 ? 1 : 2 + horizon / expected_pair();
+    int allowed =
+        static_cast<int>(std::min({wanted, allowance.available(now) / loss, abi::ring_capacity / 2.0}));
+    if (allowed == 0 && allowance.affords(now, loss))
+        allowed = 1;
+    if (allowed == 0)
+        progressed_ = now; // waiting for the allowance is no sign of desertion
+    if (allowed > runner.outstanding) {
+        // Threads that race for the last credit take the count below zero.
+        if (credits.load(std::memory_order_relaxed) < 0)
+            credits.store(0, std::memory_order_relaxed);
+        credits.fetch_add(allowed - runner.outstanding, std::memory_order_relaxed);
+        runner.outstanding = allowed;
+    }
+}
+
+std::vector<Trial::Pair> Trial::step(Time now) {
+    std::erase_if(runners_, [](const Runner& runner) { return runner.instance.expired(); });
+    std::vector<Pair> pairs;
+    for (Runner& runner : runners_) {
+        const auto instance = runner.instance.lock();
+        collect(runner, *instance, now, pairs);
+        grant(runner, *instance, now);
+    }
+    return pairs;
+}
+
+bool Trial::includes(const Instance& instance) const {
+    return std::ranges::any_of(
+        runners_, [&](const Runner& runner) { return runner.instance.lock().get() == &instance; });
+}
+
+std::shared_ptr<Instance> Trial::first_instance() const {
+    return runners_.empty() ? nullptr : runners_.front().instance.lock();
+}
+
+bool Trial::deserted(Time now) const {
+    return runners_.empty() || now > progressed_ + 5s + 20 * expected_pair();
+}
+
+} // namespace halo

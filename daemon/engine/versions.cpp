@@ -1,0 +1,34 @@
+#include "engine/versions.hpp"
+
+#include "base/digest.hpp"
+
+namespace halo {
+
+std::string Versions::hash(const Image& image) {
+    return digest(encode(image));
+}
+
+void Versions::add(const std::string& name, Image image, bool durable) {
+    if (durable)
+        store_.save_code(key_, name, encode(image));
+    images_.try_emplace(name, std::move(image));
+}
+
+bool Versions::has(const std::string& name) {
+    if (name.empty() || images_.contains(name))
+        return true;
+    const std::optional<std::string> stored = store_.code(key_, name);
+    if (stored)
+        images_.emplace(name, decode<Image>(*stored));
+    return stored.has_value();
+}
+
+Trial::Version Versions::get(const std::string& name) const {
+    return {name, name.empty() ? nullptr : &images_.at(name)};
+}
+
+void Versions::keep_only(const std::set<std::string>& names) {
+    std::erase_if(images_, [&](const auto& entry) { return !names.contains(entry.first); });
+}
+
+} // namespace halo

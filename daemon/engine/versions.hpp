@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/trial.hpp"
+
+#include <set>
+
+namespace halo {
+
+/// The compiled code of one section, by name: in memory while it is wanted, and in the store beyond that.
+class Versions {
+public:
+    Versions(Store& store, SectionKey key) : store_(store), key_(std::move(key)) {}
+
+    /// The name of an image that is nothing but its content.
+    static std::string hash(const Image& image);
+
+    void add(const std::string& name, Image image, bool durable);
+    /// Whether the code exists, fetching it from the store if need be.
+    bool has(const std::string& name);
+    /// Valid until the name is dropped. The empty name is the original code.
+    [[nodiscard]] Trial::Version get(const std::string& name) const;
+    void keep_only(const std::set<std::string>& names);
+
+private:
+    Store& store_;
+    SectionKey key_;
+    std::map<std::string, Image> images_;
+};
+
+} // namespace halo

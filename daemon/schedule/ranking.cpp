@@ -1,0 +1,24 @@
+#include "schedule/ranking.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace halo {
+namespace {
+
+constexpr Seconds shortest_life = 1min;
+constexpr Seconds longest_life = 1h;
+constexpr Seconds doubling_wait = 2min;
+constexpr double least_saving = 1e-4; // in cores
+
+} // namespace
+
+double rank(const Claim& claim) {
+    // A process is likely to live about as long again as it has lived.
+    const Seconds life = std::clamp(claim.age, shortest_life, longest_life);
+    const Seconds saved = std::max(claim.cores * claim.expected_gain, least_saving) * life;
+    return claim.priority * (saved / std::max<Seconds>(claim.cost, 10ms)) *
+           std::exp2(claim.waited / doubling_wait);
+}
+
+} // namespace halo

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/clock.hpp"
+
+namespace halo {
+
+/// A section's case for the next compile.
+struct Claim {
+    double cores = 0;         ///< that the section uses, over all its processes
+    double expected_gain = 0; ///< the share of that which more search is likely to save
+    Seconds cost{};           ///< CPU time of one compile
+    Seconds age{};            ///< of its oldest process
+    double priority = 1;
+    Seconds waited{}; ///< since its last compile
+};
+
+/// Expected CPU time saved for CPU time spent, raised without bound by waiting so that no section starves.
+double rank(const Claim& claim);
+
+} // namespace halo

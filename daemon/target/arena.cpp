@@ -1,0 +1,133 @@
+#include "target/arena.hpp"
+
+#include "base/error.hpp"
+
+#include <utility>
+
+namespace halo {
+namespace {
+
+static_assert(sizeof(abi::Ring) <= Arena::ring_size);
+
+/// Every image starts on a cache line, so two copies of the same code are aligned alike.
+std::uint64_t aligned(std::uint64_t offset) {
+    return (offset + 63) & ~std::uint64_t{63};
+}
+
+template <typename Value>
+void patch(std::string& bytes, std::uint32_t position, Value value) {
+    if (position > bytes.size() || bytes.size() - position < sizeof value)
+        throw Error("the compiler's output is malformed");
+    std::memcpy(bytes.data() + position, &value, sizeof value);
+}
+
+} // namespace
+
+Arena::Arena(const ProcessMemory& memory, std::uint64_t bias, std::uint64_t address, std::string_view token,
+             double ticks_per_second)
+    : memory_(memory), bias_(bias), address_(address),
+      code_("halo-arena", code_size, SharedRegion::Peer::Reads, token),
+      ring_("halo-ring", ring_size, SharedRegion::Peer::Writes, token), reader_(ring()) {
+    header().ticks_per_us = static_cast<std::uint64_t>(ticks_per_second / 1e6 * 1024);
+    for (unsigned section = 0; section < abi::max_sections; ++section)
+        orders(section).section = section;
+}
+
+void Arena::activate() const {
+    memory_.write(scratch() + offsetof(abi::Scratch, attached), std::uint8_t{1});
+}
+
+std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, unsigned section) const {
+    switch (fixup.base) {
+    case Fixup::Base::Image:
+        return placement.start;
+    case Fixup::Base::Module:
+        return bias_;
+    case Fixup::Base::Slot:
+        return memory_.read<std::uint64_t>(bias_ + fixup.slot);
+    case Fixup::Base::Arena:
+        return address_;
+    case Fixup::Base::Orders:
+        return address_ + offsetof(abi::ArenaHeader, orders) + section * sizeof(abi::Orders);
+    case Fixup::Base::Ring:
+        return address_ + code_size;
+    case Fixup::Base::Scratch:
+        return scratch();
+    case Fixup::Base::Counters:
+        return placement.counters;
+    }
+    throw Error("the compiler's output is malformed");
+}
+
+Placement Arena::place(const Image& image, unsigned section) {
+    const std::uint64_t offset = aligned(code_used_);
+    const std::uint64_t counters = aligned(scratch_used_);
+    const std::uint32_t frame_count = header().frame_count.load(std::memory_order_relaxed);
+    if (offset + image.bytes.size() > code_size || counters + image.counters_size > scratch_size ||
+        frame_count == abi::max_images)
+        throw Error(
+            "its {} MiB for new code are used up, so it keeps what it has; restart it to tune further",
+            code_size >> 20);
+    if (image.entry >= image.bytes.size() || image.frames >= image.bytes.size())
+        throw Error("the compiler's output is malformed");
+    for (const auto& [slot, value] : image.assumed)
+        if (memory_.read<std::uint64_t>(bias_ + slot) != bias_ + value)
+            throw Error("one of its symbols is not bound as it was in the process that was profiled");
+
+    const Placement placement{.start = address_ + offset,
+                              .end = address_ + offset + image.bytes.size(),
+                              .entry = address_ + offset + image.entry,
+                              .counters = scratch() + counters,
+                              .frames_needed = image.frames ? frame_count + 1 : 0};
+    std::string bytes = image.bytes;
+    for (const Fixup& fixup : image.fixups) {
+        const std::uint64_t target = base_of(fixup, placement, section) + fixup.addend;
+        const auto distance = static_cast<std::int64_t>(target - (placement.start + fixup.position));
+        if (!fixup.relative)
+            patch(bytes, fixup.position, target);
+        else if (std::in_range<std::int32_t>(distance))
+            patch(bytes, fixup.position, static_cast<std::int32_t>(distance));
+        else
+            throw Error("new code would lie too far from something that it names");
+    }
+
+    std::memcpy(code_.data() + offset, bytes.data(), bytes.size());
+    code_used_ = offset + bytes.size();
+    scratch_used_ = counters + image.counters_size;
+    if (image.frames) {
+        header().frames[frame_count] = placement.start + image.frames;
+        header().frame_count.store(frame_count + 1, std::memory_order_release); // acquired by the harness
+    }
+    code_.unload();
+    return placement;
+}
+
+Placement Arena::place_probe(const FunctionRecord& function) {
+    using namespace std::string_literals;
+    const auto gate = static_cast<std::int64_t>(function.gate);
+    const auto body = static_cast<std::int64_t>(function.body());
+    Image probe{.bytes = "\xff\x05...."     // incl count(%rip)
+                         "\x81\x3d........" // cmpl $limit, count(%rip)
+                         "\x72\x07"         // jb 1f
+                         "\xc6\x05....\x00" // movb $0, gate(%rip)
+                         "\xe9...."s,       // 1: jmp body
+                .counters_size = 4,
+                .fixups = {{2, true, Fixup::Base::Counters, -4},
+                           {8, true, Fixup::Base::Counters, -8},
+                           {20, true, Fixup::Base::Module, gate - 5},
+                           {26, true, Fixup::Base::Module, body - 4}}};
+    patch(probe.bytes, 12, probe_limit);
+    return place(probe, 0);
+}
+
+void Arena::set_unwinder(std::uint64_t register_frame) {
+    header().register_frame.store(register_frame, std::memory_order_relaxed);
+}
+
+bool Arena::can_unwind(const Placement& placement) const {
+    return header().register_frame.load(std::memory_order_relaxed) == 0 ||
+           memory_.read<std::uint32_t>(scratch() + offsetof(abi::Scratch, frames_registered)) >=
+               placement.frames_needed;
+}
+
+} // namespace halo
