@@ -13,23 +13,24 @@ using Role = Candidate::Role;
 
 constexpr unsigned most_versions = 3;
 constexpr double dominant_share = 0.99;
-constexpr double cost_of_a_guard = 2; // in instructions, like the gains below
+constexpr double cost_of_a_guard = 2; // in instructions
 constexpr double least_gain = 0.002;  // of the section's work
 
-double gain_of(Role role, int level) {
-    switch (role) {
-    case Role::Divisor:
-    case Role::Size:
-        return 20;
-    case Role::Flag:
-        return 1.5;
-    case Role::Shift:
-        return 1;
-    case Role::Factor:
-    case Role::Bound:
-        return level >= 2 ? 1.5 : 0;
-    }
-    return 0;
+/// Instructions that a constant would save at one use.
+double gain_of(Candidate::Use use, const Counts& counts, const LoopInfo& loops, int level) {
+    const auto executions = static_cast<double>(counts.of(*use.user));
+    if (use.role == Role::Divisor || use.role == Role::Size)
+        return 20 * executions;
+    if (use.role == Role::Flag || use.role == Role::Shift)
+        return 1.5 * executions;
+    if (level < 2)
+        return 0;
+    // The shape of a nest matters to all that runs inside it.
+    double inside = 0;
+    if (const Loop* loop = loops.getLoopFor(use.user->getParent()))
+        for (const BasicBlock* block : loop->blocks())
+            inside += counts.work(*block);
+    return 1.5 * executions + 0.02 * inside;
 }
 
 /// The fewest values that make up nearly all that were seen; none if that takes too many.
@@ -64,13 +65,14 @@ std::vector<Assumption> choose_assumptions(const Function& function, const Count
     if (level == 0 || sites == counts.values.end())
         return chosen;
     const DominatorTree dominators(const_cast<Function&>(function));
+    const LoopInfo loops(dominators);
     const std::pair<Candidate, Histogram>* selector = nullptr;
     for (const auto& site : sites->second) {
         const auto& [candidate, seen] = site;
         std::vector<std::uint64_t> values = dominant_values(seen);
         double gain = -cost_of_a_guard * static_cast<double>(seen.total);
-        for (const auto& [user, role] : candidate.uses)
-            gain += gain_of(role, level) * static_cast<double>(counts.of(*user));
+        for (const Candidate::Use use : candidate.uses)
+            gain += gain_of(use, counts, loops, level);
         if (values.empty() || gain < least_gain * counts.total_work * static_cast<double>(values.size()))
             continue;
         // One site picks the version. Others may have several values only if they follow it.

@@ -54,7 +54,9 @@ class Copies {
 public:
     Copies(Function& function, size_t count) : blocks_(make_pointer_range(drop_begin(function))) {
         for (BasicBlock* block : blocks_)
-            append_range(instructions_, make_pointer_range(*block));
+            for (Instruction& instruction : *block)
+ if (!instruction.use_empty())
+ instructions_.push_back(&instruction);
         while (maps_.size() + 1 < count) {
             ValueToValueMapTy& map = maps_.emplace_back();
             SmallVector<BasicBlock*> clones;
@@ -72,8 +74,6 @@ public:
     /// Once control can cross between the copies, a value may come from any of them.
     void rejoin_values() {
         for (Instruction* instruction : instructions_) {
-            if (maps_.empty() || instruction->use_empty())
-                continue;
             SSAUpdater updater;
             updater.Initialize(instruction->getType(), "");
             SmallVector<Use*> distant;

@@ -46,16 +46,16 @@ KnobSpace knob_space(const SectionShape& shape, const TuneSettings& settings) {
 }
 
 std::vector<Configuration> openings(const SectionShape& shape, const TuneSettings& settings) {
-    std::vector<Configuration> candidates{{}};
-    if (shape.nest_share >= significant)
-        candidates.insert(candidates.end(), {{{"polly", 1}, {"constants", 1}},
-                                             {{"polly", 1}, {"polly.stripmine", 8}},
-                                             {{"polly", 1}, {"polly.stripmine", 16}, {"polly.tiling", 0}}});
-    candidates.insert(candidates.end(), {{{"ordered_reductions", 1}},
-                                         {{"layout", 1}, {"split_cold", 1}},
-                                         {{"constants", 1}},
-                                         {{"native", 0}}});
-
+    std::vector<Configuration> candidates{{{"hoist", 1}, {"lockstep", 4}},
+                                          {},
+                                          {{"hoist", 1}},
+                                          {{"hoist", 1}, {"lockstep", 8}},
+                                          {{"hoist", 1}, {"lockstep", 4}, {"constants", 1}},
+                                          {{"hoist", 1}, {"polly", 1}, {"constants", 1}},
+                                          {{"hoist", 1}, {"polly", 1}, {"polly.stripmine", 8}},
+                                          {{"hoist", 1}, {"ordered_reductions", 1}},
+                                          {{"layout", 1}, {"split_cold", 1}},
+                                          {{"native", 0}}};
     const KnobSpace space = knob_space(shape, settings);
     std::vector<Configuration> distinct;
     for (Configuration& candidate : candidates) {

@@ -32,6 +32,9 @@ const KnobDefinition general[] = {
      "-tail-dup-placement-threshold={0} -tail-dup-placement-aggressive-threshold={0}"},
     {{"align_loops", {0, 5, 6}}, Nothing, "-x86-experimental-pref-innermost-loop-alignment={0}"},
 
+    {{"hoist", {0, 1}}, Loops},
+    {{"lockstep", {0, 1, 2, 4, 8}}, Loops},
+    {{"lockstep.level", {0, 1, 2, 3}, "lockstep"}, Loops},
     {{"vector_width", {0, 128, 256, 512}}, Loops},
     {{"wide_vectors", {0, 1}}, Loops, "-vectorizer-maximize-bandwidth"},
     {{"extra_vector_passes", {0, 1}}, Loops, "-extra-vectorizer-passes"},

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <llvm/IR/PassManager.h>
+
+/// Halo's own loop transformations. Both rest on what a build cannot prove and a running program can check: that
+/// two ranges of memory do not overlap. Neither changes the order of any floating-point operation on a value.
+namespace halo::compile {
+
+/// Reads a loop's settings once, before it, where a store in the loop only might have changed them. Branches that
+/// then always go the same way leave the loop too. A test of the stores' ranges picks this copy or the old one.
+void hoist_settings(llvm::Function& function, llvm::FunctionAnalysisManager& analyses);
+
+struct LockstepOptions {
+    unsigned registers = 4; ///< that one value of a loop fills
+    /// Which loop of a nest: 1 is the innermost, 2 the one around it, and 0 whichever reads memory best.
+    unsigned level = 0;
+};
+
+/// Runs several iterations of a loop side by side in vector lanes, inner loops and all. Each lane does what its
+/// iteration did, in the same order, so a sum in an inner loop keeps its bits and still runs at vector speed.
+void run_in_lockstep(llvm::Function& function, llvm::FunctionAnalysisManager& analyses, LockstepOptions options);
+
+} // namespace halo::compile
