@@ -15,8 +15,6 @@ using namespace llvm;
 namespace halo::compile {
 namespace {
 
-constexpr unsigned most_promoted_targets = 8;
-constexpr double least_target_share = 0.02;
 /// Keeps sums and products of counts from overflowing.
 constexpr std::uint64_t largest_count = std::uint64_t{1} << 40;
 
@@ -127,10 +125,10 @@ void promote_calls(Section& section, const Counts& counts) {
     for (CallBase* call : calls) {
         const Histogram& seen = counts.targets.at(call);
         std::uint64_t left = seen.total;
-        for (const auto& [entry, count] : ArrayRef(seen.bins).take_front(most_promoted_targets)) {
+        for (const auto& [entry, count] : seen.bins) {
             const Section::Member* target = section.member(entry);
             if (!target ||
-                static_cast<double>(count) < least_target_share * static_cast<double>(seen.total) ||
+
                 target->function->getFunctionType() != call->getFunctionType() ||
                 target->function->getCallingConv() != call->getCallingConv() ||
                 !isLegalToPromote(*call, target->function))

@@ -39,7 +39,9 @@ struct Counts {
 /// Writes the counts into the members as branch weights, entry counts and a profile summary.
 void annotate(Section& section, const Counts& counts);
 
-/// Turns the common targets of each indirect call into direct calls of the members, behind a comparison.
+/// Turns each member that an indirect call was seen to reach into a direct call behind a comparison,
+/// commonest first. A rare target counts too: left alone, it would take all its callees back to the original
+/// code.
 void promote_calls(Section& section, const Counts& counts);
 
 } // namespace halo::compile

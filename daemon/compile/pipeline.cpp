@@ -1,6 +1,7 @@
 #include "compile/pipeline.hpp"
 
 #include "base/error.hpp"
+#include "compile/loops/passes.hpp"
 #include "model/knob_table.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -90,6 +91,17 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
     PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
     if (knob_value(configuration, "polly"))
         getPollyPluginInfo().RegisterPassBuilderCallbacks(builder);
+    builder.registerOptimizerEarlyEPCallback(
+        [&](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) {
+            const auto knob = [&](const char* name) {
+                return static_cast<unsigned>(knob_value(configuration, name));
+            };
+            add_loop_passes(passes, builder, knob("hoist"),
+                            {.registers = knob("lockstep"),
+                             .level = knob("lockstep.level"),
+                             .jam = knob("jam"),
+                             .jam_skip = knob("jam.skip")});
+        });
     if (knob_value(configuration, "prefetch"))
         builder.registerVectorizerEndEPCallback(
             [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(LoopDataPrefetchPass()); });

@@ -76,7 +76,8 @@ void retarget(Module& module, const Configuration& configuration) {
                     all += ("," + own).str();
             function.addFnAttr("target-features", all);
             function.addFnAttr("target-cpu", sys::getHostCPUName());
-            function.addFnAttr("tune-cpu", sys::getHostCPUName());
+            function.addFnAttr("tune-cpu",
+                               knob_value(configuration, "native") == 1 ? sys::getHostCPUName() : "generic");
         }
         if (const int width = knob_value(configuration, "vector_width"))
             function.addFnAttr("prefer-vector-width", std::to_string(width));

@@ -21,7 +21,7 @@ Seconds usage_of(int who) {
 
 /// Generous for the size of the section, so that only a runaway pass meets it.
 Seconds time_limit(const Job& job) {
-    return job.kind == JobKind::Optimise ? std::min<Seconds>(8s + job.section.shape.instructions * 2ms, 3min)
+    return job.kind == JobKind::Optimise ? std::min<Seconds>(20s + job.section.shape.instructions * 2ms, 3min)
                                          : 1min;
 }
 

@@ -46,16 +46,19 @@ KnobSpace knob_space(const SectionShape& shape, const TuneSettings& settings) {
 }
 
 std::vector<Configuration> openings(const SectionShape& shape, const TuneSettings& settings) {
+    // Knobs that a section's space lacks drop out, which leaves a short list for code without hot loops.
     std::vector<Configuration> candidates{{{"hoist", 1}, {"lockstep", 4}},
+                                          {{"hoist", 1}, {"lockstep", 2}, {"jam", 4}},
                                           {},
-                                          {{"hoist", 1}},
+                                          {{"native", 0}},
                                           {{"hoist", 1}, {"lockstep", 8}},
+                                          {{"hoist", 1}, {"lockstep", 4}, {"jam", 2}},
+                                          {{"hoist", 1}, {"jam", 4}, {"jam.skip", 1}},
                                           {{"hoist", 1}, {"lockstep", 4}, {"constants", 1}},
                                           {{"hoist", 1}, {"polly", 1}, {"constants", 1}},
                                           {{"hoist", 1}, {"polly", 1}, {"polly.stripmine", 8}},
                                           {{"hoist", 1}, {"ordered_reductions", 1}},
-                                          {{"layout", 1}, {"split_cold", 1}},
-                                          {{"native", 0}}};
+                                          {{"native", 2}, {"layout", 1}}};
     const KnobSpace space = knob_space(shape, settings);
     std::vector<Configuration> distinct;
     for (Configuration& candidate : candidates) {

@@ -11,7 +11,8 @@ using enum Needs;
 
 // The first value is the default. A parent stands before its children.
 const KnobDefinition general[] = {
-    {{"native", {1, 0}}},
+    // 1: this CPU. 2: its instructions, with generic tuning. 0: the CPU that the program was built for.
+    {{"native", {1, 0, 2}}},
     {{"level", {3, 2}}},
     {{"codegen", {3, 2}}},
     {{"profile", {1, 0}}},
@@ -32,9 +33,12 @@ const KnobDefinition general[] = {
      "-tail-dup-placement-threshold={0} -tail-dup-placement-aggressive-threshold={0}"},
     {{"align_loops", {0, 5, 6}}, Nothing, "-x86-experimental-pref-innermost-loop-alignment={0}"},
 
-    {{"hoist", {0, 1}}, Loops},
+    // Copies of a loop share its counts, and must not be taken for cold code and optimized for size.
+    {{"hoist", {0, 1}}, Loops, "-pgso=false"},
     {{"lockstep", {0, 1, 2, 4, 8}}, Loops},
     {{"lockstep.level", {0, 1, 2, 3}, "lockstep"}, Loops},
+    {{"jam", {0, 2, 4, 8}}, Nests},
+    {{"jam.skip", {0, 1}, "jam"}, Nests},
     {{"vector_width", {0, 128, 256, 512}}, Loops},
     {{"wide_vectors", {0, 1}}, Loops, "-vectorizer-maximize-bandwidth"},
     {{"extra_vector_passes", {0, 1}}, Loops, "-extra-vectorizer-passes"},
@@ -46,7 +50,10 @@ const KnobDefinition general[] = {
     {{"interchange_threshold", {0, -10, 10}, "interchange"}, Nests, "-loop-interchange-threshold={0}"},
     {{"unroll_and_jam", {0, 1}}, Nests, "-enable-unroll-and-jam -allow-unroll-and-jam"},
 
-    {{"polly", {0, 1}}, Nests, "-polly -polly-invariant-load-hoisting -polly-process-unprofitable"},
+    {{"polly", {0, 1}},
+     Nests,
+     "-polly -polly-invariant-load-hoisting -polly-process-unprofitable "
+     "-polly-pattern-matching-based-opts=false"},
     {{"polly.early", {0, 1}, "polly"}, Nests, "-polly-position=early"},
     {{"polly.tiling", {1, 0}, "polly"}, Nests, "-polly-tiling=false"},
     {{"polly.tile", {32, 8, 16, 64, 128, 256}, "polly"}, Nests, "-polly-default-tile-size={0}"},
@@ -62,7 +69,12 @@ const KnobDefinition general[] = {
      "-polly-vectorizer=stripmine -polly-prevect-width={0}"},
     {{"polly.fuse", {0, 1}, "polly"}, Nests, "-polly-loopfusion-greedy"},
     {{"polly.distribute", {1, 0}, "polly"}, Nests, "-polly-stmt-granularity=bb"},
-    {{"polly.matmul", {1, 0}, "polly"}, Nests, "-polly-pattern-matching-based-opts=false"},
+    // The pattern packs blocks of both matrices on the stack. These sizes keep that to 29 KiB instead of 4
+    // MiB.
+    {{"polly.matmul", {0, 1}, "polly"},
+     Nests,
+     "-polly-pattern-matching-based-opts -polly-pattern-matching-nc-quotient=2 "
+     "-polly-target-1st-cache-level-size=16384 -polly-target-2nd-cache-level-size=16384"},
 
     {{"fma", {0, 1}}, Contraction},
     {{"reassociate", {0, 1}}, Reassociation},

@@ -97,6 +97,6 @@ struct Scratch {
 
 /// A value profile is a count of misses and then, for each way, a value and its count.
 inline constexpr unsigned value_ways = 4;
-inline constexpr unsigned target_ways = 16;
+inline constexpr unsigned target_ways = 24;
 
 } // namespace halo::abi

@@ -15,11 +15,17 @@ constexpr std::int64_t longest_step = std::int64_t{1} << 27;
 /// An index that is only known to lie in a range this wide, such as a byte, still bounds a table look-up.
 constexpr std::int64_t widest_guess = 1 << 20;
 
+const SCEV* common_period(const SCEV* a, const SCEV* b) {
+    if (!a || !b)
+        return nullptr;
+    return a->isZero() ? b : b->isZero() || a == b ? a : nullptr;
+}
+
 } // namespace
 
 Footprints::Footprints(Loop& loop, ScalarEvolution& evolution, std::function<bool(const Value*)> varies)
-    : builder(loop.getLoopPreheader()->getTerminator()), loop_(loop), evolution_(evolution), varies_(std::move(varies)),
-      expander_(evolution, "") {}
+    : builder(loop.getLoopPreheader()->getTerminator()), loop_(loop), evolution_(evolution),
+      varies_(std::move(varies)), expander_(evolution, "") {}
 
 bool Footprints::known_before(const SCEV* value) const {
     return !isa<SCEVCouldNotCompute>(value) && evolution_.isLoopInvariant(value, &loop_) &&
@@ -46,11 +52,14 @@ Footprint Footprints::sweep(Footprint footprint, const SCEV* step, const Loop& l
         return footprint;
     }
     count = widen(count, false);
+    footprint.period = common_period(footprint.period, step);
     require_within(count, 0, most_iterations);
     require_within(step, -longest_step, longest_step);
     const SCEV* zero = evolution_.getZero(step->getType());
-    footprint.low = evolution_.getAddExpr(footprint.low, evolution_.getMulExpr(evolution_.getSMinExpr(step, zero), count));
-    footprint.high = evolution_.getAddExpr(footprint.high, evolution_.getMulExpr(evolution_.getSMaxExpr(step, zero), count));
+    footprint.low = evolution_.getAddExpr(footprint.low,
+                                          evolution_.getMulExpr(evolution_.getSMinExpr(step, zero), count));
+    footprint.high = evolution_.getAddExpr(footprint.high,
+                                           evolution_.getMulExpr(evolution_.getSMaxExpr(step, zero), count));
     return footprint;
 }
 
@@ -80,15 +89,16 @@ Footprint Footprints::opaque(const SCEV* value, bool is_signed) {
     return result;
 }
 
-// A narrow value is followed in 64 bits, which agrees with it modulo its own range. Where it is extended, it is
-// required to stay inside that range, and so to be equal.
+// A narrow value is followed in 64 bits, which agrees with it modulo its own range. Where it is extended, it
+// is required to stay inside that range, and so to be equal.
 Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
     const SCEV* zero = evolution_.getZero(builder.getInt64Ty());
     if (known_before(value))
-        return {.low = widen(value, is_signed), .high = widen(value, is_signed), .stride = zero};
+        return {.low = widen(value, is_signed), .high = widen(value, is_signed), .stride = zero, .period = zero};
 
     if (const auto* recurrence = dyn_cast<SCEVAddRecExpr>(value); recurrence && recurrence->isAffine() &&
-        loop_.contains(recurrence->getLoop()) && known_before(recurrence->getOperand(1))) {
+                                                                  loop_.contains(recurrence->getLoop()) &&
+                                                                  known_before(recurrence->getOperand(1))) {
         const SCEV* step = widen(recurrence->getOperand(1), true);
         Footprint result = decompose(recurrence->getStart(), is_signed);
         if (recurrence->getLoop() != &loop_)
@@ -98,33 +108,38 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
         return result;
     }
     if (isa<SCEVAddExpr>(value)) {
-        Footprint sum{.low = zero, .high = zero, .stride = zero};
+        Footprint sum{.low = zero, .high = zero, .stride = zero, .period = zero};
         for (const SCEV* operand : value->operands()) {
             const Footprint term = decompose(operand, is_signed);
             sum = {.low = evolution_.getAddExpr(sum.low, term.low),
                    .high = evolution_.getAddExpr(sum.high, term.high),
                    .stride = evolution_.getAddExpr(sum.stride, term.stride),
-                   .bounded = sum.bounded && term.bounded,
-                   .row = sum.bounded ? term.row : term.bounded ? sum.row : nullptr,
+                   .period = common_period(sum.period, term.period), .bounded = sum.bounded && term.bounded,
+                   .row = sum.bounded    ? term.row
+                          : term.bounded ? sum.row
+                                         : nullptr,
                    .regular = sum.regular && term.regular};
         }
         return sum;
     }
-    if (const auto* factor = isa<SCEVMulExpr>(value) && value->operands().size() == 2 ? dyn_cast<SCEVConstant>(value->operands()[0]) : nullptr;
+    if (const auto* factor = isa<SCEVMulExpr>(value) && value->operands().size() == 2
+                                 ? dyn_cast<SCEVConstant>(value->operands()[0])
+                                 : nullptr;
         factor && factor->getAPInt().abs().ult(widest_guess)) {
         Footprint result = decompose(value->operands()[1], is_signed);
         if (result.bounded) {
             require_within(result.low, -most_iterations * 64, most_iterations * 64);
             require_within(result.high, -most_iterations * 64, most_iterations * 64);
         }
-        for (const SCEV** part : {&result.low, &result.high, &result.stride})
-            *part = evolution_.getMulExpr(widen(factor, true), *part);
+        for (const SCEV** part : {&result.low, &result.high, &result.stride, &result.period})
+            *part = *part ? evolution_.getMulExpr(widen(factor, true), *part) : nullptr;
         require_within(result.stride, -longest_step, longest_step);
         if (factor->getAPInt().isNegative())
             std::swap(result.low, result.high);
         return result;
     }
-    if (isa<SCEVSignExtendExpr, SCEVZeroExtendExpr>(value) && value->operands()[0]->getType()->isIntegerTy(32)) {
+    if (isa<SCEVSignExtendExpr, SCEVZeroExtendExpr>(value) &&
+        value->operands()[0]->getType()->isIntegerTy(32)) {
         const bool sign = isa<SCEVSignExtendExpr>(value);
         const Footprint result = decompose(value->operands()[0], sign);
         if (const Footprint all = whole(result); all.bounded) {
@@ -138,8 +153,8 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
 
 Footprint Footprints::of(Instruction& access) {
     Footprint result = decompose(evolution_.getSCEV(getLoadStorePointerOperand(&access)), true);
-    const TypeSize size = access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
-    result.high = evolution_.getAddExpr(result.high, evolution_.getConstant(builder.getInt64Ty(), size));
+    result.size = access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
+    result.high = evolution_.getAddExpr(result.high, evolution_.getConstant(builder.getInt64Ty(), result.size));
     return result;
 }
 
@@ -156,18 +171,26 @@ Value* Footprints::apart(const Footprint& a, const Footprint& b) {
 
 Value* Footprints::valid() {
     Value* all = builder.getTrue();
-    for (const auto& [less, more] : SetVector<std::pair<const SCEV*, const SCEV*>>(at_most_.begin(), at_most_.end()))
+    for (const auto& [less, more] :
+         SetVector<std::pair<const SCEV*, const SCEV*>>(at_most_.begin(), at_most_.end()))
         if (!evolution_.isKnownPredicate(ICmpInst::ICMP_SLE, less, more))
             all = builder.CreateAnd(builder.CreateICmpSLE(expand(less), expand(more)), all);
     return all;
+}
+
+AAMDNodes lasting_alias_facts(const Instruction& access, const Loop& loop) {
+    AAMDNodes facts = access.getAAMetadata();
+    // A scope that is declared inside the loop starts anew in each iteration.
+    if (any_of(loop.blocks(), [](const BasicBlock* block) { return any_of(*block, IsaPred<NoAliasScopeDeclInst>); }))
+        facts.Scope = facts.NoAlias = nullptr;
+    return facts;
 }
 
 bool never_overlap(Instruction& a, Instruction& b, const Loop& loop, AAResults& aliases) {
     // Alias analysis answers for one iteration, so it is asked only about what holds for all of them.
     const auto everywhere = [&](Instruction& access) {
         const Value* pointer = getLoadStorePointerOperand(&access);
-        AAMDNodes types;
-        types.TBAA = access.getAAMetadata().TBAA;
+        const AAMDNodes types = lasting_alias_facts(access, loop);
         if (loop.isLoopInvariant(pointer))
             return MemoryLocation(pointer, MemoryLocation::get(&access).Size, types);
         const Value* object = getUnderlyingObject(pointer, 0);

@@ -9,11 +9,15 @@
 namespace halo::compile {
 
 /// The bytes that one load or store touches in iteration n of a loop, its inner loops included: from
-/// `low + n * stride` up to `high + n * stride`. All three are 64-bit integers that are known before the loop.
+/// `low + n * stride` up to `high + n * stride`. All three are 64-bit integers that are known before the
+/// loop.
 struct Footprint {
     const llvm::SCEV* low = nullptr;
     const llvm::SCEV* high = nullptr;
     const llvm::SCEV* stride = nullptr;
+    /// If known, the inner loops move the address only by multiples of this.
+    const llvm::SCEV* period = nullptr;
+    std::uint64_t size = 0; ///< of one access
     /// False if `low` and `high` leave out a part of the address that has no known bounds.
     bool bounded = true;
     /// If that part is a single pointer from memory, as in a matrix of separate rows: its load.
@@ -25,8 +29,10 @@ struct Footprint {
 /// Works out footprints in one loop, and writes the code that tests them before it.
 class Footprints {
 public:
-    /// `varies` says whether a value inside the loop may differ between iterations that are at the same point.
-    Footprints(llvm::Loop& loop, llvm::ScalarEvolution& evolution, std::function<bool(const llvm::Value*)> varies);
+    /// `varies` says whether a value inside the loop may differ between iterations that are at the same
+    /// point.
+    Footprints(llvm::Loop& loop, llvm::ScalarEvolution& evolution,
+               std::function<bool(const llvm::Value*)> varies);
 
     /// Whether a value can be computed in the preheader.
     [[nodiscard]] bool known_before(const llvm::SCEV* value) const;
@@ -56,8 +62,12 @@ private:
     llvm::SmallVector<std::pair<const llvm::SCEV*, const llvm::SCEV*>> at_most_; ///< signed
 };
 
+/// The alias metadata of an access that holds between different iterations too.
+llvm::AAMDNodes lasting_alias_facts(const llvm::Instruction& access, const llvm::Loop& loop);
+
 /// Whether two accesses are apart in every pair of iterations, by their types or their allocations.
-bool never_overlap(llvm::Instruction& a, llvm::Instruction& b, const llvm::Loop& loop, llvm::AAResults& aliases);
+bool never_overlap(llvm::Instruction& a, llvm::Instruction& b, const llvm::Loop& loop,
+                   llvm::AAResults& aliases);
 
 /// Whether an instruction only informs the optimizer.
 bool is_annotation(const llvm::Instruction& instruction);

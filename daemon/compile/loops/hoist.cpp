@@ -79,7 +79,9 @@ private:
     Loop* loop() {
         auto* header = cast_or_null<BasicBlock>(header_);
         Loop* found = header ? analyses_.getResult<LoopAnalysis>(function_).getLoopFor(header) : nullptr;
-        return found && found->getHeader() == header && found->getLoopPreheader() && found->getLoopLatch() ? found : nullptr;
+        return found && found->getHeader() == header && found->getLoopPreheader() && found->getLoopLatch()
+                   ? found
+                   : nullptr;
     }
 
     void copy_loop() {
@@ -100,16 +102,20 @@ private:
             for (PHINode& phi : exit->phis())
                 for (const unsigned i : seq(phi.getNumIncomingValues()))
                     if (Value* from = to_old.lookup(phi.getIncomingBlock(i)))
-                        phi.addIncoming(to_old.count(phi.getIncomingValue(i)) ? &*to_old[phi.getIncomingValue(i)] : phi.getIncomingValue(i),
+                        phi.addIncoming(to_old.count(phi.getIncomingValue(i))
+                                            ? &*to_old[phi.getIncomingValue(i)]
+                                            : phi.getIncomingValue(i),
                                         cast<BasicBlock>(from));
 
         fallback_ = clones.front();
         old_header_ = &*to_old[header_];
         way_in_ = BranchInst::Create(preheader, fallback_, ConstantInt::getTrue(function_.getContext()));
         // A condition that no simplification looks through keeps the old loop alive until the end.
-        way_in_->setCondition(new FreezeInst(way_in_->getCondition(), "", fork->getTerminator()->getIterator()));
+        way_in_->setCondition(
+            new FreezeInst(way_in_->getCondition(), "", fork->getTerminator()->getIterator()));
         ReplaceInstWithInst(fork->getTerminator(), way_in_);
-        for (BasicBlock* block = fork; block && note_accesses(*block); block = block->getUniquePredecessor()) {
+        for (BasicBlock* block = fork; block && note_accesses(*block);
+             block = block->getUniquePredecessor()) {
         }
         changed_control_flow();
     }
@@ -131,19 +137,23 @@ private:
         BasicBlock* rest = test->splitBasicBlock(test->getTerminator());
         test->getTerminator()->eraseFromParent();
         IRBuilder<> builder(test);
-        builder.CreateCondBr(builder.CreateFreeze(condition), rest, fallback_, MDBuilder(builder.getContext()).createLikelyBranchWeights());
+        builder.CreateCondBr(builder.CreateFreeze(condition), rest, fallback_,
+                             MDBuilder(builder.getContext()).createLikelyBranchWeights());
         changed_control_flow();
     }
 
     /// A field lies on a mapped page if it shares that page with another field that has just been used.
     Value* shares_a_mapped_page(LoadInst& load) {
         const Value* base = load.getPointerOperand()->stripInBoundsConstantOffsets();
-        const auto* neighbour = find_if(mapped_, [&](Value* each) { return each->stripInBoundsConstantOffsets() == base; });
-        if (neighbour == mapped_.end() || load.getAlign() < load.getDataLayout().getTypeStoreSize(load.getType()))
+        const auto* neighbour =
+            find_if(mapped_, [&](Value* each) { return each->stripInBoundsConstantOffsets() == base; });
+        if (neighbour == mapped_.end() ||
+            load.getAlign() < load.getDataLayout().getTypeStoreSize(load.getType()))
             return nullptr;
         IRBuilder<> builder(loop()->getLoopPreheader()->getTerminator());
-        Value* difference = builder.CreateXor(builder.CreatePtrToInt(*neighbour, builder.getInt64Ty()),
-                                              builder.CreatePtrToInt(load.getPointerOperand(), builder.getInt64Ty()));
+        Value* difference =
+            builder.CreateXor(builder.CreatePtrToInt(*neighbour, builder.getInt64Ty()),
+                              builder.CreatePtrToInt(load.getPointerOperand(), builder.getInt64Ty()));
         return builder.CreateICmpULT(difference, builder.getInt64(page_size));
     }
 
@@ -151,7 +161,8 @@ private:
         AAResults& aliases = analyses_.getResult<AAManager>(function_);
         return any_of(writers_in(*loop()), [&](Instruction* writer) {
             return is_plain_store(writer) && loop()->isLoopInvariant(getLoadStorePointerOperand(writer)) &&
-                   aliases.alias(MemoryLocation::get(writer), MemoryLocation::get(&load)) >= AliasResult::PartialAlias;
+                   aliases.alias(MemoryLocation::get(writer), MemoryLocation::get(&load)) >=
+                       AliasResult::PartialAlias;
         });
     }
 
@@ -168,7 +179,8 @@ private:
         bool changed = false;
         bool memory_as_before = true;
         for (BasicBlock* block : blocks) {
-            const bool always_runs = all_of(ends, [&](BasicBlock* end) { return dominators.dominates(block, end); });
+            const bool always_runs =
+                all_of(ends, [&](BasicBlock* end) { return dominators.dominates(block, end); });
             for (Instruction& instruction : make_early_inc_range(*block)) {
                 memory_as_before &= !instruction.mayHaveSideEffects() || is_annotation(instruction);
                 if (auto* phi = dyn_cast<PHINode>(&instruction)) {
@@ -183,7 +195,8 @@ private:
                     (load ? !load->isSimple() || is_written_here(*load) : instruction.mayReadOrWriteMemory()))
                     continue;
                 instruction.dropUBImplyingAttrsAndMetadata(LLVMContext::MD_tbaa);
-                const bool safe = isSafeToSpeculativelyExecute(&instruction) || (load && always_runs && memory_as_before);
+                const bool safe =
+                    isSafeToSpeculativelyExecute(&instruction) || (load && always_runs && memory_as_before);
                 Value* mapped = load && !safe ? shares_a_mapped_page(*load) : nullptr;
                 if (!safe && !mapped)
                     continue;
@@ -220,11 +233,13 @@ private:
         for (BasicBlock* block : current ? current->getBlocks() : ArrayRef<BasicBlock*>()) {
             Instruction* branch = block->getTerminator();
             const std::optional<unsigned> usual = usual_successor(*branch);
-            if (!usual || !current->isLoopInvariant(branch->getOperand(0)) || !current->contains(branch->getSuccessor(*usual)))
+            if (!usual || !current->isLoopInvariant(branch->getOperand(0)) ||
+                !current->contains(branch->getSuccessor(*usual)))
                 continue;
             IRBuilder<> builder(current->getLoopPreheader()->getTerminator());
-            Value* value = isa<BranchInst>(branch) ? builder.getInt1(*usual == 0)
-                                                   : (cast<SwitchInst>(branch)->case_begin() + (*usual - 1))->getCaseValue();
+            Value* value = isa<BranchInst>(branch)
+                               ? builder.getInt1(*usual == 0)
+                               : (cast<SwitchInst>(branch)->case_begin() + (*usual - 1))->getCaseValue();
             Value* holds = builder.CreateICmpEQ(branch->getOperand(0), value);
             branch->setOperand(0, value);
             require(holds);
@@ -244,7 +259,8 @@ private:
         if (moved_.empty() || !all_of(writers, is_plain_store))
             return nullptr;
         AAResults& aliases = analyses_.getResult<AAManager>(function_);
-        Footprints footprints(current, analyses_.getResult<ScalarEvolutionAnalysis>(function_), [](const Value*) { return true; });
+        Footprints footprints(current, analyses_.getResult<ScalarEvolutionAnalysis>(function_),
+                              [](const Value*) { return true; });
         SmallVector<std::pair<Footprint, Footprint>> pairs;
         for (Instruction* store : writers) {
             for (LoadInst* setting : settings_) {
@@ -272,13 +288,24 @@ private:
     SmallVector<Value*> mapped_;
 };
 
+bool has_calls(const Loop& loop) {
+    return any_of(writers_in(loop), IsaPred<CallBase>);
+}
+
+/// An element that the loop around walks over is data. A test for its sake would only hide that loop's shape.
+bool is_setting(const LoadInst& load, const Loop& loop) {
+    const Loop* around = loop.getParentLoop();
+    return loop.hasLoopInvariantOperands(&load) && !load.getType()->isFloatingPointTy() &&
+           (!around || around->hasLoopInvariantOperands(&load) || has_calls(*around));
+}
+
 bool is_worth_a_try(const Loop& loop) {
     unsigned size = 0;
     bool reads_a_setting = false;
     for (const BasicBlock* block : loop.blocks()) {
         size += block->size();
         reads_a_setting |= any_of(*block, [&](const Instruction& each) {
-            return isa<LoadInst>(each) && loop.hasLoopInvariantOperands(&each);
+            return isa<LoadInst>(each) && is_setting(cast<LoadInst>(each), loop);
         });
     }
     return reads_a_setting && size <= largest_loop && loop.isLoopSimplifyForm() && loop.isSafeToClone() &&

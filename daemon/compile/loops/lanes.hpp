@@ -9,23 +9,31 @@ namespace halo::compile {
 
 /// Whether, and how, the iterations of one loop can run side by side.
 ///
-/// They can if all take the same path through the loop's body, nothing but counters is carried from one to the
-/// next, and none touches memory that another writes. The last is tested for each group as the loop runs.
+/// They can if all take the same path through the loop's body, nothing but counters is carried from one to
+/// the next, and none touches memory that another writes. The last is tested for each group as the loop runs.
 class Lanes {
 public:
-    /// Null if they cannot.
-    static std::unique_ptr<Lanes> analyse(llvm::Loop& loop, llvm::FunctionAnalysisManager& analyses);
+    enum class Form : std::uint8_t {
+        Vector, ///< each instruction does all the iterations
+        Jammed, ///< each block does one iteration after the other
+    };
 
-    /// A store, and an access that it may meet in another lane.
+    /// What overlap a store and another access may have in a group.
+    enum class Overlap : std::uint8_t {
+        None,
+        WithinLanes, ///< the two move in step, as in `a[i] += 1`
+        InOrder,     ///< every lane updates the same element, in one block, and so in the original order
+    };
+
     struct Conflict {
         llvm::Instruction* store;
         llvm::Instruction* other;
-        /// Whether the two move in step and may overlap within a lane, as in `a[i] += 1`. Others must be apart
-        /// in the whole group.
-        bool may_coincide;
+        Overlap allowed;
     };
 
-    Lanes(llvm::Loop& loop, llvm::FunctionAnalysisManager& analyses);
+    /// Null if they cannot.
+    static std::unique_ptr<Lanes> analyse(llvm::Loop& loop, Form form, llvm::FunctionAnalysisManager& analyses);
+    Lanes(llvm::Loop& loop, Form form, llvm::FunctionAnalysisManager& analyses);
 
     [[nodiscard]] bool varies(const llvm::Value* value) const { return varying_.contains(value); }
     /// Whether neighbouring lanes touch neighbouring elements.
@@ -36,6 +44,7 @@ public:
     [[nodiscard]] unsigned element_bits() const;
 
     llvm::Loop& loop;
+    Form form;
     llvm::LoopInfo& loops;
     llvm::ScalarEvolution& evolution;
     Footprints footprints;
@@ -48,14 +57,16 @@ private:
     bool find_counters();
     void find_varying();
     [[nodiscard]] bool can_widen(const llvm::Instruction& instruction) const;
+    [[nodiscard]] bool update_in_order(llvm::Instruction& store, llvm::Instruction& other) const;
+    [[nodiscard]] Overlap allowed_overlap(llvm::Instruction& store, llvm::Instruction& other) const;
     bool find_conflicts(llvm::AAResults& aliases, const llvm::DominatorTree& dominators);
     bool can_scan_rows(llvm::LoadInst& row, llvm::AAResults& aliases, const llvm::DominatorTree& dominators);
 
     llvm::SmallPtrSet<const llvm::Value*, 32> varying_;
 };
 
-/// Puts before the loop's body copies of it that do `widest` iterations at once, half as many, and so on down to
-/// `narrowest`. Each iteration goes to the first copy that fits and whose lanes are apart.
+/// Puts before the loop's body copies of it that do `widest` iterations at once, half as many, and so on down
+/// to `narrowest`. Each iteration goes to the first copy that fits and whose lanes are apart.
 void widen(Lanes& lanes, unsigned widest, unsigned narrowest);
 
 } // namespace halo::compile

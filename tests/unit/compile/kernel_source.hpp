@@ -1,0 +1,27 @@
+#pragma once
+
+#include <random>
+#include <string>
+
+namespace halo {
+
+/// What every generated kernel is given. The arrays may overlap.
+struct KernelArguments {
+    int n;
+    int m;
+    int pitch;
+    int flag;
+    void* a;
+    void* b;
+    void* c;
+    void** rows;
+};
+
+/// No kernel touches an element further than this from the start of an array, given n, m and pitch up to 24.
+inline constexpr int kernel_reach = 1400;
+
+/// C source of a random loop nest, `void NAME(struct arguments*)`, over arrays of `element`. It mixes the shapes
+/// that the loop passes transform with those that they must refuse.
+std::string kernel_source(const std::string& name, const std::string& element, std::mt19937& random);
+
+} // namespace halo
