@@ -17,3 +17,6 @@ add_executable(halo-bench
 target_compile_features(halo-bench PRIVATE cxx_std_20)
 target_compile_definitions(halo-bench PRIVATE HALO_BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(halo-bench PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+add_executable(halo-self-race EXCLUDE_FROM_ALL self_race.cpp ${PROJECT_SOURCE_DIR}/shim/arena/harness.cpp)
+target_link_libraries(halo-self-race PRIVATE halo_target halo_tune CLI11::CLI11)

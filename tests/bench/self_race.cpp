@@ -1,0 +1,93 @@
+// halo-self-race: races a function against itself through the real harness and the real test, while other
+// threads load the machine in bursts, and counts how often it is declared the winner.
+
+#include "shim/abi/arena.hpp"
+#include "target/ring.hpp"
+#include "tune/bakeoff.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include <random>
+#include <thread>
+
+using namespace halo;
+using namespace std::chrono_literals;
+
+// The harness's side of the arena, which here is in the same process.
+extern "C" {
+abi::ArenaHeader halo_arena;
+abi::Orders halo_orders;
+abi::Ring halo_ring;
+abi::Scratch halo_scratch;
+
+struct Call {
+    std::uint64_t target;
+    abi::Lane* lane;
+};
+Call halo_begin();
+void halo_end(abi::Lane* lane);
+}
+
+namespace {
+
+/// Walks `steps` cache lines of a table that is larger than the caches.
+void work(std::vector<std::uint64_t>& table, std::uint64_t steps) {
+    for (std::uint64_t at = table[0]; steps-- > 0; table[0] = at)
+        at = at * 6364136223846793005 + table[(at >> 33) % table.size()] + 1;
+}
+
+void make_noise(const std::stop_token& stop, unsigned seed) {
+    std::mt19937 random(seed);
+    std::vector<std::uint64_t> table(std::size_t{8} << 20);
+    while (!stop.stop_requested()) {
+        work(table, random() % 1'000'000);
+        std::this_thread::sleep_for(1ms * (random() % 60));
+    }
+}
+
+double measure_ticks_per_second() {
+    const auto start = std::chrono::steady_clock::now();
+    const std::uint64_t first = __builtin_ia32_rdtsc();
+    std::this_thread::sleep_for(100ms);
+    return static_cast<double>(__builtin_ia32_rdtsc() - first) /
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    unsigned bakeoffs = 200;
+    CLI::App options("Counts the wins of a version over itself on a noisy machine");
+    options.add_option("--bakeoffs", bakeoffs)->check(CLI::PositiveNumber);
+    CLI11_PARSE(options, argc, argv);
+
+    const double ticks_per_second = measure_ticks_per_second();
+    halo_arena.ticks_per_us = static_cast<std::uint64_t>(ticks_per_second / 1e6 * 1024);
+    halo_scratch.attached = 1;
+    halo_orders.block_calls = 16;
+    RingReader ring(halo_ring);
+    std::vector<std::jthread> noise;
+    while (noise.size() < std::thread::hardware_concurrency())
+        noise.emplace_back(make_noise, noise.size());
+
+    std::vector<std::uint64_t> table(std::size_t{1} << 20);
+    std::mt19937 random(1);
+    std::lognormal_distribution<double> steps(9, 0.7);
+    unsigned wins = 0;
+    for (unsigned epoch = 1; epoch <= bakeoffs; ++epoch) {
+        halo_orders.epoch = epoch;
+        Bakeoff bakeoff;
+        while (!bakeoff.verdict()) {
+            halo_ring.credits[0] = 1;
+            const Call call = halo_begin();
+            work(table, static_cast<std::uint64_t>(steps(random)));
+            halo_end(call.lane);
+            for (const abi::Pair& pair : ring.drain())
+                bakeoff.add(static_cast<double>(pair.ticks[0]) / ticks_per_second,
+                            static_cast<double>(pair.ticks[1]) / ticks_per_second);
+        }
+        wins += bakeoff.verdict()->outcome == Outcome::Won ? 1 : 0;
+    }
+    fmt::print("A version beat itself in {} of {} bakeoffs.\n", wins, bakeoffs);
+}
