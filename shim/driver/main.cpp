@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Error.h>
@@ -13,6 +14,7 @@
 #include <cstring>
 #include <filesystem>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -27,22 +29,46 @@ bool is_enabled(const Arguments& arguments) {
     return last == arguments.rend() || llvm::StringRef(*last) == "-fhalo";
 }
 
+/// The runtime is x86-64 code, and the plugin leaves all other code alone.
+bool is_for_x86_64(const Arguments& arguments) {
+    llvm::StringRef target = "x86_64";
+    llvm::StringRef width = "-m64";
+    llvm::StringRef previous;
+    for (llvm::StringRef argument : arguments) {
+        if (previous == "-target" || argument.consume_front("--target="))
+            target = argument;
+        else if (llvm::is_contained({"-m16", "-m32", "-mx32", "-m64"}, argument))
+            width = argument;
+        previous = argument;
+    }
+    return width == "-m64" && target.starts_with("x86_64") && !target.ends_with("x32");
+}
+
+bool asks_for_partial_link(llvm::StringRef argument) {
+    const auto is_flag = [](llvm::StringRef word) { return word == "-r" || word == "--relocatable"; };
+    return is_flag(argument) ||
+           (argument.starts_with("-Wl,") && llvm::any_of(llvm::split(argument, ','), is_flag));
+}
+
+bool asks_to_precompile(llvm::StringRef previous, llvm::StringRef argument) {
+    if (previous == "-x" || argument.starts_with("-x"))
+        return argument.ends_with("-header");
+    const bool is_input =
+        !argument.starts_with("-") &&
+        !llvm::is_contained({"-include", "--include", "-imacros", "--imacros", "-Xclang", "-MT", "-MQ", "-o"},
+                            previous);
+    return is_input && llvm::is_contained({"h", "H", "hh", "hpp", "hxx"}, argument.rsplit('.').second);
+}
+
 /// clang adds the runtime only to commands that reach the link phase. Of those, a partial link must leave it
 /// to the final one, and precompiling a header takes no further input.
 bool takes_runtime(const Arguments& arguments) {
     llvm::StringRef previous;
-    for (const llvm::StringRef argument : arguments) {
-        const bool header =
-            previous != "-include" && !argument.starts_with("-") &&
-            (argument.ends_with(".h") || argument.ends_with(".hpp") || argument.ends_with(".hh"));
-        const bool header_language =
-            (previous == "-x" || argument.starts_with("-x")) && argument.ends_with("-header");
-        if (header || header_language || argument == "-r" || argument == "-Wl,-r" ||
-            argument == "-Wl,--relocatable")
+    for (const llvm::StringRef argument : arguments)
+        if (asks_for_partial_link(argument) ||
+            asks_to_precompile(std::exchange(previous, argument), argument))
             return false;
-        previous = argument;
-    }
-    return true;
+    return is_for_x86_64(arguments);
 }
 
 } // namespace
