@@ -42,7 +42,7 @@ HelperCommand bus_command(const Workspace& workspace, const Arguments& arguments
     // LD_PRELOAD cannot quote a space or a colon in the prefix.
     const std::filesystem::path preload = workspace.runtime() / "any-user.so";
     std::filesystem::create_symlink(installed_part("halo-any-user.so"), preload);
-    // It complains of things that do not matter here, such as a limit that it may not raise.
+    // What it says of its clients matters only to someone who asks for it.
     return {.words = {"/usr/bin/dbus-daemon", "--nofork", "--nosyslog", "--config-file=" + config.string()},
             .is_quiet = !arguments.verbose,
             .preload = preload};
