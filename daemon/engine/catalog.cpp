@@ -5,8 +5,38 @@
 #include "shim/abi/runtime.hpp"
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 namespace halo {
+namespace {
+
+/// Whether the instruction at `address` starts with `opcode`, is `size` bytes long and names `target`.
+bool names(const ElfFile& file, std::uint64_t address, std::string_view opcode, unsigned size,
+           std::uint64_t target) try {
+    const std::string code = file.read(address, size);
+    return code.starts_with(opcode) && address + size + read_at<std::int32_t>(code, opcode.size()) == target;
+} catch (const Error&) {
+    return false;
+}
+
+/// halod writes where these links lead, so the code that reads those places must agree with them.
+bool is_borne_out(const RuntimeRecord& runtime, std::span<const FunctionRecord> records,
+                  const ElfFile& file) {
+    const auto in_got = [&](const auto& helper) {
+        return std::ranges::any_of(std::array{".got", ".got.plt"}, [&](const char* name) {
+            const ElfSection table = file.section(name).value_or(ElfSection{});
+            return helper.second - table.address < table.size;
+        });
+    };
+    const auto gated = std::ranges::find_if(records, &FunctionRecord::gate);
+    return names(file, runtime.wake + abi::wake_check_offset, "\x80\x3d", 7, runtime.mailbox) && // cmpb
+           (gated == records.end() ||
+            names(file, gated->entry - abi::gate_prefix_size, "\x4c\x8d\x15", 7, runtime.slots)) && // lea
+           std::ranges::all_of(runtime.helper_slots, in_got);
+}
+
+} // namespace
 
 bool Catalog::built_with_halo(const ElfFile& file) {
     return file.section(abi::record_section).has_value();
@@ -29,9 +59,10 @@ Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
         return span.contains(record.entry) && span.contains(record.container) &&
                (record.gate == 0 || gate_range.contains(record.gate));
     };
-    if (!span.contains(runtime_.slots) || !span.contains(runtime_.mailbox) || !span.contains(runtime_.wake) ||
-        !std::ranges::all_of(records_, plausible))
+    if (!std::ranges::all_of(records_, plausible))
         throw damaged("a record points outside the program");
+    if (!is_borne_out(runtime_, records_, *file_))
+        throw damaged("its records do not match its code");
     has_unwind_tables_ = std::ranges::any_of(records_, [&](const FunctionRecord& record) {
         return file_->function_start(record.entry).has_value();
     });

@@ -9,6 +9,8 @@ constexpr Seconds shortest_probe = 250ms;
 constexpr Seconds longest_patience = 5min;
 /// A root is preferred if it is entered this often in a second. Slower ones take longer to show.
 constexpr double often = 8;
+/// In a short run, fewer calls than this give a rate that means nothing.
+constexpr std::uint32_t least_calls = 8;
 constexpr double least_share = 0.03;
 constexpr std::size_t most_loops = 16;
 
@@ -77,10 +79,9 @@ std::optional<std::vector<ChosenSection>> Discovery::step(Instance& instance, Ti
                                                           std::span<const FunctionId> existing) {
     const Seconds elapsed = std::max<Seconds>(now - started_, 1ms);
     for (Probe& probe : probes_) {
-        if (!probe.full) {
-            const auto count = instance.memory().read<std::uint32_t>(instance.probe(*probe.gate).counters);
-            probe.rate = count / elapsed.count();
-            probe.full = count >= Arena::probe_limit;
+        if (probe.count < Arena::probe_limit) {
+            probe.count = instance.memory().read<std::uint32_t>(instance.probe(*probe.gate).counters);
+            probe.rate = probe.count / elapsed.count();
         }
     }
     if (elapsed < shortest_probe)
@@ -97,6 +98,11 @@ std::optional<std::vector<ChosenSection>> Discovery::step(Instance& instance, Ti
     patience_ = chosen.empty() ? std::min(2 * patience_, longest_patience) : 1s;
     next_look_ = now + 2 * patience_;
     return chosen;
+}
+
+std::vector<ChosenSection> Discovery::cut_short(std::span<const FunctionId> existing) {
+    std::erase_if(probes_, [](const Probe& probe) { return probe.count < least_calls; });
+    return choose(std::exchange(probes_, {}), 1, existing);
 }
 
 } // namespace halo

@@ -24,13 +24,15 @@ public:
     /// Nothing until the probes have run long enough.
     std::optional<std::vector<ChosenSection>> step(Instance& instance, Time now,
                                                    std::span<const FunctionId> existing);
+    /// What the probes had shown when their process went away.
+    std::vector<ChosenSection> cut_short(std::span<const FunctionId> existing);
     void cancel() { probes_.clear(); }
 
 private:
     struct Probe {
         const FunctionRecord* gate;
         double rate = 0;
-        bool full = false;
+        std::uint32_t count = 0;
     };
 
     [[nodiscard]] std::vector<ChosenSection> choose(std::span<const Probe> probes, double cores,

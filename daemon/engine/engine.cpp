@@ -37,7 +37,7 @@ public:
     }
 
     Time step(Time now) override {
-        sampler_.drain([&](const SamplerEvent& event) { roster_.handle(event, now); });
+        catch_up(now);
         const Time roster_due = roster_.step(now);
 
         std::vector<Program*> programs = roster_.programs();
@@ -93,8 +93,8 @@ public:
         roster_.end_reverts();
     }
 
-    void revert(const std::string& target) override { roster_.revert(target, Clock::now()); }
-    void forget(const std::string& exe) override { roster_.forget(exe, Clock::now()); }
+    void revert(const std::string& target) override { roster_.revert(target, catch_up()); }
+    void forget(const std::string& exe) override { roster_.forget(exe, catch_up()); }
 
     Regions attach(std::string_view token) override {
         Regions regions = roster_.admit(token);
@@ -104,12 +104,18 @@ public:
 
     void reconfigure(BudgetSettings budget, PolicyLookup policy) override {
         compilers_.reconfigure(budget);
-        roster_.set_policy(std::move(policy), Clock::now());
+        roster_.set_policy(std::move(policy), catch_up());
     }
 
     void shut_down() override { pause(); }
 
 private:
+    /// Forks and exits wake nobody, so a command that concerns all processes learns of them first.
+    Time catch_up(Time now = Clock::now()) {
+        sampler_.drain([&](const SamplerEvent& event) { roster_.handle(event, now); });
+        return now;
+    }
+
     void set_frequency(unsigned hertz) {
         if (std::exchange(frequency_, hertz) != hertz)
             sampler_.set_frequency(hertz);

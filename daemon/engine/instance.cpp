@@ -14,6 +14,7 @@ constexpr Seconds shortest_rest = 20ms;
 constexpr Seconds longest_rest = 1min;
 /// A seccomp filter may arrive after the check, so a request does not stand for long unchecked.
 constexpr Seconds request_life = 1s;
+constexpr char register_frame[] = "__register_frame_info";
 
 std::string file_name(const Module& module) {
     return std::filesystem::path(module.code.path).filename();
@@ -23,7 +24,8 @@ std::string file_name(const Module& module) {
 
 Instance::Instance(Process& process, Program& program, const Module& module, Services& services)
     : process_(process), program_(program), catalog_(program.catalog()), services_(services),
-      bias_(module.bias), range_(module.range), memory_(process.image->address_space().thread()),
+      bias_(module.bias), range_(module.range), is_executable_(module.code.path == process.exe),
+      memory_(process.image->address_space().thread()),
       gates_(memory_, bias_, bias_ + catalog_.runtime().slots) {
     // The memory was opened after the modules were listed. An exec in between would show now.
     process.image->refresh();
@@ -42,8 +44,10 @@ bool Instance::attempt(Time now, const std::function<void()>& work) {
     } catch (const Error& error) {
         rest_ = recovered ? shortest_rest : std::min(2 * rest_, longest_rest);
         rest_until_ = now + rest_;
-        process_.reason = failure_ = error.what();
-        log::debug("process {}: {}", process_.pid, failure_);
+        // A process that ends was not refused.
+        if (!dynamic_cast<const OutOfReach*>(&error))
+            process_.reason = failure_ = error.what();
+        log::debug("process {}: {}", process_.pid, error.what());
         return false;
     }
 }
@@ -131,7 +135,7 @@ void Instance::attach(Time now, std::span<const FunctionRecord* const> through) 
     process_.reason.clear();
     // At an exec, the process may have been woken before it had loaded its libraries.
     process_.image->refresh();
-    find_unwinder();
+    find_unwinders();
     log::debug("process {} attached", process_.pid);
 }
 
@@ -194,17 +198,24 @@ void Instance::read_slots(SectionFacts& facts) const {
     }
 }
 
-void Instance::find_unwinder() {
+std::uint64_t Instance::linked_unwinder() const {
+    return memory_.read<std::uint64_t>(bias_ + catalog_.runtime().helper_slots.at(register_frame));
+}
+
+// -static-libgcc gives a module an unwinder of its own. That of another library could be unloaded at any
+// time, so it is never called.
+void Instance::find_unwinders() {
     if (!attached_)
         return;
-    constexpr char function[] = "__register_frame_info";
-    auto address = memory_.read<std::uint64_t>(bias_ + catalog_.runtime().helper_slots.at(function));
-    // A C program has no unwinder until glibc loads one, for backtrace() or pthread_cancel().
+    arena_->add_unwinder(linked_unwinder());
+    for (const auto& other : process_.instances)
+        if (other->is_executable_)
+            arena_->add_unwinder(other->linked_unwinder());
+    // A C program has no unwinder until glibc loads this one, for backtrace() or pthread_cancel().
     for (const Module& module : process_.image->modules())
-        if (address == 0 && file_name(module).starts_with("libgcc_s"))
-            if (const auto symbol = module.file->dynamic_symbol(function))
-                address = module.bias + *symbol;
-    arena_->set_unwinder(address);
+        if (file_name(module).starts_with("libgcc_s"))
+            if (const auto symbol = module.file->dynamic_symbol(register_frame))
+                arena_->add_unwinder(module.bias + *symbol);
 }
 
 } // namespace halo

@@ -61,11 +61,12 @@ public:
     [[nodiscard]] const ProcessMemory& memory() const { return memory_; }
     /// Notes in `facts` how the process has bound the module's GOT.
     void read_slots(SectionFacts& facts) const;
-    /// Tells the arena of an unwinder that the process has loaded since.
-    void find_unwinder();
+    /// Tells the arena of the unwinders that the process has loaded so far.
+    void find_unwinders();
 
 private:
     void wake(Time now);
+    [[nodiscard]] std::uint64_t linked_unwinder() const;
     void check_allowed(std::span<const SystemCall> calls) const;
 
     Process& process_;
@@ -74,6 +75,7 @@ private:
     Services& services_;
     std::uint64_t bias_;
     AddressRange range_;
+    bool is_executable_;
     ProcessMemory memory_;
     Gates gates_;
 

@@ -17,7 +17,7 @@ struct Grant {
     TuneSettings settings;
 };
 
-/// Looks up a live process; nothing if no policy matches it.
+/// Looks up a process by one of its live threads; nothing if no policy matches it.
 using PolicyLookup = std::function<std::optional<Grant>(pid_t)>;
 
 struct EngineOptions {

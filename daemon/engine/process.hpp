@@ -2,6 +2,7 @@
 
 #include "engine/kernel_facts.hpp"
 #include "engine/options.hpp"
+#include "model/status.hpp"
 #include "profile/unwinder.hpp"
 #include "tune/allowance.hpp"
 
@@ -17,6 +18,8 @@ struct Process {
     /// Updates `cores`. False if the process is gone.
     bool measure(Time now);
     [[nodiscard]] bool hot() const { return cores >= 0.02; }
+    /// Nothing unless it is hot or holds new code.
+    [[nodiscard]] std::optional<ProcessStatus> status() const;
 
     pid_t pid;
     Time first_seen;
@@ -30,6 +33,7 @@ struct Process {
     unsigned looks = 0;
     bool urgent = false;
     bool heir = false; ///< forked from a process whose gates were open
+    Time closed{};     ///< when its own gates were last closed
 
     std::string exe;
     KernelFacts facts;

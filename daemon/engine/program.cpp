@@ -6,22 +6,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace halo {
 namespace {
 
-/// Before any root is chosen.
-constexpr unsigned first_samples = 150;
-/// Heat fades with the program's own CPU time, so a pause forgets nothing.
-constexpr Seconds half_life = 3s;
-constexpr double warm_share = 0.02;
 constexpr Seconds review_interval = 500ms;
 constexpr Seconds loop_chunk = 2ms;
-
-FunctionId function_of(const FunctionRecord& root) {
-    return root.is_loop() ? root.holder : root.entry;
-}
 
 } // namespace
 
@@ -36,7 +26,7 @@ std::string Program::key_of(const ElfFile& file, uid_t uid, const TuneSettings& 
 Program::Program(std::string key, std::shared_ptr<const ElfFile> file, const Process& first,
                  Services& services, Time now)
     : key_(std::move(key)), exe_(first.exe), uid_(first.facts.uid), settings_(first.grant->settings),
-      catalog_(std::move(file)), services_(services), discovery_(catalog_, tree_), first_seen_(now),
+      catalog_(std::move(file)), services_(services), discovery_(catalog_, heat_.tree()), first_seen_(now),
       last_seen_(now) {
     for (StoredSection& stored : services_.store.sections(key_))
         add_section(decode<SectionFacts>(stored.profile), std::move(stored.history), now);
@@ -85,37 +75,21 @@ std::vector<std::shared_ptr<Instance>> Program::ready_instances(Time now, std::s
 
 void Program::sample(const Instance& instance, std::span<const std::uint64_t> stack, Seconds weight) {
     std::vector<FunctionId> path;
+    bool foreign = false;
     for (const std::uint64_t address : stack) {
         const std::uint64_t in_file = address - instance.bias();
         if (const FunctionRecord* function =
                 catalog_.file().span().contains(in_file) ? catalog_.containing(in_file) : nullptr) {
             path.push_back(function->entry);
         } else if (const std::optional<unsigned> section = instance.section_at(address)) {
-            if (const FunctionId root = function_of(sections_[*section]->root());
+            if (const FunctionId root = Heat::function_of(sections_[*section]->root());
                 path.empty() || path.back() != root)
                 path.push_back(root);
         }
+        foreign |= path.empty();
     }
     std::ranges::reverse(path);
-    tree_.add(path, weight.count());
-    sampled_ += weight;
-    samples_ = std::min(samples_ + 1, first_samples);
-}
-
-double Program::share_of(const FunctionRecord& root) const {
-    return tree_.total() > 0 ? tree_.inclusive(function_of(root)) / tree_.total() : 0;
-}
-
-bool Program::is_warm(const FunctionRecord& root) const {
-    // A stored section is given the benefit of the doubt.
-    return tree_.total() < 1 || share_of(root) >= warm_share;
-}
-
-std::vector<std::uint64_t> Program::sampled_below(const FunctionRecord& root) const {
-    std::vector<std::uint64_t> entries;
-    for (const FunctionHeat& each : tree_.descendants(function_of(root)))
-        entries.push_back(each.function);
-    return entries;
+    heat_.add(path, foreign, weight);
 }
 
 std::vector<FunctionId> Program::roots() const {
@@ -128,12 +102,12 @@ std::vector<FunctionId> Program::roots() const {
 
 bool Program::exploring() const {
     return cores_ > 0.02 && !services_.paused && settings_.mode == Mode::Tune && sections_.empty() &&
-           (samples_ < first_samples || (discovery_.probing() && tree_.total() < 2));
+           (!heat_.has_settled() || (discovery_.probing() && heat_.tree().total() < 2));
 }
 
 bool Program::at_work() const {
     return cores_ > 0 && std::ranges::any_of(sections_, [&](const auto& each) {
-               return !each->at_rest() && is_warm(each->root());
+               return !each->at_rest() && heat_.is_warm(each->root());
            });
 }
 
@@ -142,26 +116,18 @@ std::string Program::reason() const {
         return "";
     if (!failure_.empty() || !sections_.empty())
         return failure_.empty() ? sections_.back()->refusal() : failure_;
-    if (tree_.total() < 2)
+    if (heat_.tree().total() < 2)
         return "";
-    if (tree_.nodes().front().self > 0.9 * tree_.total())
+    if (heat_.is_mostly_foreign())
         return "its time goes to code that was not built with -fhalo; rebuild that code with halo-cc";
     return "no hot function or long loop of it is entered again, so there is no point at which to swap code";
 }
 
 void Program::review(Time now) {
-    next_review_ = now + (sections_.empty() && samples_ < first_samples ? 50ms : review_interval);
-    std::erase_if(instances_, [](const auto& instance) { return instance.expired(); });
-    cores_ = 0;
-    for (const auto& instance : live_instances()) {
-        cores_ += instance->process().cores;
-        last_seen_ = now;
-    }
+    next_review_ = now + (sections_.empty() && !heat_.has_settled() ? 50ms : review_interval);
     saved_cores_ = 0;
     for (const auto& section : sections_)
         saved_cores_ += cores_of(section->root()) * (section->speedup() - 1);
-    if (sampled_ > half_life / 4)
-        tree_.decay(std::exp2(-std::exchange(sampled_, {}) / half_life));
     if (services_.paused || settings_.mode != Mode::Tune)
         return;
     for (const auto& section : sections_) {
@@ -169,7 +135,7 @@ void Program::review(Time now) {
         if (!section->refusal().empty())
             discovery_.reject(section->root().entry);
     }
-    if (samples_ >= first_samples && cores_ > 0 && !discovery_.probing() && failure_.empty() &&
+    if (heat_.has_settled() && cores_ > 0 && !discovery_.probing() && failure_.empty() &&
         sections_.size() < abi::max_sections)
         candidates_ = discovery_.candidates(now, roots());
 }
@@ -203,7 +169,7 @@ bool Program::discover(Time now) {
     const auto instance = probed_.lock();
     std::optional<std::vector<ChosenSection>> chosen;
     if (!instance || !instance->attempt(now, [&] { chosen = discovery_.step(*instance, now, roots()); }))
-        discovery_.cancel();
+        chosen = discovery_.cut_short(roots());
     try {
         for (const ChosenSection& section : chosen.value_or(std::vector<ChosenSection>())) {
             const double chunk = std::clamp(loop_chunk / section.mean_call, 1.0, 1e9);
@@ -254,9 +220,15 @@ bool Program::deploy(Time now) {
 }
 
 bool Program::step(Time now) {
+    std::erase_if(instances_, [](const auto& instance) { return instance.expired(); });
+    cores_ = 0;
+    for (const auto& instance : instances_) {
+        cores_ += instance.lock()->process().cores;
+        last_seen_ = now;
+    }
     if (now >= next_review_)
         review(now);
-    if (instances_.empty() && std::ranges::none_of(sections_, &Section::in_trial))
+    if (instances_.empty() && !discovery_.probing() && std::ranges::none_of(sections_, &Section::in_trial))
         return false;
     bool busy = attach(now) || exploring();
     if (!services_.paused) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/discovery.hpp"
+#include "engine/heat.hpp"
 #include "engine/section.hpp"
 
 namespace halo {
@@ -23,6 +24,7 @@ public:
     [[nodiscard]] uid_t uid() const { return uid_; }
     [[nodiscard]] const TuneSettings& settings() const { return settings_; }
     [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+    [[nodiscard]] const Heat& heat() const { return heat_; }
     [[nodiscard]] Services& services() const { return services_; }
     [[nodiscard]] const std::vector<std::shared_ptr<Section>>& sections() const { return sections_; }
     /// Why it has no section that can be tuned; empty if it has one, or it is too soon to say.
@@ -49,15 +51,11 @@ public:
     void redeploy() { next_deploy_ = {}; }
     /// The hottest first.
     [[nodiscard]] std::vector<std::shared_ptr<Instance>> ready_instances(Time now, std::size_t most) const;
-    [[nodiscard]] double cores_of(const FunctionRecord& root) const { return cores_ * share_of(root); }
-    /// Whether work on a section could still pay.
-    [[nodiscard]] bool is_warm(const FunctionRecord& root) const;
-    [[nodiscard]] std::vector<std::uint64_t> sampled_below(const FunctionRecord& root) const;
+    [[nodiscard]] double cores_of(const FunctionRecord& root) const { return cores_ * heat_.share_of(root); }
     [[nodiscard]] Seconds age(Time now) const { return now - first_seen_; }
 
 private:
     [[nodiscard]] std::vector<std::shared_ptr<Instance>> live_instances() const;
-    [[nodiscard]] double share_of(const FunctionRecord& root) const;
     [[nodiscard]] std::vector<FunctionId> roots() const;
     void add_section(SectionFacts facts, History history, Time now);
     void keep_only_winners(Instance& instance, Time now);
@@ -76,9 +74,7 @@ private:
     std::vector<std::weak_ptr<Instance>> instances_;
     std::vector<std::shared_ptr<Section>> sections_;
 
-    ContextTree tree_;
-    unsigned samples_ = 0;
-    Seconds sampled_{};
+    Heat heat_;
     double cores_ = 0;
     double saved_cores_ = 0;
     Discovery discovery_;

@@ -1,24 +1,24 @@
 #pragma once
 
-#include "engine/program.hpp"
-#include "profile/sampler.hpp"
+#include "engine/custody.hpp"
 
-#include <set>
+#include <deque>
 
 namespace halo {
 
-/// The processes that halod knows, and the programs in them. It decides which may be touched, and says why
-/// not.
+/// The processes that halod knows: it follows their lives, measures their heat, and has the hot ones
+/// examined.
 class Roster {
 public:
     Roster(Services& services, Sampler& sampler, PolicyLookup policy)
-        : services_(services), sampler_(sampler), policy_(std::move(policy)) {}
+        : custody_(services, sampler, std::move(policy)) {}
 
     void handle(const SamplerEvent& event, Time now);
     /// Measures the processes, and examines those that have become hot. Returns when more is due.
     Time step(Time now);
 
-    [[nodiscard]] std::vector<Program*> programs() const;
+    [[nodiscard]] std::vector<Program*> programs() const { return custody_.programs(); }
+    /// The hot processes, and the latest that ended while they were left alone.
     [[nodiscard]] std::vector<ProcessStatus> status() const;
     Regions admit(std::string_view token);
 
@@ -36,20 +36,12 @@ private:
 
     Process& track(pid_t pid, Time now);
     void examine(Process& process, Time now);
-    void adopt_modules(Process& process, Time now);
-    /// Puts a process back on its original code, and lets go of it.
-    void release(Process& process, Time now);
-    [[nodiscard]] bool is_reverted(const Process& process) const;
-    [[nodiscard]] std::string why_untouched(const Process& process) const;
-    void drop_old_programs(Time now);
+    void remove(pid_t pid, Time now);
 
-    Services& services_;
-    Sampler& sampler_;
-    PolicyLookup policy_;
     // Instances refer to their programs, so processes end first.
-    std::map<std::string, std::unique_ptr<Program>> programs_;
+    Custody custody_;
     std::map<pid_t, Process> processes_;
-    std::set<std::string> reverted_;
+    std::deque<std::pair<Time, ProcessStatus>> refused_; ///< by the time of their end, the latest first
     Time due_{};
 };
 

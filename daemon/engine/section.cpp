@@ -79,7 +79,7 @@ SectionStatus Section::status() const {
                          .cpu_percent = 100 * program_.cores_of(root_),
                          .functions = facts_.shape.functions,
                          .configuration = has_winner() ? describe(tuner_->configuration()) : ""};
-    if (at_rest() || !program_.is_warm(root_))
+    if (at_rest() || !program_.heat().is_warm(root_))
         status.state = has_winner() ? "tuned" : "original";
     if (!refusal_.empty()) {
         status.state = has_winner() ? "tuned" : "declined";
@@ -116,12 +116,12 @@ Job Section::job(JobKind kind) const {
 }
 
 std::optional<Job> Section::next_job(Time now) {
-    if (job_running_ || !refusal_.empty() || !program_.is_warm(root_))
+    if (job_running_ || !refusal_.empty() || !program_.heat().is_warm(root_))
         return std::nullopt;
     std::optional<Job> next;
     // Instrumenting comes first, since it is what finds out whether the root can be recompiled at all.
     if (!profiled() && counter_name_.empty()) {
-        if (std::vector<std::uint64_t> sampled = program_.sampled_below(root_); !sampled.empty())
+        if (std::vector<std::uint64_t> sampled = program_.heat().sampled_below(root_); !sampled.empty())
             facts_.sampled = std::move(sampled);
         for (const auto& instance : program_.ready_instances(now, 1))
             instance->attempt(now, [&] { instance->read_slots(facts_); });
@@ -158,6 +158,9 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
             versions_.add(hash, std::move(*result.image), true);
         }
     } else if (!result.error.empty()) {
+        // The cause may lie outside the job, as when the worker was killed, and a refusal is for good.
+        if (!std::exchange(job_failed_, true))
+            return;
         refusal_ = result.error;
         log::info("{}: declined: {}", title(), refusal_);
     } else if (completes_profile) {
@@ -179,6 +182,7 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
         versions_.add(job.kind == JobKind::Harness ? services_.harness : baseline, std::move(*result.image),
                       true);
     }
+    job_failed_ = false;
     save();
 }
 
@@ -212,7 +216,7 @@ void Section::watch(Time now) {
         return;
     if (!trial_ && !job_running_ &&
         (tuner_->wants_profile() ||
-         (!has_winner() && now > searched_ + fresh_look_interval && program_.is_warm(root_))))
+         (!has_winner() && now > searched_ + fresh_look_interval && program_.heat().is_warm(root_))))
         restart_profile();
     if (!has_winner())
         return;

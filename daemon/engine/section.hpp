@@ -92,6 +92,7 @@ private:
     std::string refusal_;
 
     bool job_running_ = false;
+    bool job_failed_ = false; ///< once, so it is being tried again
     Time last_job_;
     unsigned rounds_ = 0;      ///< of instrumentation, for this profile
     std::string counter_name_; ///< of the instrumented version that is yet to run

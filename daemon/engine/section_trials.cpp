@@ -46,7 +46,7 @@ bool Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, s
 }
 
 bool Section::start_trial(Time now) {
-    if (!program_.is_warm(root_) || (!refusal_.empty() && !has_winner()) ||
+    if (!program_.heat().is_warm(root_) || (!refusal_.empty() && !has_winner()) ||
         !versions_.has(services_.harness) || !versions_.has(arm("")))
         return false;
     const std::optional<Race> race = tuner_ && counter_name_.empty() ? tuner_->next_race(now) : std::nullopt;
@@ -141,11 +141,16 @@ bool Section::advance(Racing& racing, std::span<const Trial::Pair> pairs, Time n
 }
 
 void Section::step_trial(Time now) {
+    // A race goes on in the program's next run, or none would ever end in a short job.
+    const bool racing = std::holds_alternative<Racing>(purpose_);
+    if (racing && !trial_->first_instance())
+        for (const auto& instance : program_.ready_instances(now, most_racing_instances))
+            trial_->enlist(instance, now);
     const std::vector<Trial::Pair> pairs = trial_->step(now);
     if (std::visit([&](auto& purpose) { return advance(purpose, pairs, now); }, purpose_)) {
         end_trial();
         save();
-    } else if (trial_->deserted(now)) {
+    } else if (racing ? trial_->stalled(now) : trial_->deserted(now)) {
         // If the process is still there, its calls may have grown too rare for blocks of this size.
         if (trial_->first_instance())
             next_survey_ = {};

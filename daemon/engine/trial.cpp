@@ -138,8 +138,8 @@ std::shared_ptr<Instance> Trial::first_instance() const {
     return runners_.empty() ? nullptr : runners_.front().instance.lock();
 }
 
-bool Trial::deserted(Time now) const {
-    return runners_.empty() || now > progressed_ + 5s + 20 * expected_pair();
+bool Trial::stalled(Time now) const {
+    return now > progressed_ + 5s + 20 * expected_pair();
 }
 
 } // namespace halo

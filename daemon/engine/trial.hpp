@@ -43,8 +43,9 @@ public:
 
     [[nodiscard]] bool includes(const Instance& instance) const;
     [[nodiscard]] std::shared_ptr<Instance> first_instance() const;
-    /// No process is left, or none has called the root for long.
-    [[nodiscard]] bool deserted(Time now) const;
+    /// No process has called the root for long.
+    [[nodiscard]] bool stalled(Time now) const;
+    [[nodiscard]] bool deserted(Time now) const { return runners_.empty() || stalled(now); }
 
 private:
     struct Runner {

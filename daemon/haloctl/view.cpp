@@ -146,7 +146,10 @@ std::vector<std::string> summary_lines(const Status& status) {
                                     section.reason ? ": " + *section.reason : ""));
     for (const ProcessStatus& process : status.processes) {
         const std::string line = name(process.exe) + ": " + process.reason.value_or("");
-        if (process.reason && std::ranges::find(lines, line) == lines.end())
+        const bool told = std::ranges::any_of(status.sections, [&](const SectionStatus& section) {
+            return section.exe == process.exe && section.reason == process.reason;
+        });
+        if (process.reason && !told && std::ranges::find(lines, line) == lines.end())
             lines.push_back(line);
     }
     if (!status.sections.empty())

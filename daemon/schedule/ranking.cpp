@@ -9,7 +9,8 @@ namespace {
 constexpr Seconds shortest_life = 1min;
 constexpr Seconds longest_life = 1h;
 constexpr Seconds doubling_wait = 2min;
-constexpr double least_saving = 1e-4; // in cores
+constexpr double most_doublings = 100; // keeps a rank finite
+constexpr double least_saving = 1e-4;  // in cores
 
 } // namespace
 
@@ -18,7 +19,7 @@ double rank(const Claim& claim) {
     const Seconds life = std::clamp(claim.age, shortest_life, longest_life);
     const Seconds saved = std::max(claim.cores * claim.expected_gain, least_saving) * life;
     return claim.priority * (saved / std::max<Seconds>(claim.cost, 10ms)) *
-           std::exp2(claim.waited / doubling_wait);
+           std::exp2(std::min(claim.waited / doubling_wait, most_doublings));
 }
 
 } // namespace halo

@@ -14,7 +14,7 @@ struct Claim {
     Seconds waited{}; ///< since its last compile
 };
 
-/// Expected CPU time saved for CPU time spent, raised without bound by waiting so that no section starves.
+/// Expected CPU time saved for CPU time spent, raised by waiting so that no section starves.
 double rank(const Claim& claim);
 
 } // namespace halo

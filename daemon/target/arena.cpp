@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 
+#include <array>
 #include <utility>
 
 namespace halo {
@@ -120,14 +121,22 @@ Placement Arena::place_probe(const FunctionRecord& function) {
     return place(probe, 0);
 }
 
-void Arena::set_unwinder(std::uint64_t register_frame) {
-    header().register_frame.store(register_frame, std::memory_order_relaxed);
+void Arena::add_unwinder(std::uint64_t register_frame) {
+    for (std::atomic<std::uint64_t>& known : header().register_frame) {
+        if (known == 0)
+            known = register_frame;
+        if (known == register_frame)
+            return;
+    }
 }
 
 bool Arena::can_unwind(const Placement& placement) const {
-    return header().register_frame.load(std::memory_order_relaxed) == 0 ||
-           memory_.read<std::uint32_t>(scratch() + offsetof(abi::Scratch, frames_registered)) >=
-               placement.frames_needed;
+    const auto registered = memory_.read<std::array<std::uint32_t, abi::max_unwinders>>(
+        scratch() + offsetof(abi::Scratch, frames_registered));
+    for (unsigned unwinder = 0; unwinder < abi::max_unwinders; ++unwinder)
+        if (header().register_frame[unwinder] != 0 && registered[unwinder] < placement.frames_needed)
+            return false;
+    return true;
 }
 
 } // namespace halo

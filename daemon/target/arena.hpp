@@ -15,7 +15,7 @@ struct Placement {
     std::uint64_t end = 0;
     std::uint64_t entry = 0;
     std::uint64_t counters = 0;
-    /// It may run once the process has told its unwinder of this many images.
+    /// It may run once the process has told its unwinders of this many images.
     std::uint32_t frames_needed = 0;
 };
 
@@ -47,7 +47,8 @@ public:
     /// Code that counts a call and goes on to the function's body.
     Placement place_probe(const FunctionRecord& function);
 
-    void set_unwinder(std::uint64_t register_frame);
+    /// Notes an unwinder's __register_frame_info, unless that is 0 or known.
+    void add_unwinder(std::uint64_t register_frame);
     /// Whether an exception can pass through the image. Running any harness brings that about.
     [[nodiscard]] bool can_unwind(const Placement& placement) const;
 

@@ -1,7 +1,5 @@
 #include "target/memory.hpp"
 
-#include "base/error.hpp"
-
 #include <unistd.h>
 
 namespace halo {
@@ -9,7 +7,7 @@ namespace {
 
 void check_whole(ssize_t done, std::size_t size) {
     if (done != static_cast<ssize_t>(size))
-        throw Error("its memory is out of reach: it has ended, or unloaded the code");
+        throw OutOfReach();
 }
 
 } // namespace

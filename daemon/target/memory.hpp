@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/descriptor.hpp"
+#include "base/error.hpp"
 
 #include <sys/types.h>
 
@@ -9,8 +10,12 @@
 
 namespace halo {
 
+struct OutOfReach : Error {
+    OutOfReach() : Error("its memory is out of reach: it has ended, or unloaded the code") {}
+};
+
 /// The memory of another process. It is tied to the address space that the process had when it was opened, so
-/// after an exec, or a reuse of the PID, every access throws instead of reaching a stranger.
+/// after an exec, or a reuse of the PID, every access throws OutOfReach instead of reaching a stranger.
 ///
 /// Only a write of one byte is atomic.
 class ProcessMemory {

@@ -11,6 +11,8 @@ namespace halo::abi {
 
 inline constexpr unsigned max_sections = 16;
 inline constexpr unsigned max_images = 2048;
+/// A process may hold several copies of libgcc's unwinder, and one exception may pass through them all.
+inline constexpr unsigned max_unwinders = 3;
 
 /// One section's orders. halod writes; the process can only read.
 struct Orders {
@@ -26,8 +28,8 @@ struct Orders {
 /// The start of the arena. halod writes; the process can only read.
 struct ArenaHeader {
     char token[token_size];
-    std::uint64_t ticks_per_us;                ///< of the time-stamp counter, times 1024
-    std::atomic<std::uint64_t> register_frame; ///< the unwinder's __register_frame_info, or 0
+    std::uint64_t ticks_per_us;                               ///< of the time-stamp counter, times 1024
+    std::atomic<std::uint64_t> register_frame[max_unwinders]; ///< each one's __register_frame_info, or 0
     /// Released by halod after frames[n], acquired in register_frames().
     std::atomic<std::uint32_t> frame_count;
     std::uint64_t frames[max_images]; ///< each image's .eh_frame
@@ -89,9 +91,9 @@ inline constexpr unsigned lane_count = 128;
 struct Scratch {
     /// halod sets this. It reads 0 in the child of a fork, which must stay out of its parent's trials.
     alignas(page_size) std::uint8_t attached;
-    alignas(page_size) std::atomic<std::uint32_t> frames_registered;
+    alignas(page_size) std::atomic<std::uint32_t> frames_registered[max_unwinders];
     std::atomic<bool> registering;
-    std::uint64_t unwinder_objects[max_images][16]; ///< the unwinder's own notes on each image
+    std::uint64_t unwinder_objects[max_unwinders][max_images][16]; ///< their own notes on each image
     Lane lanes[max_sections][lane_count];
 };
 

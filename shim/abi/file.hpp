@@ -56,6 +56,8 @@ struct Reference {
 
 /// A gated function starts with this many bytes of check; its body follows.
 inline constexpr unsigned gate_check_size = 13;
+/// The jump through the slots lies this far before it.
+inline constexpr int gate_prefix_size = 16;
 
 /// A loop's IR is `int (void* state)`. It asks this function how many iterations to run before it returns.
 inline constexpr char loop_chunk_function[] = "halo.chunk";

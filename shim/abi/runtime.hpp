@@ -13,8 +13,11 @@ inline constexpr std::uint32_t runtime_version = 1;
 /// Functions that new code may need though no source names them. The runtime refers to them weakly.
 #define HALO_HELPERS(X)                                                                                      \
     X(memcpy)                                                                                                \
-    X(memmove) X(memset) X(memcmp) X(__divti3) X(__udivti3) X(__modti3) X(__umodti3) X(__stack_chk_fail)     \
-        X(_Unwind_Resume) X(__register_frame_info)
+    X(memmove)                                                                                               \
+    X(memset)                                                                                                \
+    X(memcmp)                                                                                                \
+    X(__divti3) X(__udivti3) X(__modti3) X(__umodti3) X(__stack_chk_fail) X(_Unwind_Resume)                  \
+        X(__register_frame_info)
 #define HALO_HELPER_NAME(name) #name,
 inline constexpr const char* helper_names[] = {HALO_HELPERS(HALO_HELPER_NAME)};
 #undef HALO_HELPER_NAME
@@ -28,6 +31,9 @@ struct Runtime {
     std::int32_t wake;                       ///< a slot entry that serves the mailbox and closes the gate
     std::int32_t helper_slots[helper_count]; ///< words that hold a helper's address, or 0
 };
+
+/// Where in the wake entry the instruction lies that compares the mailbox's state.
+inline constexpr unsigned wake_check_offset = 8;
 
 inline constexpr unsigned slot_count = 256;
 

@@ -48,20 +48,23 @@ std::uint64_t thread_cpu_ns() {
     return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
-/// Tells the unwinder of every image in the arena. False if another call is still at it.
+/// Tells the unwinders of every image in the arena. False if another call is still at it.
 bool register_frames() {
     const std::uint32_t count = halo_arena.frame_count.load(std::memory_order_acquire);
-    const std::uint64_t function = halo_arena.register_frame.load(relaxed);
-    if (function == 0 || halo_scratch.frames_registered.load(std::memory_order_acquire) >= count)
-        return true;
-    if (halo_scratch.registering.exchange(true, std::memory_order_acquire))
-        return false;
-    for (std::uint32_t i = halo_scratch.frames_registered.load(relaxed); i < count; ++i) {
-        reinterpret_cast<void (*)(std::uint64_t, void*)>(function)(halo_arena.frames[i],
-                                                                   halo_scratch.unwinder_objects[i]);
-        halo_scratch.frames_registered.store(i + 1, std::memory_order_release);
+    for (unsigned unwinder = 0; unwinder < max_unwinders; ++unwinder) {
+        const std::uint64_t function = halo_arena.register_frame[unwinder].load(relaxed);
+        auto& registered = halo_scratch.frames_registered[unwinder];
+        if (function == 0 || registered.load(std::memory_order_acquire) >= count)
+            continue;
+        if (halo_scratch.registering.exchange(true, std::memory_order_acquire))
+            return false;
+        for (std::uint32_t i = registered.load(relaxed); i < count; ++i) {
+            reinterpret_cast<void (*)(std::uint64_t, void*)>(function)(
+                halo_arena.frames[i], halo_scratch.unwinder_objects[unwinder][i]);
+            registered.store(i + 1, std::memory_order_release);
+        }
+        halo_scratch.registering.store(false, std::memory_order_release);
     }
-    halo_scratch.registering.store(false, std::memory_order_release);
     return true;
 }
 

@@ -13,7 +13,6 @@ namespace halo::plugin {
 namespace {
 
 constexpr unsigned worthwhile_instructions = 100;
-constexpr int prefix_size = 16;
 
 bool has_loop(const Function& function) {
     SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
@@ -37,7 +36,8 @@ bool entry_is_free(const Function& function) {
            !function.hasMetadata(LLVMContext::MD_func_sanitize) &&
            !function.hasMetadata(LLVMContext::MD_kcfi_type) &&
            !function.hasFnAttribute("patchable-function-entry") && !function.hasFnAttribute("fentry-call") &&
-           !function.hasFnAttribute("split-stack") && function.getAlign().valueOrOne() <= prefix_size;
+           !function.hasFnAttribute("split-stack") &&
+           function.getAlign().valueOrOne() <= abi::gate_prefix_size;
 }
 
 /// The runtime's definition overrides this one, which lets any linker command link the object.
@@ -102,9 +102,9 @@ GlobalVariable* add_gate(Function& function, bool before_lto) {
 
     Constant* entry = local_entry(function);
     function.setPrefixData(instruction_pair(context, {0x4c, 0x8d, 0x15},
-                                            offset(slots(module), entry, 7 - prefix_size),
+                                            offset(slots(module), entry, 7 - abi::gate_prefix_size),
                                             {0x43, 0xff, 0x24, 0xda, 0xcc, 0xcc, 0xcc, 0xcc, 0xcc}));
-    constexpr auto to_prefix = static_cast<uint8_t>(-prefix_size - abi::gate_check_size);
+    constexpr auto to_prefix = static_cast<uint8_t>(-abi::gate_prefix_size - abi::gate_check_size);
     function.setPrologueData(instruction_pair(context, {0x44, 0x0f, 0xb6, 0x1d}, offset(gate, entry, 8),
                                               {0x45, 0x85, 0xdb, 0x75, to_prefix}));
     // The displacements hold at this address only, so the link-time optimizer must not clone the function.

@@ -1,0 +1,169 @@
+#include "engine/custody.hpp"
+
+#include "base/log.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+constexpr Seconds program_kept_for = 10min;
+constexpr std::size_t most_idle_programs = 64;
+
+bool has_ir(const Process& process) {
+    return std::ranges::any_of(process.image->modules(),
+                               [](const Module& each) { return Catalog::built_with_halo(*each.file); });
+}
+
+/// Closes all gates of a process that has no instances, such as a child that has only inherited its code.
+void close_inherited_gates(Process& process, Services& services) {
+    const ProcessMemory memory(process.pid);
+    const ProcessImage image(process.pid, services.files);
+    for (const Module& module : image.modules()) {
+        if (!Catalog::built_with_halo(*module.file))
+            continue;
+        const Catalog catalog(module.file);
+        Gates(memory, module.bias, module.bias + catalog.runtime().slots).close_all(catalog.records());
+    }
+}
+
+} // namespace
+
+bool Custody::is_reverted(const Process& process) const {
+    return reverted_.contains("") || reverted_.contains(process.exe) ||
+           reverted_.contains(std::to_string(process.pid));
+}
+
+std::string Custody::why_untouched(const Process& process) const {
+    if (!has_ir(process))
+        return "it was not built with -fhalo; rebuild it with halo-cc, and keep its .halo sections";
+    if (!process.grant)
+        return "no policy matches it; add one in /etc/halo/policy.d";
+    if (process.grant->settings.mode == Mode::Off)
+        return "its policy has mode = \"off\"";
+    if (process.grant->settings.mode == Mode::Observe)
+        return "its policy has mode = \"observe\"";
+    return is_reverted(process) ? "it was reverted; run haloctl resume" : "";
+}
+
+void Custody::adopt_modules(Process& process, Time now) {
+    std::erase_if(process.instances, [](const auto& instance) { return instance->stale(); });
+    // A copy, since making an instance refreshes the image.
+    for (const Module& module : std::vector(process.image->modules())) {
+        if (!Catalog::built_with_halo(*module.file) ||
+            std::ranges::any_of(process.instances,
+                                [&](const auto& each) { return each->bias() == module.bias; }))
+            continue;
+        const std::string key =
+            Program::key_of(*module.file, process.facts.uid, process.grant->settings, services_);
+        if (!programs_.contains(key))
+            programs_.emplace(key, std::make_unique<Program>(key, module.file, process, services_, now));
+        Program& program = *programs_.at(key);
+        program.add(
+            process.instances.emplace_back(std::make_shared<Instance>(process, program, module, services_)),
+            now);
+        sampler_.watch(process.pid, true);
+    }
+    for (const auto& instance : process.instances) {
+        instance->attempt(now, [&] { instance->find_unwinders(); });
+        instance->program().redeploy();
+    }
+}
+
+void Custody::examine(Process& process, Time now) {
+    const std::string earlier_reason = process.reason;
+    try {
+        process.exe = executable_of(process.pid);
+        if (process.exe.empty())
+            return;
+        if (process.image)
+            process.image->refresh();
+        else
+            process.image.emplace(process.pid, services_.files);
+        // /proc says little of a leader that has left before the other threads.
+        const pid_t thread = process.image->address_space().thread();
+        const KernelFacts facts = kernel_facts(thread);
+        if (process.pid == getpid() || facts.parent == getpid()) {
+            process.exe.clear();
+            process.next_look = Time::max();
+            return;
+        }
+
+        const std::optional<Grant> grant = policy_(thread);
+        const auto same_code = [&](const Instance& instance) {
+            return grant &&
+                   instance.program().key() == Program::key_of(instance.program().catalog().file(), facts.uid,
+                                                               grant->settings, services_);
+        };
+        const bool changed = grant.has_value() != process.grant.has_value() ||
+                             (grant && grant->settings != process.grant->settings);
+        if (process.instances.empty() ? changed : !same_code(*process.instances.front()))
+            release(process, now);
+        if (grant && (changed || !process.allowance))
+            process.allowance.emplace(grant->settings.max_slowdown);
+        process.facts = facts;
+        process.grant = grant;
+
+        if (const std::string why = why_untouched(process); !why.empty()) {
+            release(process, now);
+            process.reason = why;
+        } else {
+            if (process.instances.empty())
+                process.reason.clear();
+            adopt_modules(process, now);
+        }
+    } catch (const Error& error) {
+        process.reason = error.what();
+    }
+    if (process.instances.empty() && !process.urgent)
+        process.image.reset();
+    if (process.grant && process.hot() && process.reason != earlier_reason && !process.reason.empty())
+        log::info("{} (PID {}) is left alone: {}", process.exe, process.pid, process.reason);
+}
+
+void Custody::release(Process& process, Time now) {
+    if (process.heir || !process.instances.empty())
+        process.closed = now;
+    for (const auto& instance : process.instances)
+        instance->attempt(now, [&] { instance->close_gates(); });
+    try {
+        if (std::exchange(process.heir, false))
+            close_inherited_gates(process, services_);
+    } catch (const Error& error) {
+        log::debug("process {}: {}", process.pid, error.what());
+    }
+    if (!std::exchange(process.instances, {}).empty())
+        sampler_.watch(process.pid, false);
+}
+
+void Custody::drop_old_programs(Time now) {
+    std::multimap<Time, std::string, std::greater<>> unused;
+    for (const auto& [key, program] : programs_)
+        if (!program->has_instances())
+            unused.emplace(program->last_seen(), key);
+    for (std::size_t count = 0; const auto& [seen, key] : unused)
+        if (++count > most_idle_programs || now > seen + program_kept_for)
+            programs_.erase(key);
+}
+
+std::vector<Program*> Custody::programs() const {
+    std::vector<Program*> all;
+    all.reserve(programs_.size());
+    for (const auto& [key, program] : programs_)
+        all.push_back(program.get());
+    return all;
+}
+
+bool Custody::knows(const std::string& exe) const {
+    return services_.store.knows_path(exe) ||
+           std::ranges::any_of(programs_, [&](const auto& entry) { return entry.second->exe() == exe; });
+}
+
+void Custody::forget(const std::string& exe) {
+    std::erase_if(programs_, [&](const auto& entry) { return entry.second->exe() == exe; });
+    services_.store.forget(exe);
+}
+
+} // namespace halo

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/program.hpp"
+#include "profile/sampler.hpp"
+
+#include <set>
+
+namespace halo {
+
+/// Decides which processes may be touched, says why not, and joins the others to the programs in them.
+class Custody {
+public:
+    Custody(Services& services, Sampler& sampler, PolicyLookup policy)
+        : services_(services), sampler_(sampler), policy_(std::move(policy)) {}
+
+    /// Brings a process's policy, instances and reason up to date.
+    void examine(Process& process, Time now);
+    /// Puts a process back on its original code, and lets go of it.
+    void release(Process& process, Time now);
+
+    /// These take effect at a process's next examine().
+    void set_policy(PolicyLookup policy) { policy_ = std::move(policy); }
+    void revert(const std::string& target) { reverted_.insert(target); }
+    void end_reverts() { reverted_.clear(); }
+    [[nodiscard]] bool is_reverted(const Process& process) const;
+
+    [[nodiscard]] std::vector<Program*> programs() const;
+    /// Whether a program at this path has been hot before.
+    [[nodiscard]] bool knows(const std::string& exe) const;
+    /// Its processes must have been released.
+    void forget(const std::string& exe);
+    void drop_old_programs(Time now);
+
+private:
+    [[nodiscard]] std::string why_untouched(const Process& process) const;
+    void adopt_modules(Process& process, Time now);
+
+    Services& services_;
+    Sampler& sampler_;
+    PolicyLookup policy_;
+    std::map<std::string, std::unique_ptr<Program>> programs_;
+    std::set<std::string> reverted_;
+};
+
+} // namespace halo

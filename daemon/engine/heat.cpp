@@ -1,0 +1,48 @@
+#include "engine/heat.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace halo {
+namespace {
+
+constexpr unsigned first_samples = 150;
+/// Heat fades with the program's own CPU time, so a pause forgets nothing.
+constexpr Seconds half_life = 3s;
+constexpr double warm_share = 0.02;
+
+} // namespace
+
+void Heat::add(std::span<const FunctionId> path, bool foreign, Seconds weight) {
+    tree_.add(path, weight.count());
+    foreign_ += foreign ? weight.count() : 0;
+    ++samples_;
+    since_decay_ += weight;
+    if (since_decay_ > half_life / 4) {
+        const double kept = std::exp2(-std::exchange(since_decay_, {}) / half_life);
+        tree_.decay(kept);
+        foreign_ *= kept;
+    }
+}
+
+bool Heat::has_settled() const {
+    return samples_ >= first_samples;
+}
+
+double Heat::share_of(const FunctionRecord& root) const {
+    return tree_.total() > 0 ? tree_.inclusive(function_of(root)) / tree_.total() : 0;
+}
+
+bool Heat::is_warm(const FunctionRecord& root) const {
+    // A stored section is given the benefit of the doubt.
+    return tree_.total() < 1 || share_of(root) >= warm_share;
+}
+
+std::vector<FunctionId> Heat::sampled_below(const FunctionRecord& root) const {
+    std::vector<FunctionId> entries;
+    for (const FunctionHeat& each : tree_.descendants(function_of(root)))
+        entries.push_back(each.function);
+    return entries;
+}
+
+} // namespace halo

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "format/records.hpp"
+#include "profile/context_tree.hpp"
+
+namespace halo {
+
+/// Where a program's time goes, by its samples.
+class Heat {
+public:
+    /// The function that a sample in this root counts for.
+    static FunctionId function_of(const FunctionRecord& root) {
+        return root.is_loop() ? root.holder : root.entry;
+    }
+
+    /// `path` starts at the outermost function. A `foreign` sample fell in code that has no IR.
+    void add(std::span<const FunctionId> path, bool foreign, Seconds weight);
+
+    [[nodiscard]] const ContextTree& tree() const { return tree_; }
+    /// Whether there are enough samples to choose a root by.
+    [[nodiscard]] bool has_settled() const;
+    [[nodiscard]] double share_of(const FunctionRecord& root) const;
+    [[nodiscard]] bool is_mostly_foreign() const { return foreign_ > 0.9 * tree_.total(); }
+    /// Whether work on a section could still pay.
+    [[nodiscard]] bool is_warm(const FunctionRecord& root) const;
+    [[nodiscard]] std::vector<FunctionId> sampled_below(const FunctionRecord& root) const;
+
+private:
+    ContextTree tree_;
+    double foreign_ = 0;
+    std::uint64_t samples_ = 0;
+    Seconds since_decay_{};
+};
+
+} // namespace halo
