@@ -1,0 +1,112 @@
+// However a program is built, it is tuned and its names keep their meaning.
+
+#include "tests/system/fixture.hpp"
+
+namespace halo {
+namespace {
+
+/// Builds tests/programs/files.
+class Build : public SystemTest {
+protected:
+    /// `link` finds the objects main.o, left.o, right.o and library.o.
+    void build_objects(const std::string& flags, const std::string& link) {
+        ASSERT_EQ(
+            build(fmt::format("for f in main left right library; do $CC {} -c \"$P/files/$f.c\"; done; {}",
+                              flags, link)),
+            0);
+    }
+
+    void expect_tuned_with(const std::string& flags, const std::string& link_flags = "") {
+        build_objects(flags, fmt::format("$CC {} {} main.o left.o right.o library.o $SUBJECT -o app", flags,
+                                         link_flags));
+        expect_tuned(all);
+    }
+
+    void expect_both_modules_tuned() {
+        start();
+        wait_for_winner(all, 2);
+        EXPECT_EQ(finish(), 0);
+    }
+
+    const Sites all{0, 1, 2, 3};
+};
+
+TEST_F(Build, StrippedWithArchiveAndSharedLibrary) {
+    build_objects("-O2 -g -fPIC", "ar rc libsides.a left.o right.o; $CC -shared library.o -o libfiles.so;"
+                                  "$CC main.o $SUBJECT -L. -lsides -lfiles -Wl,-rpath,.,-z,lazy -o app;"
+                                  "strip app libfiles.so");
+    expect_both_modules_tuned();
+}
+
+TEST_F(Build, NotPositionIndependentWithSharedLibrary) {
+    build_objects("-O3 -fno-pic", "$CC -O3 -fPIC -shared \"$P/files/library.c\" -o libfiles.so;"
+                                  "$CC -no-pie main.o left.o right.o $SUBJECT ./libfiles.so -o app");
+    expect_both_modules_tuned();
+}
+
+TEST_F(Build, LibraryThatIsLoadedAndLoadedAgain) {
+    build("$CC -O2 -fPIC -shared \"$P/files/library.c\" -o libfiles.so;"
+          "$CC -O2 -rdynamic \"$P/files/loader.c\" $SUBJECT -o app");
+    start();
+    wait_for_winner({3});
+    control("resume");
+    board->phase = 1;
+    wait_for_rounds();
+    wait_for_winner({3});
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Build, StaticAndOptimizedForSize) {
+    expect_tuned_with("-Os", "-static");
+}
+
+TEST_F(Build, Unoptimized) {
+    expect_tuned_with("-O0 -g");
+}
+
+TEST_F(Build, GarbageCollectedAndHidden) {
+    expect_tuned_with("-O2 -DWITH_DEAD_CODE -ffunction-sections -fdata-sections -fvisibility=hidden",
+                      "-Wl,--gc-sections");
+}
+
+TEST_F(Build, GarbageCollectedAndFoldedByLld) {
+    expect_tuned_with("-O2 -DWITH_DEAD_CODE -ffunction-sections -fdata-sections",
+                      "-fuse-ld=lld -Wl,--gc-sections,--icf=all");
+}
+
+TEST_F(Build, PartialLinkBesideOtherCompilersObjects) {
+    build_objects("-O2", "$CC -r left.o right.o -o sides.o; ld -r sides.o main.o -o most.o;"
+                         "gcc -O2 -c \"$P/files/library.c\"; $CC most.o library.o $SUBJECT -o app");
+    expect_tuned({0, 1, 2});
+}
+
+TEST_F(Build, LinkTimeOptimized) {
+    expect_tuned_with("-O2 -flto", "-fuse-ld=lld");
+}
+
+TEST_F(Build, ThinLinkTimeOptimized) {
+    expect_tuned_with("-O2 -flto=thin", "-fuse-ld=lld");
+}
+
+TEST_F(Build, Hardened) {
+    expect_tuned_with("-g -O2 -fstack-protector-strong -fstack-clash-protection -fcf-protection -fno-plt "
+                      "-Wformat -Werror=format-security -D_FORTIFY_SOURCE=2",
+                      "-Wl,-z,relro,-z,now,--as-needed");
+}
+
+TEST_F(Build, InstalledElsewhere) {
+    sh("'" CMAKE "' --install '" BUILD_DIRECTORY "/shim' --prefix first;"
+       "for part in compile halod haloctl; do '" CMAKE "' --install '" BUILD_DIRECTORY
+       "'/daemon/$part --prefix first; done; mv first 'moved prefix'");
+    build_file("divide.c");
+    EXPECT_THAT(sh("'moved prefix/bin/halo-cc' -v -O2 \"$P/divide.c\" subject.o -o app"),
+                testing::Not(testing::HasSubstr(BUILD_DIRECTORY)));
+    start("./app", "", "'moved prefix/bin/haloctl'");
+    EXPECT_EQ(std::filesystem::read_symlink(fmt::format("/proc/{}/exe", status().pid)),
+              directory / "moved prefix/lib/halo/halod");
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+} // namespace
+} // namespace halo

@@ -1,0 +1,148 @@
+// halo-cc stands in for clang in any build.
+
+#include "tests/system/shell.hpp"
+
+#include <fmt/core.h>
+
+namespace halo {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class Driver : public ShellTest {
+protected:
+    Driver() {
+        sh("echo 'int sum(int n) { int s = 0; while (n) s += 1000 / n--; return s; }' > sum.h;"
+           "printf '#include \"sum.h\"\\nint main(int n, char** v) { return sum(n) != 1000 || !v; }\\n' > "
+           "a.c");
+    }
+
+    std::string sections(const std::string& file) { return sh("readelf -SW " + file); }
+
+    void expect_tunable(const std::string& program) {
+        EXPECT_THAT(sections(program), testing::AllOf(HasSubstr(".halo.ir"), HasSubstr(".halo.rt")));
+        sh("./" + program);
+    }
+
+    /// Compares the status and output with clang's, but for the names of the configuration files.
+    void expect_like_clang(const std::string& arguments) {
+        const auto outcome = [&](const char* compiler) {
+            return sh(fmt::format("({} {} 2>&1 || echo status $?) | grep -v '^Configuration file' || true",
+                                  compiler, arguments));
+        };
+        EXPECT_EQ(outcome("halo-cc"), outcome("clang-22")) << arguments;
+    }
+};
+
+TEST_F(Driver, SaysWhatClangSays) {
+    for (const char* arguments :
+         {"", "--version", "-v", "-dumpversion", "-dumpmachine", "-print-file-name=libc.so", "-Werror -E a.c",
+          "-Werror -dM -E -x c /dev/null", "-Werror -M a.c", "-Werror -fsyntax-only a.c", "missing.c",
+          "@missing", "--no-such-option a.c", "-Werror -O2 -c a.c -o /dev/null",
+          "-Werror -O2 a.c -o /dev/null"})
+        expect_like_clang(arguments);
+}
+
+TEST_F(Driver, CompilesAndLinksInStepsWithoutWarnings) {
+    EXPECT_EQ(sh("halo-cc -Werror -O2 -MD -c a.c; halo-cc -Werror a.o -o app"), "");
+    EXPECT_THAT(read("a.d"), testing::MatchesRegex("a.o: a.c sum.h\n"));
+    expect_tunable("app");
+}
+
+TEST_F(Driver, GoesThroughAssembly) {
+    EXPECT_EQ(sh("halo-cc -Werror -O2 -g -S a.c; halo-cc -Werror -c a.s; halo-cc a.o -o app"), "");
+    expect_tunable("app");
+    sh("halo-cc -O2 -save-temps a.c -o saved");
+    expect_tunable("saved");
+}
+
+TEST_F(Driver, GoesThroughBitcode) {
+    sh("halo-cc -O2 -emit-llvm -c a.c; halo-cc -O2 a.bc -o app");
+    expect_tunable("app");
+}
+
+TEST_F(Driver, ReadsStandardInput) {
+    sh("halo-cc -Werror -O2 -x c - -o app < a.c; halo-c++ -Werror -O2 -x c++ - -o app++ < a.c");
+    expect_tunable("app");
+    expect_tunable("app++");
+}
+
+TEST_F(Driver, ReadsResponseFiles) {
+    sh("echo '-O2 a.c' > inner; echo \"@inner -o 'an app'\" > outer; halo-cc @outer");
+    expect_tunable("'an app'");
+    sh("echo '-fno-halo @inner' > off; halo-cc @off -o plain");
+    EXPECT_THAT(sections("plain"), Not(HasSubstr(".halo")));
+}
+
+TEST_F(Driver, LastSwitchWins) {
+    sh("halo-cc -fhalo -fno-halo -O2 a.c -o off; clang-22 -O2 a.c -o plain; cmp off plain");
+    sh("halo-cc -fno-halo -fhalo -O2 a.c -o on");
+    expect_tunable("on");
+}
+
+TEST_F(Driver, PrecompilesHeaders) {
+    sh("halo-cc -Werror -O2 sum.h -o one.pch; halo-cc -Werror -O2 -x c-header sum.h -o two.pch;"
+       "cp sum.h sum.hxx; halo-c++ -Werror -O2 sum.hxx -o three.pch;"
+       "sed 1d a.c > b.c; halo-cc -Werror -O2 -include-pch one.pch b.c -o app");
+    expect_tunable("app");
+}
+
+TEST_F(Driver, HeaderAsTheValueOfAnOptionIsNoInput) {
+    sh("touch empty.h");
+    for (const char* option : {"-include", "-imacros", "--include", "-MD -MT"}) {
+        sh(fmt::format("halo-cc -O2 {} empty.h a.c -o app", option));
+        expect_tunable("app");
+    }
+}
+
+TEST_F(Driver, LeavesTheRuntimeOutOfAPartialLink) {
+    sh("halo-cc -O2 -c a.c");
+    for (const char* option :
+         {"-r", "-no-pie -Wl,-r", "-no-pie -Wl,-O1,--relocatable", "-no-pie -Xlinker -r"}) {
+        sh(fmt::format("halo-cc -nostdlib {} a.o -o part.o; halo-cc part.o -o app", option));
+        expect_tunable("app");
+    }
+}
+
+TEST_F(Driver, LinksWithoutTheCLibrary) {
+    sh(R"sh(echo 'void _start(void) { __asm__("syscall" : : "a"(60), "D"(sum(1) != 1000)); }' > start.c)sh");
+    sh("halo-cc -O2 -nostdlib -static -include sum.h start.c -o app");
+    expect_tunable("app");
+}
+
+TEST_F(Driver, BuildsForOtherTargetsAsClangDoes) {
+    for (const char* target : {"-m32", "-mx32", "--target=aarch64-linux-gnu", "-target i686-linux-gnu"})
+        sh(fmt::format(
+            "for cc in halo-cc clang-22; do $cc {} -O2 -shared -nostdlib -fuse-ld=lld a.c -o $cc.so;"
+            "done; cmp halo-cc.so clang-22.so",
+            target));
+    sh("halo-cc -m32 -m64 --target=x86_64-linux-gnu -O2 a.c -o app");
+    expect_tunable("app");
+}
+
+TEST_F(Driver, WorksWithSanitizersAndCoverage) {
+    for (const char* flag :
+         {"-fsanitize=address", "-fsanitize=undefined", "--coverage", "-fprofile-generate", "-pg"})
+        sh(fmt::format("halo-cc -O1 {} a.c -o app; ASAN_OPTIONS=detect_leaks=0 ./app", flag));
+    // New code would lack the checks.
+    sh("halo-cc -O1 -fsanitize=address -c a.c");
+    EXPECT_THAT(sections("a.o"), Not(HasSubstr(".halo")));
+}
+
+TEST_F(Driver, TwoBuildsGiveIdenticalFiles) {
+    sh("for d in one two; do mkdir $d; (cd $d; halo-c++ -O2 -c \"$P/long_loop.cpp\" \"$P/exceptions.cpp\";"
+       "halo-cc -O2 -g -ffile-prefix-map=$PWD=. ../a.c -o app); done; diff -r one two");
+}
+
+TEST_F(Driver, AddsNoSystemCallOrLibrary) {
+    sh("halo-cc -O2 a.c -o with; clang-22 -O2 a.c -o without");
+    const auto trace = [&](const char* program) {
+        return sh(
+            fmt::format("strace -o trace ./{0}; cut -d'(' -f1 trace; readelf -d {0} | grep NEEDED", program));
+    };
+    EXPECT_EQ(trace("with"), trace("without"));
+}
+
+} // namespace
+} // namespace halo

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "model/status.hpp"
+#include "tests/programs/subject.h"
+#include "tests/system/shell.hpp"
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <vector>
+
+namespace halo {
+
+/// Runs a program of tests/programs under `haloctl run`, and holds each of its answers to the plain build's.
+/// Which code runs is read from the program's board and /proc, never from Halo.
+class SystemTest : public ShellTest {
+protected:
+    using Sites = std::vector<unsigned>;
+
+    void SetUp() override;
+    void TearDown() override;
+
+    /// Runs `recipe` in plain/ with clang for $CC and $CXX, then in the test's directory with Halo's drivers.
+    /// It makes `app` from its sources and $SUBJECT. Returns the status of the plain `app ARGUMENTS`.
+    int build(const std::string& recipe, const std::string& arguments = "");
+    /// The same for one source file.
+    int build_file(const std::string& source, const std::string& flags = "-O2",
+                   const std::string& arguments = "");
+
+    /// Starts `haloctl run`, and waits for the first answers. `haloctl` may set variables, or be a path.
+    void start(const std::string& command = "./app", const std::string& options = "",
+               const std::string& haloctl = "haloctl");
+    /// Tells the program to end. Returns the status of `haloctl run`.
+    int finish();
+
+    std::string control(const std::string& verb) { return sh("haloctl --state state " + verb); }
+    Status status();
+    /// Of all sections.
+    unsigned trials();
+    /// What `haloctl run` has printed.
+    [[nodiscard]] std::string log() const { return read("log"); }
+
+    /// Throws if an answer is wrong, the program ends or the time runs out first.
+    void wait_for(const std::string& what, const std::function<bool()>& condition);
+    /// Waits until each question of the phase has been answered again, by whatever code is in now.
+    void wait_for_rounds();
+    /// Waits until, with experiments paused, new code runs at each site, and that many sections have a
+    /// winner. Leaves them paused.
+    void wait_for_winner(const Sites& sites = {0}, int sections = 1);
+    /// Waits until `status` says why the program is left alone, and returns that.
+    std::string wait_for_reason();
+    /// Runs `app` until it has a winner at each site, and ends it.
+    void expect_tuned(const Sites& sites = {0}, const std::string& command = "./app");
+
+    [[nodiscard]] pid_t pid(unsigned site = 0) const { return board->sites[site].pid; }
+    [[nodiscard]] bool runs_new_code(unsigned site = 0) const;
+    /// Whether the new code that runs at site 0 has this number in it.
+    [[nodiscard]] bool is_compiled_for(std::uint32_t value) const;
+
+    volatile Board* board = nullptr;
+
+private:
+    void check_answers() const;
+
+    pid_t run_ = 0;
+};
+
+} // namespace halo

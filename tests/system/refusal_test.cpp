@@ -1,0 +1,110 @@
+// A program that cannot be tuned runs on untouched, and both `status` and the summary say why.
+
+#include "base/descriptor.hpp"
+#include "tests/system/fixture.hpp"
+
+namespace halo {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+class Refusal : public SystemTest {
+protected:
+    void expect_refused(const std::string& reason, const std::string& command = "./app",
+                        const std::string& options = "") {
+        start(command, options);
+        EXPECT_THAT(wait_for_reason(), HasSubstr(reason));
+        wait_for_rounds();
+        EXPECT_FALSE(runs_new_code());
+        EXPECT_EQ(finish(), 0);
+        EXPECT_THAT(log(), ContainsRegex("haloctl: app: [^\n]*" + reason));
+    }
+
+    /// Lets `damage` change a section of divide.c's program in place.
+    void build_damaged(const std::string& section, const std::function<void(std::string&)>& damage) {
+        build_file("divide.c");
+        sh(fmt::format("objcopy --dump-section {}=section app /dev/null", section));
+        std::string bytes = read("section");
+        std::string file = read("app");
+        const std::size_t position = file.find(bytes);
+        damage(bytes);
+        Descriptor::open(directory / "app", O_WRONLY).write_all(file.replace(position, bytes.size(), bytes));
+    }
+};
+
+TEST_F(Refusal, NoIr) {
+    build_file("divide.c");
+    sh("halo-cc -O2 -fno-halo \"$P/divide.c\" subject.o -o app");
+    expect_refused("not built with -fhalo");
+}
+
+TEST_F(Refusal, LinkedWithoutTheDriver) {
+    build("$CC -O2 -c \"$P/divide.c\"; gcc divide.o $SUBJECT -o app");
+    expect_refused("linked without it");
+}
+
+TEST_F(Refusal, TimeGoesToOtherCode) {
+    build("clang-22 -O2 -Dmain=other -c \"$P/divide.c\";"
+          "echo 'int other(void); int main(void) { other(); }' | $CC -O2 divide.o $SUBJECT -x c - -o app");
+    expect_refused("goes to code that was not built with -fhalo");
+}
+
+TEST_F(Refusal, SectionRemoved) {
+    build_file("divide.c");
+    sh("mv app whole");
+    for (const std::string section : {"ir", "fn", "rt", "gate"}) {
+        SCOPED_TRACE(section);
+        sh(fmt::format("objcopy -R .halo.{} whole app", section));
+        expect_refused("halo-cc");
+    }
+}
+
+TEST_F(Refusal, IrOverwritten) {
+    build_damaged(".halo.ir", [](std::string& bytes) { bytes[bytes.size() / 2] ^= 1; });
+    expect_refused("damaged");
+}
+
+TEST_F(Refusal, IrHeaderOverwritten) {
+    build_damaged(".halo.ir", [](std::string& bytes) { bytes[0] ^= 1; });
+    expect_refused("damaged");
+}
+
+TEST_F(Refusal, RecordsOverwritten) {
+    build_damaged(".halo.fn", [](std::string& bytes) { bytes.assign(bytes.size(), 'x'); });
+    expect_refused("damaged");
+}
+
+// These links still lead into the program, where halod would overwrite its variables.
+TEST_F(Refusal, LinkToSlotsOverwritten) {
+    build_damaged(".halo.rt", [](std::string& bytes) { bytes[4] ^= 8; });
+    expect_refused("damaged");
+}
+
+TEST_F(Refusal, LinkToMailboxOverwritten) {
+    build_damaged(".halo.rt", [](std::string& bytes) { bytes[8] ^= 8; });
+    expect_refused("damaged");
+}
+
+TEST_F(Refusal, SeccompKillsOnSocket) {
+    build_file("habits.c");
+    expect_refused("seccomp filter does not allow socket", "./app seccomp");
+}
+
+TEST_F(Refusal, Excluded) {
+    build_file("divide.c");
+    expect_refused("excluded by tune.exclude", "./app", "--set 'tune.exclude=[\"wor?\"]'");
+}
+
+TEST_F(Refusal, OnlyObserved) {
+    build_file("divide.c");
+    expect_refused("observe", "./app", "--set tune.mode=observe");
+}
+
+TEST_F(Refusal, SummaryOfAnIdleCommandIsOneLine) {
+    EXPECT_THAT(sh("haloctl run -- true"), testing::MatchesRegex("haloctl: nothing was tuned: [^\n]*\n"));
+    EXPECT_THAT(sh("haloctl run --verbose -- true"), testing::Not(HasSubstr("fd limit")));
+}
+
+} // namespace
+} // namespace halo

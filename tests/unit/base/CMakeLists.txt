@@ -1,0 +1,1 @@
+halo_test(base SOURCES base_test.cpp LIBRARIES halo_base)

@@ -1,0 +1,54 @@
+#include "base/descriptor.hpp"
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <random>
+
+namespace halo {
+namespace {
+
+TEST(Printable, LeavesTextAlone) {
+    for (const char* text : {"", "app", R"(say "hi" \ 'there' \")", "größe → 大"})
+        EXPECT_EQ(printable(text), text);
+}
+
+TEST(Printable, EscapesWhatATerminalWouldObey) {
+    EXPECT_EQ(printable("a\nb\x1b[2J\x7f"), R"(a\nb\x1b[2J\x7f)");
+    EXPECT_EQ(printable(std::string_view("a\0b", 3)), R"(a\x00b)");
+    EXPECT_EQ(printable("\xff"), R"(\xff)");
+    EXPECT_EQ(printable("\xc2\x9b"), R"(\x9b)"); // the one-character form of ESC [
+}
+
+TEST(Printable, NoiseYieldsNoControlCharacter) {
+    std::mt19937 random(1);
+    for (int round = 0; round < 20000; ++round) {
+        std::string noise(random() % 12, '\0');
+        std::ranges::generate(noise, [&] { return static_cast<char>(random()); });
+        const std::string text = printable(noise);
+        ASSERT_TRUE(std::ranges::none_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }))
+            << testing::PrintToString(noise);
+        ASSERT_EQ(printable(text), text) << testing::PrintToString(noise);
+    }
+}
+
+TEST(Demangle, TouchesOnlyMangledNames) {
+    EXPECT_EQ(demangle("_ZN3app6handleEi"), "app::handle(int)");
+    EXPECT_EQ(demangle("f"), "f"); // which would be the type float
+    EXPECT_EQ(demangle("_Z"), "_Z");
+}
+
+TEST(Digest, IsSha256) {
+    EXPECT_EQ(digest("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+TEST(Descriptor, ReadsUpToItsLimit) {
+    EXPECT_EQ(Descriptor::in_memory("test", "12345").read_all(5), "12345");
+    EXPECT_THROW(std::ignore = Descriptor::in_memory("test", "12345").read_all(4), Error);
+}
+
+} // namespace
+} // namespace halo

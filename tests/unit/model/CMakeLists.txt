@@ -1,0 +1,1 @@
+halo_test(model SOURCES model_test.cpp LIBRARIES halo_model)

@@ -1,0 +1,1 @@
+halo_test(target SOURCES arena_test.cpp ring_test.cpp LIBRARIES halo_target)
