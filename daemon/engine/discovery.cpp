@@ -51,6 +51,7 @@ std::vector<const FunctionRecord*> Discovery::candidates(Time now, std::span<con
 
     // Probing is pointless if even the best answer would add no section.
     std::vector<Probe> hopeful;
+    hopeful.reserve(gates.size());
     for (const FunctionRecord* gate : gates)
         hopeful.push_back({gate, 100});
     if (choose(hopeful, 1, existing).empty()) {
@@ -65,7 +66,7 @@ void Discovery::reject(FunctionId root) {
         next_look_ = {};
 }
 
-void Discovery::start(Instance& instance, std::vector<const FunctionRecord*> gates, Time now) {
+void Discovery::start(Instance& instance, std::span<const FunctionRecord* const> gates, Time now) {
     started_ = now;
     for (const FunctionRecord* gate : gates) {
         const Placement& probe = instance.probe(*gate);

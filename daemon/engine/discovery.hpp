@@ -19,7 +19,7 @@ public:
     /// Never offers this function again, and looks for another root soon.
     void reject(FunctionId root);
 
-    void start(Instance& instance, std::vector<const FunctionRecord*> gates, Time now);
+    void start(Instance& instance, std::span<const FunctionRecord* const> gates, Time now);
     [[nodiscard]] bool probing() const { return !probes_.empty(); }
     /// Nothing until the probes have run long enough.
     std::optional<std::vector<ChosenSection>> step(Instance& instance, Time now,

@@ -11,13 +11,11 @@ inline constexpr char slots_symbol[] = "__halo_slots_v1";
 inline constexpr std::uint32_t runtime_version = 1;
 
 /// Functions that new code may need though no source names them. The runtime refers to them weakly.
-#define HALO_HELPERS(X)                                                                                      \
-    X(memcpy)                                                                                                \
-    X(memmove)                                                                                               \
-    X(memset)                                                                                                \
-    X(memcmp)                                                                                                \
-    X(__divti3) X(__udivti3) X(__modti3) X(__umodti3) X(__stack_chk_fail) X(_Unwind_Resume)                  \
-        X(__register_frame_info)
+// clang-format off
+#define HALO_HELPERS(X) \
+    X(memcpy) X(memmove) X(memset) X(memcmp) X(__divti3) X(__udivti3) X(__modti3) X(__umodti3) \
+    X(__stack_chk_fail) X(_Unwind_Resume) X(__register_frame_info)
+// clang-format on
 #define HALO_HELPER_NAME(name) #name,
 inline constexpr const char* helper_names[] = {HALO_HELPERS(HALO_HELPER_NAME)};
 #undef HALO_HELPER_NAME

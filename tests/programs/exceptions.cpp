@@ -40,9 +40,10 @@ std::unique_ptr<Shape> shape;
 
 APART uint64_t work(int question) {
     const Guard guard{2};
-    const uint64_t sum = churn(0, question) + (typeid(*shape.get()) == typeid(Fragile));
+    const Shape& measured = *shape;
+    const uint64_t sum = churn(0, question) + (typeid(measured) == typeid(Fragile));
     try {
-        return sum + shape->measure(question);
+        return sum + measured.measure(question);
     } catch (const Failure& failure) {
         return sum - failure.value;
     }

@@ -83,11 +83,11 @@ static volatile sig_atomic_t ended;
 static void on_signal(int number) {
     (void)number;
     for (int i = 0; i < 20; ++i)
-        ended |= serve_one() < 0; // NOLINT(bugprone-signal-handler): it makes no call to a library
+        ended |= serve_one() < 0;
 }
 
 static int in_handler(void) {
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     while (!ended)
         raise(SIGUSR1);
     return 0;
