@@ -9,6 +9,8 @@ constexpr Seconds shortest_probe = 250ms;
 constexpr Seconds longest_patience = 5min;
 /// A root is preferred if it is entered this often in a second. Slower ones take longer to show.
 constexpr double often = 8;
+/// In a short run, fewer calls than this give a rate that means nothing.
+constexpr std::uint32_t least_calls = 8;
 constexpr double least_share = 0.03;
 constexpr std::size_t most_loops = 16;
 
@@ -49,6 +51,7 @@ std::vector<const FunctionRecord*> Discovery::candidates(Time now, std::span<con
 
     // Probing is pointless if even the best answer would add no section.
     std::vector<Probe> hopeful;
+    hopeful.reserve(gates.size());
     for (const FunctionRecord* gate : gates)
         hopeful.push_back({gate, 100});
     if (choose(hopeful, 1, existing).empty()) {
@@ -63,7 +66,7 @@ void Discovery::reject(FunctionId root) {
         next_look_ = {};
 }
 
-void Discovery::start(Instance& instance, std::vector<const FunctionRecord*> gates, Time now) {
+void Discovery::start(Instance& instance, std::span<const FunctionRecord* const> gates, Time now) {
     started_ = now;
     for (const FunctionRecord* gate : gates) {
         const Placement& probe = instance.probe(*gate);
@@ -77,10 +80,9 @@ std::optional<std::vector<ChosenSection>> Discovery::step(Instance& instance, Ti
                                                           std::span<const FunctionId> existing) {
     const Seconds elapsed = std::max<Seconds>(now - started_, 1ms);
     for (Probe& probe : probes_) {
-        if (!probe.full) {
-            const auto count = instance.memory().read<std::uint32_t>(instance.probe(*probe.gate).counters);
-            probe.rate = count / elapsed.count();
-            probe.full = count >= Arena::probe_limit;
+        if (probe.count < Arena::probe_limit) {
+            probe.count = instance.memory().read<std::uint32_t>(instance.probe(*probe.gate).counters);
+            probe.rate = probe.count / elapsed.count();
         }
     }
     if (elapsed < shortest_probe)
@@ -97,6 +99,11 @@ std::optional<std::vector<ChosenSection>> Discovery::step(Instance& instance, Ti
     patience_ = chosen.empty() ? std::min(2 * patience_, longest_patience) : 1s;
     next_look_ = now + 2 * patience_;
     return chosen;
+}
+
+std::vector<ChosenSection> Discovery::cut_short(std::span<const FunctionId> existing) {
+    std::erase_if(probes_, [](const Probe& probe) { return probe.count < least_calls; });
+    return choose(std::exchange(probes_, {}), 1, existing);
 }
 
 } // namespace halo

@@ -19,18 +19,20 @@ public:
     /// Never offers this function again, and looks for another root soon.
     void reject(FunctionId root);
 
-    void start(Instance& instance, std::vector<const FunctionRecord*> gates, Time now);
+    void start(Instance& instance, std::span<const FunctionRecord* const> gates, Time now);
     [[nodiscard]] bool probing() const { return !probes_.empty(); }
     /// Nothing until the probes have run long enough.
     std::optional<std::vector<ChosenSection>> step(Instance& instance, Time now,
                                                    std::span<const FunctionId> existing);
+    /// What the probes had shown when their process went away.
+    std::vector<ChosenSection> cut_short(std::span<const FunctionId> existing);
     void cancel() { probes_.clear(); }
 
 private:
     struct Probe {
         const FunctionRecord* gate;
         double rate = 0;
-        bool full = false;
+        std::uint32_t count = 0;
     };
 
     [[nodiscard]] std::vector<ChosenSection> choose(std::span<const Probe> probes, double cores,
