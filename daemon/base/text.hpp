@@ -11,4 +11,7 @@ std::string printable(std::string_view text);
 /// The C++ name of a symbol, or the symbol itself if it is not mangled.
 std::string demangle(const std::string& symbol);
 
+/// The same without its parameters, which for C++ can fill several lines.
+std::string short_name(const std::string& symbol);
+
 } // namespace halo

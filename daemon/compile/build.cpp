@@ -89,9 +89,8 @@ JobResult build(const Job& job, std::string_view file) {
         return {.image = build_optimised(program, job)};
 
     Section section(program, job.section.root);
-    if (job.kind == JobKind::Harness)
-        wrap_root(section);
-    return {.image = finish(section, job, Effort::AsBuilt)};
+    wrap_root(section);
+    return {.image = finish(section, job, Effort::Full)};
 }
 
 } // namespace halo::compile

@@ -52,6 +52,12 @@ void wrap_root(Section& section) {
 
     IRBuilder<> builder(BasicBlock::Create(context, "", &root));
     Type* pointer = builder.getPtrTy();
+    if (section.root().record->is_loop()) {
+        builder.CreateRet(builder.CreateCall(
+            module.getOrInsertFunction("halo_loop", root.getReturnType(), pointer, builder.getInt64Ty()),
+            {root.getArg(0), builder.CreateCall(section.chunk())}));
+        return link_harness(section);
+    }
     Value* call = builder.CreateCall(
         module.getOrInsertFunction("halo_begin", StructType::get(builder.getInt64Ty(), pointer)));
     Value* version = builder.CreateIntToPtr(builder.CreateExtractValue(call, 0), pointer);

@@ -113,7 +113,7 @@ std::vector<std::uint64_t> first_members(Program& program, const Job& job) {
         throw Error("the root has no IR");
     const Function& root = program.source(*program.record(job.section.root));
     if (const std::string reason = obstacle(root, job); !reason.empty())
-        throw Error("{} {}", demangle(root.getName().split('.').first.str()), reason);
+        throw Error("{} {}", short_name(root.getName().split('.').first.str()), reason);
     for (const std::uint64_t entry : job.section.sampled)
         selection.add(entry);
     selection.add_likely_callees(0);

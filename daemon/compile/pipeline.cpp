@@ -55,7 +55,7 @@ std::unique_ptr<TargetMachine> make_machine(const Triple& triple, const Configur
         throw Error("{}", error);
     TargetOptions options;
     options.EnableMachineFunctionSplitter = knob_value(configuration, "split_cold");
-    const bool aggressive = effort == Effort::Full && knob_value(configuration, "codegen") == 3;
+    const bool aggressive = knob_value(configuration, "codegen") == 3;
     const CodeGenOptLevel level = effort == Effort::Quick ? CodeGenOptLevel::Less
                                   : aggressive            ? CodeGenOptLevel::Aggressive
                                                           : CodeGenOptLevel::Default;
@@ -82,7 +82,7 @@ TargetLibraryInfoImpl make_library(const Section& section) {
 }
 
 void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImpl& library,
-              const Configuration& configuration, Effort effort) {
+              const Configuration& configuration) {
     PipelineTuningOptions tuning;
     tuning.SLPVectorization = true;
     tuning.LoopInterchange = knob_value(configuration, "interchange");
@@ -117,7 +117,7 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
     builder.registerLoopAnalyses(loops);
     builder.crossRegisterProxies(loops, functions, call_graph, modules);
 
-    const bool highest = effort == Effort::Full && knob_value(configuration, "level") == 3;
+    const bool highest = knob_value(configuration, "level") == 3;
     builder.buildPerModuleDefaultPipeline(highest ? OptimizationLevel::O3 : OptimizationLevel::O2)
         .run(module, modules);
 }
@@ -170,7 +170,7 @@ std::string generate_code(Section& section, const Configuration& configuration, 
         make_machine(module.getTargetTriple(), configuration, effort);
     const TargetLibraryInfoImpl library = make_library(section);
     if (effort != Effort::Quick) {
-        optimise(module, *machine, library, configuration, effort);
+        optimise(module, *machine, library, configuration);
         verify();
     }
 

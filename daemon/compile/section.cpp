@@ -297,6 +297,10 @@ void Section::drop(function_ref<bool(const Member&)> unwanted) {
     members_ = std::move(kept);
 }
 
+FunctionCallee Section::chunk() {
+    return module_->getOrInsertFunction(abi::loop_chunk_function, Type::getInt64Ty(module_->getContext()));
+}
+
 GlobalVariable* Section::counters() {
     const Binding binding{Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::Counters)};
     GlobalValue*& declaration = declarations_[binding];

@@ -39,6 +39,8 @@ public:
     /// Sends the calls of these members back to their original code.
     void drop(llvm::function_ref<bool(const Member&)> unwanted);
 
+    /// For a loop: returns the number of iterations in a chunk.
+    llvm::FunctionCallee chunk();
     /// An array of words that halod allocates for the image.
     llvm::GlobalVariable* counters();
     void bind(const llvm::GlobalValue& declaration, Binding binding);

@@ -55,8 +55,8 @@ public:
     Copies(Function& function, size_t count) : blocks_(make_pointer_range(drop_begin(function))) {
         for (BasicBlock* block : blocks_)
             for (Instruction& instruction : *block)
- if (!instruction.use_empty())
- instructions_.push_back(&instruction);
+                if (!instruction.use_empty())
+                    instructions_.push_back(&instruction);
         while (maps_.size() + 1 < count) {
             ValueToValueMapTy& map = maps_.emplace_back();
             SmallVector<BasicBlock*> clones;
@@ -116,6 +116,9 @@ BasicBlock* restart_in_original(Section& section, const Section::Member& member)
     Function& function = *member.function;
     IRBuilder<> builder(function.getContext());
     BasicBlock* start = count_miss(section, function, builder);
+    static_assert(offsetof(abi::LoopControl, iterations) == 0);
+    if (member.record->is_loop())
+        builder.CreateStore(builder.CreateCall(section.chunk()), function.getArg(0));
     CallInst* call = builder.CreateCall(section.original_of(member),
                                         SmallVector<Value*>(make_pointer_range(function.args())));
     call->setCallingConv(function.getCallingConv());

@@ -14,13 +14,13 @@ namespace halo {
 namespace {
 
 constexpr unsigned most_rounds = 4;
-constexpr char baseline[] = "baseline";
 /// With no winner, no audit can notice a change of workload.
 constexpr Seconds fresh_look_interval = 30min;
 
 std::string describe_root(const Catalog& catalog, const FunctionRecord& root) {
     const std::string symbol = catalog.symbol(root);
-    return root.is_loop() ? demangle(symbol.substr(0, symbol.rfind(".loop"))) + " (loop)" : demangle(symbol);
+    return root.is_loop() ? short_name(symbol.substr(0, symbol.rfind(".loop"))) + " (loop)"
+                          : short_name(symbol);
 }
 
 } // namespace
@@ -58,10 +58,6 @@ void Section::restart_profile() {
 
 std::string Section::title() const {
     return fmt::format("{} in {}", name_, std::filesystem::path(program_.exe()).filename().string());
-}
-
-std::string Section::arm(const std::string& name) const {
-    return name.empty() && root_.is_loop() ? baseline : name;
 }
 
 bool Section::at_rest() const {
@@ -129,8 +125,6 @@ std::optional<Job> Section::next_job(Time now) {
             next = job(JobKind::Instrument);
     } else if (!versions_.has(services_.harness)) {
         next = job(JobKind::Harness);
-    } else if (!versions_.has(arm(""))) {
-        next = job(JobKind::Baseline);
     } else if (auto configuration = profiled() ? tuner_->next_compile(now) : std::nullopt) {
         next = job(JobKind::Optimise);
         next->configuration = std::move(*configuration);
@@ -179,8 +173,7 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
         counter_members_ = std::move(result.members);
         versions_.add(counter_name_, std::move(*result.image), false);
     } else {
-        versions_.add(job.kind == JobKind::Harness ? services_.harness : baseline, std::move(*result.image),
-                      true);
+        versions_.add(services_.harness, std::move(*result.image), true);
     }
     job_failed_ = false;
     save();
@@ -243,7 +236,7 @@ void Section::watch(Time now) {
 
 void Section::release_code() {
     std::set<std::string> names = tuner_ ? tuner_->wanted() : std::set<std::string>();
-    names.insert({services_.harness, baseline, counter_name_});
+    names.insert({services_.harness, counter_name_});
     versions_.keep_only(names);
 }
 

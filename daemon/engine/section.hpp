@@ -67,8 +67,6 @@ private:
 
     [[nodiscard]] bool profiled() const { return facts_.shape.functions != 0; }
     [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
-    /// Stands for the original code in a trial.
-    [[nodiscard]] std::string arm(const std::string& name) const;
     [[nodiscard]] Job job(JobKind kind) const;
     [[nodiscard]] std::string title() const;
     bool begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances);

@@ -23,8 +23,6 @@ constexpr unsigned counted_pairs = 3;
 constexpr double slowdown_of_counting = 3;
 
 constexpr std::size_t most_racing_instances = 4;
-/// A loop races against a rebuilt copy of itself, which may differ from the original by a little.
-constexpr double least_gain_of_a_loop = 0.03;
 
 const char* word_for(Outcome outcome) {
     return outcome == Outcome::Won ? "won" : outcome == Outcome::Lost ? "lost" : "tied";
@@ -36,7 +34,7 @@ bool Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, s
     plan.section = number_;
     plan.root = &root_;
     plan.harness = versions_.get(services_.harness);
-    plan.arms = {versions_.get(arm(champion())), versions_.get(arm(second_arm))};
+    plan.arms = {versions_.get(champion()), versions_.get(second_arm)};
     plan.block_calls = plan.burst ? 1 : facts_.block_calls;
     plan.block = Seconds(plan.block_calls * facts_.call_seconds);
     trial_.emplace(plan, services_, now);
@@ -47,7 +45,7 @@ bool Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, s
 
 bool Section::start_trial(Time now) {
     if (!program_.heat().is_warm(root_) || (!refusal_.empty() && !has_winner()) ||
-        !versions_.has(services_.harness) || !versions_.has(arm("")))
+        !versions_.has(services_.harness))
         return false;
     const std::optional<Race> race = tuner_ && counter_name_.empty() ? tuner_->next_race(now) : std::nullopt;
     if (!race && counter_name_.empty())
@@ -67,10 +65,7 @@ bool Section::start_trial(Time now) {
         tuner_->unavailable(race->challenger);
         return false;
     }
-    BakeoffRules rules{.audit = race->audit, .min_seconds = least_race_seconds_};
-    if (root_.is_loop() && race->champion.empty())
-        rules.min_gain = least_gain_of_a_loop;
-    purpose_ = Racing{*race, Bakeoff(rules)};
+    purpose_ = Racing{*race, Bakeoff({.audit = race->audit, .min_seconds = least_race_seconds_})};
     return begin(now, race->challenger, {.feared_slowdown = race->audit ? speedup() - 1 : 1},
                  most_racing_instances);
 }

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 
 namespace halo {
 
@@ -13,10 +14,9 @@ bool is_excluded(const std::vector<std::string>& globs, const std::string& symbo
         // The compiler names the parts and copies of a function by appending to it: main.loop,
         // f.specialized.1
         const std::string function = symbol.substr(0, symbol.find('.'));
-        const std::string name = demangle(function);
-        return fnmatch(glob.c_str(), function.c_str(), 0) == 0 ||
-               fnmatch(glob.c_str(), name.c_str(), 0) == 0 ||
-               fnmatch((glob + "(*").c_str(), name.c_str(), 0) == 0;
+        return std::ranges::any_of(
+            std::array{function, demangle(function), short_name(function)},
+            [&](const std::string& name) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
     });
 }
 

@@ -34,7 +34,6 @@ struct SectionFacts {
 
 enum class JobKind : std::uint8_t {
     Harness,    ///< the root's wrapper, which times the versions
-    Baseline,   ///< a loop as it was built, since the original cannot be called on its own
     Instrument, ///< a version that counts; none if the profile so far leaves out no hot callee
     Optimise,
 };

@@ -59,7 +59,22 @@ inline constexpr unsigned gate_check_size = 13;
 /// The jump through the slots lies this far before it.
 inline constexpr int gate_prefix_size = 16;
 
-/// A loop's IR is `int (void* state)`. It asks this function how many iterations to run before it returns.
+/// A loop's entry is `LoopOutcome (LoopControl* state)`; the loop's live values follow the control.
+enum LoopOutcome : std::uint32_t {
+    NotRun,    ///< the original code runs the next iteration
+    ChunkDone, ///< the state holds the start of the next iteration
+    FirstExit, ///< FirstExit + n: the loop left through its exit n, whose values are in the state
+};
+
+/// Lets code that answers NotRun have the original run, and time it, for more than one iteration.
+struct LoopControl {
+    std::int64_t iterations; ///< before the loop calls its entry again
+    /// If set, called with `argument` and cleared before that call, or when the loop ends.
+    void (*finish)(void*);
+    void* argument;
+};
+
+/// A loop's IR asks this function how many iterations to run before it returns.
 inline constexpr char loop_chunk_function[] = "halo.chunk";
 
 } // namespace halo::abi

@@ -2,6 +2,7 @@
 // section's root, and halod puts it into the arena. Like the runtime, it must be safe in a signal handler.
 
 #include "shim/abi/arena.hpp"
+#include "shim/abi/file.hpp"
 #include "shim/runtime/syscall.hpp"
 
 #include <algorithm>
@@ -150,6 +151,18 @@ extern "C" {
     } else {
         halo_ring.push(lane->pair);
     }
+}
+
+/// The entry of a loop. Iterations that are left to the original code are timed where they run.
+LoopOutcome halo_loop(LoopControl* state, std::int64_t chunk) {
+    const auto [target, lane] = halo_begin();
+    const LoopOutcome outcome = reinterpret_cast<LoopOutcome (*)(LoopControl*)>(target)(state);
+    constexpr auto finish = [](void* timed) { halo_end(static_cast<Lane*>(timed)); };
+    if (outcome == NotRun)
+        *state = {chunk, lane ? +finish : nullptr, lane};
+    else if (lane)
+        halo_end(lane);
+    return outcome;
 }
 
 /// Counts one value in a profile of `ways` values. The first values to arrive keep their ways.

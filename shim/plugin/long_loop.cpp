@@ -34,6 +34,9 @@ struct State {
     Value* field(IRBuilder<>& builder, const Value* key) const {
         return builder.CreateStructGEP(loop.state, address, loop.fields.at(key));
     }
+    Value* control(IRBuilder<>& builder, size_t offset) const {
+        return builder.CreatePtrAdd(address, builder.getInt64(offset));
+    }
 };
 
 /// Each function numbers the types that it catches in its own way, so a caught exception crosses between the
@@ -105,6 +108,23 @@ void remove_lifetime_markers(const LongLoop& loop) {
                     marker->eraseFromParent();
 }
 
+/// Calls the control's `finish`, if it is set.
+void finish_before(Instruction* point, const State& state, const DebugLoc& location) {
+    IRBuilder<> builder(point);
+    Type* pointer = builder.getPtrTy();
+    Value* slot = state.control(builder, offsetof(abi::LoopControl, finish));
+    Value* finish = builder.CreateLoad(pointer, slot);
+    builder.SetInsertPoint(
+        SplitBlockAndInsertIfThen(builder.CreateIsNotNull(finish), point, false,
+                                  MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
+    builder.SetCurrentDebugLocation(location);
+    builder.CreateStore(Constant::getNullValue(pointer), slot);
+    Value* argument =
+        builder.CreateLoad(pointer, state.control(builder, offsetof(abi::LoopControl, argument)));
+    builder.CreateCall(FunctionType::get(builder.getVoidTy(), pointer, false), finish, argument)
+        ->setDoesNotThrow();
+}
+
 /// Lets the code after an exit's phis and landing pad be entered from `from` too, with values from the state.
 void join_exit(const LongLoop::Exit& exit, const State& state, BasicBlock* from, const DebugLoc& location) {
     BasicBlock* rest = exit.block->splitBasicBlock(exit.block->getFirstInsertionPt());
@@ -120,6 +140,7 @@ void join_exit(const LongLoop::Exit& exit, const State& state, BasicBlock* from,
         joined->addIncoming(reloaded, from);
     }
     builder.CreateBr(rest);
+    finish_before(exit.block->getTerminator(), state, location);
 }
 
 } // namespace
@@ -180,7 +201,7 @@ Function* extract(const LongLoop& loop, ValueToValueMapTy& to_copy) {
     builder.SetInsertPoint(done);
     for (PHINode* phi : loop.carried)
         state.store(builder, phi, clone_of(phi)->getIncomingValueForBlock(back_edge));
-    builder.CreateRet(builder.getInt32(ChunkDone));
+    builder.CreateRet(builder.getInt32(abi::ChunkDone));
 
     for (const auto& [number, exit] : enumerate(loop.exits)) {
         builder.SetInsertPoint(clone_of(exit.block));
@@ -189,7 +210,7 @@ Function* extract(const LongLoop& loop, ValueToValueMapTy& to_copy) {
             state.store(builder, value,
                         pad ? translate_selector(builder, *pad, clone_of(value), true) : clone_of(value));
         }
-        builder.CreateRet(builder.getInt32(FirstExit + number));
+        builder.CreateRet(builder.getInt32(abi::FirstExit + number));
     }
 
     for (Instruction& instruction : make_early_inc_range(instructions(*function)))
@@ -211,7 +232,7 @@ Function* make_stub(const LongLoop& loop, const Function& extracted) {
         builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), false),
                                           "xorl $0, $0", "=r,r,~{memory},~{flags}", true),
                            stub->getArg(0)));
-    static_assert(NotRun == 0);
+    static_assert(abi::NotRun == 0);
     return stub;
 }
 
@@ -240,30 +261,40 @@ void divert(const LongLoop& loop, Function& stub, GlobalVariable& gate) {
         *find_if(predecessors(loop.header), [&](BasicBlock* each) { return each != loop.latch; });
     BasicBlock* reentry = SplitBlockPredecessors(loop.header, preheader, "");
     BasicBlock* check = SplitBlockPredecessors(loop.header, loop.latch, "");
+    BasicBlock* latch = SplitBlockPredecessors(loop.header, check, "");
+    BasicBlock* countdown = new_block();
     BasicBlock* spill = new_block();
     BasicBlock* call = new_block();
     BasicBlock* reload = new_block();
 
-    MDNode* hints = check->getTerminator()->getMetadata(LLVMContext::MD_loop);
+    builder.SetInsertPoint(preheader->getTerminator());
+    builder.CreateMemSet(state.address, builder.getInt8(0), sizeof(abi::LoopControl), Align(8));
+
     check->getTerminator()->eraseFromParent();
     move_to(check);
     Value* set = builder.CreateIsNotNull(builder.CreateLoad(builder.getInt8Ty(), &gate, true));
-    builder.CreateCondBr(set, spill, loop.header, MDBuilder(context).createUnlikelyBranchWeights())
-        ->setMetadata(LLVMContext::MD_loop, hints);
+    builder.CreateCondBr(set, countdown, latch, MDBuilder(context).createUnlikelyBranchWeights());
+
+    move_to(countdown);
+    static_assert(offsetof(abi::LoopControl, iterations) == 0);
+    Value* left =
+        builder.CreateSub(builder.CreateLoad(builder.getInt64Ty(), state.address), builder.getInt64(1));
+    builder.CreateStore(left, state.address);
+    builder.CreateCondBr(builder.CreateICmpSGT(left, builder.getInt64(0)), latch, spill);
 
     move_to(spill);
     for (const auto& [input, current] : zip(loop.inputs, loop.current_inputs))
         state.store(builder, input, current);
     for (PHINode* phi : loop.carried)
-        state.store(builder, phi, phi->getIncomingValueForBlock(check));
-    builder.CreateBr(call);
+        state.store(builder, phi, phi->getIncomingValueForBlock(latch));
+    finish_before(builder.CreateBr(call), state, location);
 
     move_to(call);
     SwitchInst* outcome = builder.CreateSwitch(builder.CreateCall(&stub, state.address), reload);
-    outcome->addCase(builder.getInt32(ChunkDone), call);
+    outcome->addCase(builder.getInt32(abi::ChunkDone), call);
     for (const auto& [number, exit] : enumerate(loop.exits)) {
         BasicBlock* leave = new_block();
-        outcome->addCase(builder.getInt32(FirstExit + number), leave);
+        outcome->addCase(builder.getInt32(abi::FirstExit + number), leave);
         join_exit(exit, state, leave, location);
     }
 

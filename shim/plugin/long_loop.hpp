@@ -14,13 +14,6 @@
 /// halod that is one more root, called again and again.
 namespace halo::plugin {
 
-/// What the stub, or the code that replaces it, returns.
-enum LoopOutcome : unsigned {
-    NotRun,    ///< the original code runs the next iteration
-    ChunkDone, ///< the state holds the start of the next iteration
-    FirstExit, ///< FirstExit + n: the loop left through exits[n], whose values are in the state
-};
-
 struct LongLoop {
     using Fields = llvm::DenseMap<const llvm::Value*, unsigned>;
     struct Exit {
@@ -39,8 +32,8 @@ struct LongLoop {
     std::vector<llvm::WeakTrackingVH> current_inputs;
     std::vector<llvm::PHINode*> carried;
     std::vector<Exit> exits;
-    llvm::StructType* state;
-    Fields fields; ///< of `state`, for each value above
+    llvm::StructType* state; ///< starts with an abi::LoopControl
+    Fields fields;           ///< of `state`, for each value above
 };
 
 /// The loops that may run for the life of the process, outer before inner. Leaves them in LCSSA form.
@@ -49,7 +42,7 @@ std::vector<LongLoop> find_long_loops(llvm::Module& module, llvm::FunctionAnalys
 /// Makes the loop a function in the embedded copy, to which `to_copy` leads.
 llvm::Function* extract(const LongLoop& loop, llvm::ValueToValueMapTy& to_copy);
 
-/// A function beside the loop's own, of the type of `extracted`, that returns NotRun.
+/// A function beside the loop's own, of the type of `extracted`, that returns abi::NotRun.
 llvm::Function* make_stub(const LongLoop& loop, const llvm::Function& extracted);
 
 /// Makes the loop call `stub` while `gate` is set.

@@ -1,5 +1,7 @@
 #include "shim/plugin/long_loop.hpp"
 
+#include "shim/abi/file.hpp"
+
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -112,7 +114,8 @@ std::optional<LongLoop> describe(const Loop& loop) {
                     .latch = loop.getLoopLatch(),
                     .blocks = loop.getBlocks(),
                     .fields = LongLoop::Fields()};
-    SmallVector<Type*> types;
+    LLVMContext& context = result.function->getContext();
+    SmallVector<Type*> types{ArrayType::get(Type::getInt64Ty(context), sizeof(abi::LoopControl) / 8)};
     const auto add_field = [&](Value* value) {
         const bool added = result.fields.try_emplace(value, types.size()).second;
         if (added)
@@ -148,7 +151,7 @@ std::optional<LongLoop> describe(const Loop& loop) {
     if (types.size() > most_live_values || !all_of(types, [](Type* type) { return type->isSized(); }))
         return std::nullopt;
     result.current_inputs.assign(result.inputs.begin(), result.inputs.end());
-    result.state = StructType::get(result.function->getContext(), types);
+    result.state = StructType::get(context, types);
     return result;
 }
 
