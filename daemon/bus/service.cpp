@@ -67,6 +67,7 @@ private:
     [[nodiscard]] Status visible_to(uid_t uid, Status status) const {
         const auto is_hidden = [&](const auto& entry) { return entry.uid != uid && !is_privileged(uid); };
         std::erase_if(status.processes, is_hidden);
+        std::erase_if(status.ended, is_hidden);
         std::erase_if(status.sections, is_hidden);
         return status;
     }

@@ -72,10 +72,15 @@ struct Read {
 } // namespace
 
 std::string status_to_json(const Status& status) {
-    Json json{{"version", version}, {"processes", Json::array()}, {"sections", Json::array()}};
+    Json json{{"version", version},
+              {"processes", Json::array()},
+              {"sections", Json::array()},
+              {"ended", Json::array()}};
     daemon_fields(status, Write{json["daemon"]});
     for (const ProcessStatus& process : status.processes)
         process_fields(process, Write{json["processes"].emplace_back()});
+    for (const ProcessStatus& process : status.ended)
+        process_fields(process, Write{json["ended"].emplace_back()});
     for (const SectionStatus& section : status.sections)
         section_fields(section, Write{json["sections"].emplace_back()});
     return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
@@ -88,6 +93,8 @@ Status status_from_json(std::string_view text) {
             throw Error("halod is of another version than haloctl; restart it");
         Status status;
         daemon_fields(status, Read{json.at("daemon")});
+        for (const Json& process : json.at("ended"))
+            process_fields(status.ended.emplace_back(), Read{process});
         for (const Json& process : json.at("processes"))
             process_fields(status.processes.emplace_back(), Read{process});
         for (const Json& section : json.at("sections"))

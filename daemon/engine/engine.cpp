@@ -71,7 +71,8 @@ public:
                       .cpu_seconds = compilers_.cpu_time().count(),
                       .saved_seconds = saved_.count(),
                       .lost_seconds = services_.lost.count(),
-                      .processes = roster_.status()};
+                      .processes = roster_.status(),
+                      .ended = roster_.ended()};
         for (const Program* program : roster_.programs())
             for (const auto& section : program->sections())
                 status.sections.push_back(section->status());

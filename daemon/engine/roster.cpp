@@ -123,7 +123,6 @@ void Roster::remove(pid_t pid, Time now) {
     });
     if (!last->reason)
         return;
-    last->state = "ended";
     last->cpu_percent = 0;
     refused_.emplace_front(now, std::move(*last));
 }
@@ -133,9 +132,14 @@ std::vector<ProcessStatus> Roster::status() const {
     for (const auto& [pid, process] : processes_)
         if (std::optional<ProcessStatus> status = process.status())
             all.push_back(std::move(*status));
+    return all;
+}
+
+std::vector<ProcessStatus> Roster::ended() const {
+    std::vector<ProcessStatus> all;
+    all.reserve(refused_.size());
     for (const auto& [time, status] : refused_)
-        if (std::ranges::find(all, status.exe, &ProcessStatus::exe) == all.end())
-            all.push_back(status);
+        all.push_back(status);
     return all;
 }
 

@@ -18,8 +18,8 @@ public:
     Time step(Time now);
 
     [[nodiscard]] std::vector<Program*> programs() const { return custody_.programs(); }
-    /// The hot processes, and the latest that ended while they were left alone.
     [[nodiscard]] std::vector<ProcessStatus> status() const;
+    [[nodiscard]] std::vector<ProcessStatus> ended() const;
     Regions admit(std::string_view token);
 
     void set_policy(PolicyLookup policy, Time now);

@@ -144,7 +144,9 @@ std::vector<std::string> summary_lines(const Status& status) {
                                     section.speedup, section.state, section.trials,
                                     section.trials == 1 ? "" : "s",
                                     section.reason ? ": " + *section.reason : ""));
-    for (const ProcessStatus& process : status.processes) {
+    std::vector<ProcessStatus> processes = status.processes;
+    processes.insert(processes.end(), status.ended.begin(), status.ended.end());
+    for (const ProcessStatus& process : processes) {
         const std::string line = name(process.exe) + ": " + process.reason.value_or("");
         const bool told = std::ranges::any_of(status.sections, [&](const SectionStatus& section) {
             return section.exe == process.exe && section.reason == process.reason;

@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape)
 
 namespace {
 
-/// The parser recurses, and a worker's output is untrusted.
+/// The parser recurses, and a worker's output is untrusted. In CBOR, strings could nest too, unseen.
 class DepthLimit : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
 public:
     using json_sax_dom_parser::json_sax_dom_parser;
@@ -49,7 +49,7 @@ private:
 template <typename Message>
 std::string encode(const Message& message) {
     std::string bytes;
-    nlohmann::json::to_cbor(message, bytes);
+    nlohmann::json::to_msgpack(message, bytes);
     return bytes;
 }
 
@@ -58,7 +58,7 @@ Message decode(std::string_view bytes) {
     try {
         nlohmann::json parsed;
         DepthLimit parser(parsed);
-        if (!nlohmann::json::sax_parse(bytes, &parser, nlohmann::json::input_format_t::cbor))
+        if (!nlohmann::json::sax_parse(bytes, &parser, nlohmann::json::input_format_t::msgpack))
             throw Error("malformed message: nested too deeply");
         return parsed.get<Message>();
     } catch (const nlohmann::json::exception& error) {

@@ -55,7 +55,7 @@ struct JobResult {
     SectionShape shape;                 ///< once the profile is complete
 };
 
-/// CBOR, for Job, JobResult, Image and SectionFacts. decode() throws on anything else.
+/// MessagePack, for Job, JobResult, Image and SectionFacts. decode() throws on anything else.
 template <typename Message>
 std::string encode(const Message& message);
 template <typename Message>

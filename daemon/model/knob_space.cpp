@@ -58,7 +58,8 @@ std::vector<Configuration> openings(const SectionShape& shape, const TuneSetting
                                           {{"hoist", 1}, {"polly", 1}, {"constants", 1}},
                                           {{"hoist", 1}, {"polly", 1}, {"polly.stripmine", 8}},
                                           {{"hoist", 1}, {"ordered_reductions", 1}},
-                                          {{"native", 2}, {"layout", 1}}};
+                                          {{"native", 2}, {"layout", 1}},
+                                          {{"native", 0}, {"inline", 1000}, {"layout", 1}}};
     const KnobSpace space = knob_space(shape, settings);
     std::vector<Configuration> distinct;
     for (Configuration& candidate : candidates) {

@@ -44,6 +44,7 @@ struct Status {
     double lost_seconds = 0;  ///< by programs, in experiments
     std::vector<ProcessStatus> processes;
     std::vector<SectionStatus> sections;
+    std::vector<ProcessStatus> ended; ///< the latest that a policy matched and that were left alone
 };
 
 } // namespace halo

@@ -39,6 +39,8 @@ TEST(Demangle, TouchesOnlyMangledNames) {
     EXPECT_EQ(demangle("_ZN3app6handleEi"), "app::handle(int)");
     EXPECT_EQ(demangle("f"), "f"); // which would be the type float
     EXPECT_EQ(demangle("_Z"), "_Z");
+    EXPECT_EQ(short_name("_ZNK3app5ShapeclEPFviE"), "app::Shape::operator()");
+    EXPECT_EQ(short_name("handle"), "handle");
 }
 
 TEST(Digest, IsSha256) {

@@ -207,7 +207,7 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
                         {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1"}}});
     EXPECT_EQ(json,
               R"({"daemon":{"budget_cpu":0.5,"cpu_seconds":3.25,"lost_seconds":1.0,"paused":true,"pid":412,)"
-              R"("saved_seconds":9.0},"processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,)"
+              R"("saved_seconds":9.0},"ended":[],"processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,)"
               R"("policy":"a.toml","reason":null,"state":"tuning","uid":33}],"sections":[{)"
               R"("configuration":"polly=1","cpu_percent":80.0,"exe":"/app","functions":4,"id":"id",)"
               R"("reason":"why","root":"handle","speedup":1.5,"state":"tuned","trials":17,"uid":33}],)"
