@@ -44,7 +44,5 @@ foreach(part
     daemon/base daemon/model daemon/format daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
     daemon/schedule daemon/store daemon/engine daemon/bus daemon/halod daemon/haloctl
     packaging man tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()

@@ -30,11 +30,13 @@ std::string demangle(const std::string& symbol) {
 }
 
 std::string short_name(const std::string& symbol) {
-    const std::string name = demangle(symbol);
+    std::string name = demangle(symbol);
     int depth = 0;
-    for (std::size_t at = name.rfind(')'); at != std::string::npos && at != 0; --at)
-        if ((depth += (name[at] == ')') - (name[at] == '(')) == 0)
+    for (std::size_t at = name.rfind(')'); at != std::string::npos && at != 0; --at) {
+        depth += (name[at] == ')') - (name[at] == '(');
+        if (depth == 0)
             return name.substr(0, at);
+    }
     return name;
 }
 

@@ -11,7 +11,9 @@ std::string Versions::hash(const Image& image) {
 void Versions::add(const std::string& name, Image image, bool durable) {
     if (durable)
         store_.save_code(key_, name, encode(image));
-    images_.try_emplace(name, std::move(image));
+    // A running trial may point at the image that is there.
+    if (!images_.contains(name))
+        images_[name] = std::move(image);
 }
 
 bool Versions::has(const std::string& name) {

@@ -1,10 +1,8 @@
-if(TARGET halo_engine)
-  find_package(CLI11 REQUIRED)
-  pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
-  add_executable(halod main.cpp options.cpp)
-  target_link_libraries(halod PRIVATE halo_bus halo_engine halo_policy CLI11::CLI11 PkgConfig::SYSTEMD)
-  # Optimizing the argument parser only slows the build.
-  set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
-  halo_install(halod lib/halo)
-endif()
+add_executable(halod main.cpp options.cpp)
+target_link_libraries(halod PRIVATE halo_bus halo_engine halo_policy CLI11::CLI11 PkgConfig::SYSTEMD)
+# Optimizing the argument parser only slows the build.
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+halo_install(halod lib/halo)

@@ -32,10 +32,12 @@ class DepthLimit : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> 
 public:
     using json_sax_dom_parser::json_sax_dom_parser;
 
+    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser is a template on its handler.
     bool start_object(std::size_t size) { return enter() && json_sax_dom_parser::start_object(size); }
     bool start_array(std::size_t size) { return enter() && json_sax_dom_parser::start_array(size); }
     bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
     bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
+    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 private:
     bool enter() { return ++depth_ < 16; }

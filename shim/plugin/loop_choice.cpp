@@ -126,7 +126,7 @@ std::optional<LongLoop> describe(const Loop& loop) {
         const auto* phi = dyn_cast<PHINode>(&user);
         for (const Use& operand : user.operands())
             if (isa<Instruction, Argument>(operand) && loop.isLoopInvariant(operand) &&
-                !(phi && phi->getIncomingBlock(operand) == result.preheader) && add_field(operand))
+                (!phi || phi->getIncomingBlock(operand) != result.preheader) && add_field(operand))
                 result.inputs.push_back(operand);
     };
 

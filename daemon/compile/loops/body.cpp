@@ -16,7 +16,8 @@ Body::Body(const Frame& frame, unsigned width)
 Value* Body::advance(PHINode& counter, unsigned number) {
     Value* step = frame_.steps.at(&counter);
     Value* distance = builder_.CreateMul(step, ConstantInt::get(step->getType(), number, false, true));
-    return counter.getType()->isPointerTy() ? builder_.CreatePtrAdd(&counter, distance) : builder_.CreateAdd(&counter, distance);
+    return counter.getType()->isPointerTy() ? builder_.CreatePtrAdd(&counter, distance)
+                                            : builder_.CreateAdd(&counter, distance);
 }
 
 IRBuilder<>& Body::emit() {
@@ -28,7 +29,8 @@ IRBuilder<>& Body::emit() {
         for (PHINode& phi : block->phis())
             open(phi);
         SmallVector<Instruction*> instructions;
-        for (Instruction& instruction : make_range(block->getFirstNonPHIIt(), block->getTerminator()->getIterator()))
+        for (Instruction& instruction :
+             make_range(block->getFirstNonPHIIt(), block->getTerminator()->getIterator()))
             if (!is_annotation(instruction))
                 instructions.push_back(&instruction);
         emit(instructions);
@@ -56,7 +58,8 @@ MDNode* Body::scope(Instruction& original, unsigned number) {
     if (!found) {
         found = MDBuilder(original.getContext()).createAnonymousAliasScope(domain_);
         // The tests hold for one group only, which the declaration at its start tells the optimizer.
-        IRBuilder<>(entry(), entry()->begin()).CreateNoAliasScopeDeclaration(MDNode::get(original.getContext(), found));
+        IRBuilder<>(entry(), entry()->begin())
+            .CreateNoAliasScopeDeclaration(MDNode::get(original.getContext(), found));
     }
     return found;
 }
@@ -65,7 +68,8 @@ void Body::describe(Instruction& access, Instruction& original, unsigned number,
     SmallVector<Metadata*> apart;
     for (const auto& [store, other, allowed] : lanes_.conflicts) {
         // Two that are a fixed distance apart meet in a later group, which the optimizer must go on seeing.
-        const bool other_lanes = allowed == Lanes::Overlap::WithinLanes && lanes_.accesses.lookup(store).low == lanes_.accesses.lookup(other).low;
+        const bool other_lanes = allowed == Lanes::Overlap::WithinLanes &&
+                                 lanes_.accesses.lookup(store).low == lanes_.accesses.lookup(other).low;
         for (const unsigned each : seq(store == &original ? of : 0))
             if (allowed == Lanes::Overlap::None || (other_lanes && each != number))
                 apart.push_back(scope(*other, each));

@@ -36,8 +36,8 @@ protected:
     /// One block's instructions, without its phis and its terminator.
     virtual void emit(llvm::ArrayRef<llvm::Instruction*> instructions) = 0;
 
-    /// Passes on what the tests have shown of an access, so that a sum in memory can stay in registers. `number`
-    /// is its lane, or 0 if it serves them all.
+    /// Passes on what the tests have shown of an access, so that a sum in memory can stay in registers.
+    /// `number` is its lane, or 0 if it serves them all.
     void describe(llvm::Instruction& access, llvm::Instruction& original, unsigned number, unsigned of);
 
     const Frame& frame_;

@@ -94,7 +94,8 @@ Footprint Footprints::opaque(const SCEV* value, bool is_signed) {
 Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
     const SCEV* zero = evolution_.getZero(builder.getInt64Ty());
     if (known_before(value))
-        return {.low = widen(value, is_signed), .high = widen(value, is_signed), .stride = zero, .period = zero};
+        return {
+            .low = widen(value, is_signed), .high = widen(value, is_signed), .stride = zero, .period = zero};
 
     if (const auto* recurrence = dyn_cast<SCEVAddRecExpr>(value); recurrence && recurrence->isAffine() &&
                                                                   loop_.contains(recurrence->getLoop()) &&
@@ -114,7 +115,8 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
             sum = {.low = evolution_.getAddExpr(sum.low, term.low),
                    .high = evolution_.getAddExpr(sum.high, term.high),
                    .stride = evolution_.getAddExpr(sum.stride, term.stride),
-                   .period = common_period(sum.period, term.period), .bounded = sum.bounded && term.bounded,
+                   .period = common_period(sum.period, term.period),
+                   .bounded = sum.bounded && term.bounded,
                    .row = sum.bounded    ? term.row
                           : term.bounded ? sum.row
                                          : nullptr,
@@ -154,7 +156,8 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
 Footprint Footprints::of(Instruction& access) {
     Footprint result = decompose(evolution_.getSCEV(getLoadStorePointerOperand(&access)), true);
     result.size = access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
-    result.high = evolution_.getAddExpr(result.high, evolution_.getConstant(builder.getInt64Ty(), result.size));
+    result.high =
+        evolution_.getAddExpr(result.high, evolution_.getConstant(builder.getInt64Ty(), result.size));
     return result;
 }
 
@@ -181,7 +184,8 @@ Value* Footprints::valid() {
 AAMDNodes lasting_alias_facts(const Instruction& access, const Loop& loop) {
     AAMDNodes facts = access.getAAMetadata();
     // A scope that is declared inside the loop starts anew in each iteration.
-    if (any_of(loop.blocks(), [](const BasicBlock* block) { return any_of(*block, IsaPred<NoAliasScopeDeclInst>); }))
+    if (any_of(loop.blocks(),
+               [](const BasicBlock* block) { return any_of(*block, IsaPred<NoAliasScopeDeclInst>); }))
         facts.Scope = facts.NoAlias = nullptr;
     return facts;
 }

@@ -251,12 +251,26 @@ private:
         return false;
     }
 
+    /// A loop that waits for another thread to set a plain flag is wrong by the standard, but may work as
+    /// built. It must not be left to wait for ever.
+    bool is_counted(const Loop& loop) {
+        ScalarEvolution& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(function_);
+        SmallVector<BasicBlock*> exiting;
+        loop.getExitingBlocks(exiting);
+        return any_of(exiting, [&](BasicBlock* block) {
+            return !loop.isLoopInvariant(block->getTerminator()->getOperand(0)) &&
+                   !isa<SCEVCouldNotCompute>(
+                       evolution.getExitCount(&loop, block, ScalarEvolution::SymbolicMaximum));
+        });
+    }
+
     /// Null if that cannot be tested, or if nothing was gained.
     Value* stores_miss_settings() {
         changed_control_flow();
         Loop& current = *loop();
         const SmallVector<Instruction*> writers = writers_in(current);
-        if (moved_.empty() || !all_of(writers, is_plain_store))
+        if (moved_.empty() || !all_of(writers, is_plain_store) ||
+            !all_of(current.getLoopsInPreorder(), [&](Loop* each) { return is_counted(*each); }))
             return nullptr;
         AAResults& aliases = analyses_.getResult<AAManager>(function_);
         Footprints footprints(current, analyses_.getResult<ScalarEvolutionAnalysis>(function_),

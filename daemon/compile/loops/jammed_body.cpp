@@ -10,7 +10,9 @@ class JammedBody final : public Body {
 public:
     using Body::Body;
 
-    Value* lane(Value* value, unsigned number) override { return copies_.lookup_or(key(value, number), value); }
+    Value* lane(Value* value, unsigned number) override {
+        return copies_.lookup_or(key(value, number), value);
+    }
 
 private:
     [[nodiscard]] std::pair<Value*, unsigned> key(Value* value, unsigned number) const {

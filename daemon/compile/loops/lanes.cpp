@@ -88,7 +88,9 @@ bool Lanes::can_widen(const Instruction& instruction) const {
     if (instruction.isVolatile() || instruction.isAtomic() || isa<AllocaInst>(instruction))
         return false;
     if (const auto* store = dyn_cast<StoreInst>(&instruction))
-        return form == Form::Jammed ? varies(store) : varies(store->getPointerOperand()) && is_element(store->getValueOperand()->getType());
+        return form == Form::Jammed
+                   ? varies(store)
+                   : varies(store->getPointerOperand()) && is_element(store->getValueOperand()->getType());
     if (!isa<LoadInst>(instruction) &&
         (instruction.mayReadOrWriteMemory() || instruction.mayHaveSideEffects()))
         return false;
@@ -124,7 +126,8 @@ bool Lanes::update_in_order(Instruction& store, Instruction& other) const {
     const auto* step = sweep && sweep->isAffine() ? dyn_cast<SCEVConstant>(sweep->getOperand(1)) : nullptr;
     // An inner loop right below this one meets each element once.
     return form == Form::Jammed && step && sweep->getLoop()->getParentLoop() == &loop &&
-           sweep->getLoop() == loops.getLoopFor(store.getParent()) && footprints.known_before(sweep->getStart()) &&
+           sweep->getLoop() == loops.getLoopFor(store.getParent()) &&
+           footprints.known_before(sweep->getStart()) &&
            step->getAPInt().abs().uge(store.getDataLayout().getTypeStoreSize(getLoadStoreType(&store))) &&
            other.getParent() == store.getParent() && getLoadStoreType(&other) == getLoadStoreType(&store) &&
            evolution.getSCEV(getLoadStorePointerOperand(&other)) == address;
@@ -135,10 +138,13 @@ Lanes::Overlap Lanes::allowed_overlap(Instruction& store, Instruction& other) co
         return Overlap::InOrder;
     const Footprint written = accesses.lookup(&store);
     const Footprint touched = accesses.lookup(&other);
-    // Allowing an overlap costs the optimizer the knowledge that there is none, so it is kept for likely cases.
-    const bool alike = evolution.getMinusSCEV(written.high, written.low) == evolution.getMinusSCEV(touched.high, touched.low) ||
+    // Allowing an overlap costs the optimizer the knowledge that there is none, so it is kept for likely
+    // cases.
+    const bool alike = evolution.getMinusSCEV(written.high, written.low) ==
+                           evolution.getMinusSCEV(touched.high, touched.low) ||
                        isa<SCEVConstant>(evolution.getMinusSCEV(written.low, touched.low));
-    return touched.bounded && written.stride == touched.stride && alike ? Overlap::WithinLanes : Overlap::None;
+    return touched.bounded && written.stride == touched.stride && alike ? Overlap::WithinLanes
+                                                                        : Overlap::None;
 }
 
 bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) {

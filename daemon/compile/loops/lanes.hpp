@@ -32,7 +32,8 @@ public:
     };
 
     /// Null if they cannot.
-    static std::unique_ptr<Lanes> analyse(llvm::Loop& loop, Form form, llvm::FunctionAnalysisManager& analyses);
+    static std::unique_ptr<Lanes> analyse(llvm::Loop& loop, Form form,
+                                          llvm::FunctionAnalysisManager& analyses);
     Lanes(llvm::Loop& loop, Form form, llvm::FunctionAnalysisManager& analyses);
 
     [[nodiscard]] bool varies(const llvm::Value* value) const { return varying_.contains(value); }

@@ -27,30 +27,37 @@ bool is_left_to_llvm(const Lanes& lanes) {
     });
 }
 
-std::unique_ptr<Lanes> choose_for_vectors(Loop& innermost, FunctionAnalysisManager& analyses, unsigned level) {
+std::unique_ptr<Lanes> choose_for_vectors(Loop& innermost, FunctionAnalysisManager& analyses,
+                                          unsigned level) {
     std::unique_ptr<Lanes> best;
     unsigned at = 1;
     for (Loop* loop = &innermost; loop; loop = loop->getParentLoop(), ++at) {
-        auto lanes = level == 0 || level == at ? Lanes::analyse(*loop, Lanes::Form::Vector, analyses) : nullptr;
+        auto lanes =
+            level == 0 || level == at ? Lanes::analyse(*loop, Lanes::Form::Vector, analyses) : nullptr;
         if (lanes && (!best || lanes->scattered_accesses() < best->scattered_accesses()))
             best = std::move(lanes);
     }
-    return level == 0 && best && best->loop.isInnermost() && is_left_to_llvm(*best) ? nullptr : std::move(best);
+    return level == 0 && best && best->loop.isInnermost() && is_left_to_llvm(*best) ? nullptr
+                                                                                    : std::move(best);
 }
 
 /// The nearest loop around the one that goes into vectors.
-std::unique_ptr<Lanes> choose_for_jamming(Loop& innermost, FunctionAnalysisManager& analyses, LockstepOptions options) {
+std::unique_ptr<Lanes> choose_for_jamming(Loop& innermost, FunctionAnalysisManager& analyses,
+                                          LockstepOptions options) {
     const auto vectors = options.registers ? choose_for_vectors(innermost, analyses, options.level) : nullptr;
     unsigned skipped = 0;
-    for (Loop* loop = (vectors ? vectors->loop : innermost).getParentLoop(); loop; loop = loop->getParentLoop())
-        if (auto lanes = Lanes::analyse(*loop, Lanes::Form::Jammed, analyses); lanes && skipped++ == options.jam_skip)
+    for (Loop* loop = (vectors ? vectors->loop : innermost).getParentLoop(); loop;
+         loop = loop->getParentLoop())
+        if (auto lanes = Lanes::analyse(*loop, Lanes::Form::Jammed, analyses);
+            lanes && skipped++ == options.jam_skip)
             return lanes;
     return nullptr;
 }
 
 /// Calls `choose` for each innermost loop that no transformed loop holds. `widths` gives the widest and the
 /// narrowest group.
-void transform_nests(Function& function, FunctionAnalysisManager& analyses, function_ref<std::unique_ptr<Lanes>(Loop&)> choose,
+void transform_nests(Function& function, FunctionAnalysisManager& analyses,
+                     function_ref<std::unique_ptr<Lanes>(Loop&)> choose,
                      function_ref<std::pair<unsigned, unsigned>(const Lanes&)> widths) {
     SmallVector<BasicBlock*> innermost;
     for (const Loop* loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
@@ -59,7 +66,9 @@ void transform_nests(Function& function, FunctionAnalysisManager& analyses, func
 
     SmallPtrSet<BasicBlock*, 32> done;
     for (BasicBlock* header : innermost) {
-        auto lanes = done.contains(header) ? nullptr : choose(*analyses.getResult<LoopAnalysis>(function).getLoopFor(header));
+        auto lanes = done.contains(header)
+                         ? nullptr
+                         : choose(*analyses.getResult<LoopAnalysis>(function).getLoopFor(header));
         if (!lanes)
             continue;
         auto [widest, narrowest] = widths(*lanes);
@@ -77,18 +86,22 @@ void transform_nests(Function& function, FunctionAnalysisManager& analyses, func
 } // namespace
 
 void jam_loops(Function& function, FunctionAnalysisManager& analyses, LockstepOptions options) {
-    transform_nests(function, analyses, [&](Loop& loop) { return choose_for_jamming(loop, analyses, options); },
-                    [&](const Lanes&) { return std::pair(options.jam, options.jam); });
+    transform_nests(
+        function, analyses, [&](Loop& loop) { return choose_for_jamming(loop, analyses, options); },
+        [&](const Lanes&) { return std::pair(options.jam, options.jam); });
 }
 
 void run_in_lockstep(Function& function, FunctionAnalysisManager& analyses, LockstepOptions options) {
-    const unsigned register_bits = analyses.getResult<TargetIRAnalysis>(function).getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector);
-    transform_nests(function, analyses, [&](Loop& loop) { return choose_for_vectors(loop, analyses, options.level); },
-                    [&](const Lanes& lanes) {
-                        const unsigned per_register = std::max(register_bits / lanes.element_bits(), 2U);
-                        return std::pair(std::min(per_register * options.registers, lanes.scattered_accesses() ? most_scattered_lanes : most_lanes),
-                                         std::max(per_register / 2, 2U));
-                    });
+    const unsigned register_bits = analyses.getResult<TargetIRAnalysis>(function).getRegisterBitWidth(
+        TargetTransformInfo::RGK_FixedWidthVector);
+    transform_nests(
+        function, analyses, [&](Loop& loop) { return choose_for_vectors(loop, analyses, options.level); },
+        [&](const Lanes& lanes) {
+            const unsigned per_register = std::max(register_bits / lanes.element_bits(), 2U);
+            return std::pair(std::min(per_register * options.registers,
+                                      lanes.scattered_accesses() ? most_scattered_lanes : most_lanes),
+                             std::max(per_register / 2, 2U));
+        });
 }
 
 } // namespace halo::compile

@@ -25,12 +25,16 @@ struct EachFunction : PassInfoMixin<EachFunction> {
 void add_loop_passes(ModulePassManager& passes, PassBuilder& builder, bool hoist, LockstepOptions options) {
     if (hoist) {
         passes.addPass(EachFunction{.transform = hoist_settings});
-        passes.addPass(createModuleToFunctionPassAdaptor(builder.buildFunctionSimplificationPipeline(OptimizationLevel::O3, ThinOrFullLTOPhase::None)));
+        passes.addPass(createModuleToFunctionPassAdaptor(
+            builder.buildFunctionSimplificationPipeline(OptimizationLevel::O3, ThinOrFullLTOPhase::None)));
     }
     const auto add = [&](auto transform) {
         cantFail(builder.parsePassPipeline(passes, "function(loop(loop-rotate),loop-simplify,lcssa)"));
-        passes.addPass(EachFunction{.transform = [=](Function& function, FunctionAnalysisManager& analyses) { transform(function, analyses, options); }});
-        cantFail(builder.parsePassPipeline(passes, "function(adce,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,dse,adce)"));
+        passes.addPass(EachFunction{.transform = [=](Function& function, FunctionAnalysisManager& analyses) {
+            transform(function, analyses, options);
+        }});
+        cantFail(builder.parsePassPipeline(passes, "function(adce,early-cse,instcombine<no-verify-fixpoint>,"
+                                                   "simplifycfg,loop-mssa(licm),gvn,dse,adce)"));
     };
     if (options.jam != 0)
         add(jam_loops);

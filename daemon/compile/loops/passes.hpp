@@ -35,6 +35,7 @@ void run_in_lockstep(llvm::Function& function, llvm::FunctionAnalysisManager& an
                      LockstepOptions options);
 
 /// All of these that are asked for, each followed by the simplifications that it opens up.
-void add_loop_passes(llvm::ModulePassManager& passes, llvm::PassBuilder& builder, bool hoist, LockstepOptions options);
+void add_loop_passes(llvm::ModulePassManager& passes, llvm::PassBuilder& builder, bool hoist,
+                     LockstepOptions options);
 
 } // namespace halo::compile

@@ -8,8 +8,8 @@ using namespace llvm;
 namespace halo::compile {
 namespace {
 
-/// Each value gets a scalar for its first lane and, if it varies, a vector. What is not needed is left for the
-/// optimizer to remove.
+/// Each value gets a scalar for its first lane and, if it varies, a vector. What is not needed is left for
+/// the optimizer to remove.
 class VectorBody final : public Body {
 public:
     using Body::Body;
@@ -26,7 +26,8 @@ private:
 
     void start(PHINode& counter) override {
         Value* step = frame_.steps.at(&counter);
-        Value* offsets = builder_.CreateMul(builder_.CreateStepVector(vector_of(step->getType())), splat(step));
+        Value* offsets =
+            builder_.CreateMul(builder_.CreateStepVector(vector_of(step->getType())), splat(step));
         wide_[&counter] = counter.getType()->isPointerTy() ? builder_.CreatePtrAdd(&counter, offsets)
                                                            : builder_.CreateAdd(splat(&counter), offsets);
     }
@@ -92,7 +93,8 @@ private:
         const auto stride = frame_.steps.find(&access);
         if (stride == frame_.steps.end())
             return lane(pointer, number);
-        return builder_.CreatePtrAdd(first(pointer), builder_.CreateMul(stride->second, builder_.getInt64(number)));
+        return builder_.CreatePtrAdd(first(pointer),
+                                     builder_.CreateMul(stride->second, builder_.getInt64(number)));
     }
 
     Value* emit_load(LoadInst& load) {
@@ -111,7 +113,8 @@ private:
 
     void emit_store(StoreInst& store) {
         const auto write = [&](Value* value, unsigned number) {
-            describe(*builder_.CreateAlignedStore(value, address(store, number), store.getAlign()), store, 0, 1);
+            describe(*builder_.CreateAlignedStore(value, address(store, number), store.getAlign()), store, 0,
+                     1);
         };
         if (lanes_.is_contiguous(store))
             return write(wide(store.getValueOperand()), 0);

@@ -39,7 +39,8 @@ void widen(Lanes& lanes, unsigned widest, unsigned narrowest) {
     PHINode* number = builder.CreatePHI(word, 2);
     number->addIncoming(builder.getInt64(0), preheader);
     for (unsigned width = widest; width >= narrowest; width /= 2) {
-        const auto body = lanes.form == Lanes::Form::Vector ? make_vector_body(frame, width) : make_jammed_body(frame, width);
+        const auto body = lanes.form == Lanes::Form::Vector ? make_vector_body(frame, width)
+                                                            : make_jammed_body(frame, width);
         IRBuilder<>& end = body->emit();
         for (PHINode* counter : make_first_range(lanes.steps))
             counter->addIncoming(body->advance(*counter, width), end.GetInsertBlock());

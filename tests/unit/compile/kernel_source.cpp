@@ -20,7 +20,9 @@ public:
 private:
     bool chance(unsigned one_in) { return random_() % one_in == 0; }
     std::string any(const std::vector<std::string>& choices) { return choices[random_() % choices.size()]; }
-    [[nodiscard]] std::string setting(const std::string& name) const { return in_memory_ ? "p->" + name : name; }
+    [[nodiscard]] std::string setting(const std::string& name) const {
+        return in_memory_ ? "p->" + name : name;
+    }
 
     template <typename Body>
     std::string loop(const std::string& counter, const Body& body) {
@@ -30,7 +32,8 @@ private:
         const std::string inside = body();
         counters_.pop_back();
         if (chance(10))
-            return fmt::format("for (int {0} = {1}; {0} >= (int){2}; {0}--) {{ {3} }}", counter, bound, first, inside);
+            return fmt::format("for (int {0} = {1}; {0} >= (int){2}; {0}--) {{ {3} }}", counter, bound, first,
+                               inside);
         return fmt::format("for ({4} {0} = {2}; {0} < {1}; {0}++) {{ {3} }}", counter, bound, first, inside,
                            any({"int", "int", "long", "unsigned"}));
     }
@@ -64,13 +67,17 @@ private:
 
     std::string update() {
         const std::string store = fmt::format("{} {} {};", target(), any({"=", "+=", "+="}), value());
-        return chance(10) ? fmt::format("if ({} < {}) {}", element("a", counters_), element("b", counters_), store) : store;
+        return chance(10)
+                   ? fmt::format("if ({} < {}) {}", element("a", counters_), element("b", counters_), store)
+                   : store;
     }
 
     std::string with_inner_loop() {
         if (chance(2))
-            return (chance(2) ? update() : "") + loop("k", [&] { return update(); }) + (chance(4) ? update() : "");
-        const std::string sum = loop("k", [&] { return "sum += " + value() + ";" + (chance(6) ? update() : ""); });
+            return (chance(2) ? update() : "") + loop("k", [&] { return update(); }) +
+                   (chance(4) ? update() : "");
+        const std::string sum =
+            loop("k", [&] { return "sum += " + value() + ";" + (chance(6) ? update() : ""); });
         return fmt::format("T sum = 0; {} {} = sum;", sum, target());
     }
 

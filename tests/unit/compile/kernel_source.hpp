@@ -20,8 +20,8 @@ struct KernelArguments {
 /// No kernel touches an element further than this from the start of an array, given n, m and pitch up to 24.
 inline constexpr int kernel_reach = 1400;
 
-/// C source of a random loop nest, `void NAME(struct arguments*)`, over arrays of `element`. It mixes the shapes
-/// that the loop passes transform with those that they must refuse.
+/// C source of a random loop nest, `void NAME(struct arguments*)`, over arrays of `element`. It mixes the
+/// shapes that the loop passes transform with those that they must refuse.
 std::string kernel_source(const std::string& name, const std::string& element, std::mt19937& random);
 
 } // namespace halo

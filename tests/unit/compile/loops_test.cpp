@@ -1,4 +1,5 @@
-// Differential tests of the loop passes: each kernel runs as clang left it and as transformed, on the same memory.
+// Differential tests of the loop passes: each kernel runs as clang left it and as transformed, on the same
+// memory.
 
 #include "base/descriptor.hpp"
 #include "compile/loops/passes.hpp"
@@ -44,13 +45,16 @@ public:
         llvm::cantFail(jit_->addIRModule({std::move(module), std::move(context)}));
     }
 
-    [[nodiscard]] Kernel kernel(const std::string& name) const { return llvm::cantFail(jit_->lookup(name)).toPtr<Kernel>(); }
+    [[nodiscard]] Kernel kernel(const std::string& name) const {
+        return llvm::cantFail(jit_->lookup(name)).toPtr<Kernel>();
+    }
 
     std::set<std::string> changed; ///< the functions that Halo's passes transformed
 
 private:
     void transform(llvm::Module& module, const Variant& variant) {
-        const auto machine = llvm::cantFail(llvm::cantFail(llvm::orc::JITTargetMachineBuilder::detectHost()).createTargetMachine());
+        const auto machine = llvm::cantFail(
+            llvm::cantFail(llvm::orc::JITTargetMachineBuilder::detectHost()).createTargetMachine());
         llvm::PassBuilder builder(machine.get());
         llvm::LoopAnalysisManager loops;
         llvm::FunctionAnalysisManager functions;
@@ -68,7 +72,8 @@ private:
         ASSERT_FALSE(llvm::verifyModule(module, &llvm::errs()));
         // Only the tests of Halo's passes weigh their branches.
         for (llvm::Function& function : module)
-            if (llvm::any_of(llvm::instructions(function), [](auto& each) { return each.hasMetadata("prof"); }))
+            if (llvm::any_of(llvm::instructions(function),
+                             [](auto& each) { return each.hasMetadata("prof"); }))
                 changed.insert(function.getName().str());
         // What the passes tell the optimizer must be true as well.
         builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
@@ -81,7 +86,8 @@ std::string bitcode_of(const std::string& source) {
     const std::string stem = fmt::format("{}halo-kernels-{}", testing::TempDir(), getpid());
     std::ofstream(stem + ".c") << source;
     // The pipeline before a thin link is the one that ends where halo-cc takes its IR.
-    const std::string command = fmt::format("{0} -O2 -w -ffp-contract=off -flto=thin -c {1}.c -o {1}.bc", HALO_CLANG, stem);
+    const std::string command =
+        fmt::format("{0} -O2 -w -ffp-contract=off -flto=thin -c {1}.c -o {1}.bc", HALO_CLANG, stem);
     EXPECT_EQ(std::system(command.c_str()), 0) << command; // NOLINT(bugprone-command-processor)
     std::string bitcode = read_file(stem + ".bc");
     std::filesystem::remove(stem + ".c");
@@ -95,17 +101,21 @@ std::vector<T> outcome(Kernel kernel, unsigned seed) {
     std::mt19937 random(seed);
     std::vector<T> memory(5 * kernel_reach);
     for (T& each : memory)
-        each = std::is_integral_v<T> ? static_cast<T>(random() % 29) : static_cast<T>(random() % 1000) / static_cast<T>(30011);
+        each = std::is_integral_v<T> ? static_cast<T>(random() % 29)
+                                     : static_cast<T>(random() % 1000) / static_cast<T>(30011);
     // Apart, the same, or a few elements or rows from each other.
     const auto array = [&](int own) {
-        const int choices[] = {own * kernel_reach, 0, static_cast<int>(random() % 10), static_cast<int>(random() % 200)};
+        const int choices[] = {own * kernel_reach, 0, static_cast<int>(random() % 10),
+                               static_cast<int>(random() % 200)};
         return memory.data() + 16 + choices[seed % 2 ? random() % 4 : 0];
     };
     std::vector<void*> rows(48);
     for (void*& row : rows)
         row = (random() % 16 ? memory.data() + 3 * kernel_reach : array(3)) + random() % 600;
     const auto size = [&] { return static_cast<int>(random() % 25); };
-    KernelArguments arguments{size(), size(), seed % 4 ? 24 : size(), static_cast<int>(random() % 2), array(1), array(2), array(0), rows.data()};
+    KernelArguments arguments{
+        size(),   size(),     seed % 4 ? 24 : size(), static_cast<int>(random() % 2), array(1), array(2),
+        array(0), rows.data()};
     kernel(&arguments);
     return memory;
 }
@@ -113,7 +123,10 @@ std::vector<T> outcome(Kernel kernel, unsigned seed) {
 template <typename T>
 bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
     // Which NaN an operation yields is up to the compiler.
-    return std::ranges::equal(a, b, [](T x, T y) { return (x == y && std::signbit(1.0 * x) == std::signbit(1.0 * y)) || (std::isnan(1.0 * x) && std::isnan(1.0 * y)); });
+    return std::ranges::equal(a, b, [](T x, T y) {
+        return (x == y && std::signbit(1.0 * x) == std::signbit(1.0 * y)) ||
+               (std::isnan(1.0 * x) && std::isnan(1.0 * y));
+    });
 }
 
 template <typename T>
@@ -133,8 +146,10 @@ void compare_random_kernels(const char* element, const Variant& variant, unsigne
     EXPECT_GE(transformed.changed.size(), 3U);
     for (const std::string& name : transformed.changed)
         for (unsigned input = 0; input < 200 && sources.contains(name); ++input)
-            ASSERT_TRUE(same_bits(outcome<T>(plain.kernel(name), input), outcome<T>(transformed.kernel(name), input)))
-                << "seed " << seed << ", input " << input << ":\n" << sources[name];
+            ASSERT_TRUE(
+                same_bits(outcome<T>(plain.kernel(name), input), outcome<T>(transformed.kernel(name), input)))
+                << "seed " << seed << ", input " << input << ":\n"
+                << sources[name];
 }
 
 TEST(LoopPasses, LockstepKeepsTheBitsOfDoubles) {
@@ -153,6 +168,16 @@ TEST(LoopPasses, JammingKeepsTheBits) {
 TEST(LoopPasses, AllTogetherKeepIntegersThatMayAliasTheSettings) {
     compare_random_kernels<unsigned>("unsigned", {.hoist = true, .lockstep = {.registers = 1, .jam = 2}}, 5);
     compare_random_kernels<unsigned char>("unsigned char", {.hoist = true, .lockstep = {.registers = 1}}, 6);
+}
+
+TEST(LoopPasses, ALoopThatWaitsForAPlainFlagKeepsReadingIt) {
+    const std::string bitcode = bitcode_of(R"(
+        struct arguments { int n, m, pitch, flag; int *a, *b, *c; };
+        void wait(struct arguments* p) {
+            while (!p->flag)
+                *p->c = *p->c * 3 + 1;
+        })");
+    EXPECT_FALSE(Compiled(bitcode, Variant{.hoist = true}).changed.contains("wait"));
 }
 
 TEST(LoopPasses, AStoreThatReallyChangesASettingIsSeen) {
