@@ -90,7 +90,9 @@ JobResult build(const Job& job, std::string_view file) {
 
     Section section(program, job.section.root);
     wrap_root(section);
-    return {.image = finish(section, job, Effort::Full)};
+    Image harness = finish(section, job, Effort::Full);
+    harness.assumed.clear(); // they went with the root's body
+    return {.image = harness};
 }
 
 } // namespace halo::compile

@@ -9,6 +9,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/Regex.h>
 
 using namespace llvm;
 
@@ -29,20 +30,20 @@ bool only_jumps(const Value& value, SmallPtrSetImpl<const Value*>& seen) {
 
 bool keeps_labels_to_itself(const Function& function) {
     SmallPtrSet<const Value*, 32> seen;
-    return all_of(function, [&](const BasicBlock& block) {
+    const bool jumps = any_of(instructions(function), IsaPred<IndirectBrInst>);
+    return !jumps || all_of(function, [&](const BasicBlock& block) {
         const BlockAddress* label = BlockAddress::lookup(&block);
         return !label || only_jumps(*label, seen);
     });
 }
 
-/// Assembly that names no symbol, label, section or stack slot means the same anywhere.
+/// Assembly means the same anywhere if it has no directive or call, and names no symbol, segment or stack
+/// slot.
 bool is_plain(const InlineAsm& assembly) {
-    const StringRef text = assembly.getAsmString();
-    return text.find_first_of(".@") == StringRef::npos && !text.contains_insensitive("call") &&
-           !text.contains("rip") && !text.contains("rsp") && !text.contains("rbp") && !text.contains("%fs") &&
-           none_of(seq<size_t>(1, text.size() ? text.size() : 1), [&](size_t i) {
-               return text[i] == ':' && (i + 1 == text.size() || !isAlpha(text[i + 1]));
-           });
+    static const Regex tied(R"([.@]|call|[er][sb]p|[fg]s:|rip *\+ *[a-z_])"
+                            R"(|(^|[^0-9a-z_])[a-z_][0-9a-z_+-]*(:|\(%rip\)))",
+                            Regex::IgnoreCase);
+    return !tied.match(assembly.getAsmString());
 }
 
 /// How such a value is passed depends on the CPU that the code is compiled for.

@@ -1,7 +1,5 @@
 #include "compile/harness.hpp"
 
-#include "base/descriptor.hpp"
-#include "base/paths.hpp"
 #include "compile/expected.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -13,7 +11,7 @@ using namespace llvm;
 namespace halo::compile {
 namespace {
 
-std::string bitcode;
+StringRef bitcode;
 
 constexpr std::pair<const char*, Fixup::Base> regions[] = {{"halo_arena", Fixup::Base::Arena},
                                                            {"halo_orders", Fixup::Base::Orders},
@@ -22,8 +20,8 @@ constexpr std::pair<const char*, Fixup::Base> regions[] = {{"halo_arena", Fixup:
 
 } // namespace
 
-void load_harness() {
-    bitcode = read_file(installed_part("harness.bc"));
+void set_harness(std::string_view content) {
+    bitcode = content;
 }
 
 void link_harness(Section& section) {

@@ -4,8 +4,8 @@
 
 namespace halo::compile {
 
-/// Reads the bitcode of shim/arena/harness.cpp. Called before the sandbox closes the file system.
-void load_harness();
+/// The bitcode of shim/arena/harness.cpp, which must last as long as the process.
+void set_harness(std::string_view content);
 
 /// Adds the harness functions that the section declares.
 void link_harness(Section& section);

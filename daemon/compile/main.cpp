@@ -1,5 +1,5 @@
 // halo-worker: the only part of Halo that links LLVM or reads a program's IR. It takes one job on standard
-// input and the program's file on descriptor 3, answers on standard output, and exits.
+// input, with the program's file and the harness as open descriptors, answers on standard output, and exits.
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -9,6 +9,7 @@
 #include "compile/worker.hpp"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 using namespace halo;
@@ -16,10 +17,10 @@ using namespace halo;
 namespace {
 
 std::string_view map_file(int fd) {
-    const off_t size = check(lseek(fd, 0, SEEK_END), "measure the program's file");
+    const off_t size = check(lseek(fd, 0, SEEK_END), "measure a job's file");
     const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (start == MAP_FAILED)
-        check(-1, "map the program's file");
+        check(-1, "map a job's file");
     return {static_cast<const char*>(start), static_cast<std::size_t>(size)};
 }
 
@@ -27,7 +28,7 @@ JobResult work() {
     try {
         const std::string job = Descriptor(STDIN_FILENO).read_all(Worker::max_message_size);
         const std::string_view file = map_file(Worker::program_descriptor);
-        compile::load_harness();
+        compile::set_harness(map_file(Worker::harness_descriptor));
         compile::enter_sandbox();
         return compile::build(decode<Job>(job), file);
     } catch (const std::exception& error) {
@@ -38,6 +39,8 @@ JobResult work() {
 } // namespace
 
 int main() {
+    // Some kernels name a process that was started from a descriptor after its number.
+    prctl(PR_SET_NAME, "halo-worker");
     Descriptor(STDOUT_FILENO).write_all(encode(work()));
     _exit(0);
 }

@@ -2,18 +2,13 @@
 
 #include "base/error.hpp"
 
-#include <grp.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <memory>
 
 namespace halo::compile {
 namespace {
-
-constexpr uid_t nobody = 65534;
 
 constexpr int allowed[] = {SCMP_SYS(brk),       SCMP_SYS(mmap),           SCMP_SYS(munmap),
                            SCMP_SYS(mremap),    SCMP_SYS(madvise),        SCMP_SYS(write),
@@ -23,19 +18,7 @@ constexpr int allowed[] = {SCMP_SYS(brk),       SCMP_SYS(mmap),           SCMP_S
 } // namespace
 
 void enter_sandbox() {
-    const pid_t parent = getppid();
-    if (geteuid() == 0) {
-        check(setgroups(0, nullptr), "drop the worker's groups");
-        check(setresgid(nobody, nobody, nobody), "change the worker's group");
-        check(setresuid(nobody, nobody, nobody), "change the worker's user");
-    }
-    // Other processes of the same user must not read a job, and a change of user has cleared the death
-    // signal.
-    check(prctl(PR_SET_DUMPABLE, 0), "hide the worker's memory");
-    check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the worker to halod");
-    if (getppid() != parent)
-        throw Error("halod is gone");
-
+    check(prctl(PR_SET_DUMPABLE, 0), "keep a job out of core dumps");
     const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)),
                                                                    &seccomp_release);
     int result = filter ? 0 : -ENOMEM;

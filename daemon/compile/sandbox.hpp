@@ -2,7 +2,7 @@
 
 namespace halo::compile {
 
-/// Gives up root, and every system call beyond computing and writing to the descriptors that are already
+/// Gives up every system call beyond computing and writing to the descriptors that are already
 /// open.
 void enter_sandbox();
 

@@ -3,6 +3,8 @@
 #include "base/error.hpp"
 #include "base/paths.hpp"
 
+#include <grp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,8 +18,12 @@ namespace halo {
 namespace {
 
 constexpr int niceness = 10;
+/// Neither Debian nor systemd hands out this ID, so no other process can trace a worker or read its job.
+constexpr uid_t worker_id = 65533;
+constexpr Seconds longest_standstill = 10s;
 
-[[noreturn]] void become_worker(const char* path, std::array<int, 4> descriptors, WorkerLimits limits) {
+[[noreturn]] void become_worker(pid_t parent, int executable, std::array<int, 5> descriptors,
+                                WorkerLimits limits) {
     const auto seconds = static_cast<rlim_t>(std::ceil(limits.cpu.count()));
     const std::pair<int, rlim_t> caps[] = {{RLIMIT_CPU, seconds},
                                            {RLIMIT_DATA, limits.memory},
@@ -28,14 +34,19 @@ constexpr int niceness = 10;
         const rlimit limit{most, most};
         ready = ready && setrlimit(resource, &limit) == 0;
     }
+    executable = fcntl(executable, F_DUPFD, static_cast<int>(descriptors.size()));
     for (int& fd : descriptors)
         fd = fcntl(fd, F_DUPFD, static_cast<int>(descriptors.size()));
     for (int target = 0; const int fd : descriptors)
         ready = ready && dup2(fd, target++) >= 0;
-    if (ready && close_range(descriptors.size(), ~0U, 0) == 0) {
-        const char* arguments[] = {path, nullptr};
+    ready = ready && close_range(descriptors.size(), ~0U, CLOSE_RANGE_CLOEXEC) == 0 &&
+            setgroups(0, nullptr) == 0 && setresgid(worker_id, worker_id, worker_id) == 0 &&
+            setresuid(worker_id, worker_id, worker_id) == 0;
+    // A change of user clears the death signal, so that comes after.
+    if (ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent) {
+        const char* arguments[] = {"halo-worker", nullptr};
         const char* environment[] = {nullptr};
-        execve(path, const_cast<char**>(arguments), const_cast<char**>(environment));
+        fexecve(executable, const_cast<char**>(arguments), const_cast<char**>(environment));
     }
     _exit(127);
 }
@@ -48,12 +59,16 @@ Seconds seconds_of(const timeval& time) {
 
 Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits)
     : output_(Descriptor::in_memory("halo-result")), limits_(limits) {
-    const std::string path = installed_part("halo-worker");
+    // The worker's user may not be able to reach the installation's directory.
+    const Descriptor executable = Descriptor::open(installed_part("halo-worker"));
+    const Descriptor harness = Descriptor::open(installed_part("harness.bc"));
+    const pid_t parent = getpid();
     const Descriptor input = Descriptor::in_memory("halo-job", encode(job));
     const Descriptor silence = Descriptor::open("/dev/null", O_WRONLY);
     pid_ = check(fork(), "start a worker");
     if (pid_ == 0)
-        become_worker(path.c_str(), {input.get(), output_.get(), silence.get(), program.get()}, limits);
+        become_worker(parent, executable.get(),
+                      {input.get(), output_.get(), silence.get(), program.get(), harness.get()}, limits);
     process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
 }
 
@@ -64,11 +79,17 @@ Worker::~Worker() {
     }
 }
 
-std::optional<JobResult> Worker::result() {
+std::optional<JobResult> Worker::result(Time now) {
     int status = 0;
     rusage usage{};
-    if (wait4(pid_, &status, WNOHANG, &usage) != pid_)
-        return std::nullopt;
+    if (wait4(pid_, &status, WNOHANG, &usage) != pid_) {
+        const Seconds used = cpu_time();
+        if (std::exchange(seen_cpu_time_, used) != used || held_ || !progressed_)
+            progressed_ = now;
+        return now > *progressed_ + longest_standstill
+                   ? std::optional(JobResult{.error = "the compiler hung"})
+                   : std::nullopt;
+    }
     pid_ = 0;
     final_cpu_time_ = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
     try {

@@ -13,11 +13,12 @@ struct WorkerLimits {
     std::uint64_t memory = 0;
 };
 
-/// One job in a process of its own, which contains LLVM's crashes, its global options, and whatever a hostile
-/// file could make it do. Killed when this object ends.
+/// One job in an unprivileged process of its own, which contains LLVM's crashes, its global options, and
+/// whatever a hostile file could make it do. Killed when this object ends.
 class Worker {
 public:
     static constexpr int program_descriptor = 3;
+    static constexpr int harness_descriptor = 4;
     static constexpr std::size_t max_message_size = std::size_t{32} << 20;
 
     Worker(const Job& job, const Descriptor& program, WorkerLimits limits);
@@ -26,8 +27,9 @@ public:
 
     /// Becomes readable when the process has ended.
     [[nodiscard]] int descriptor() const { return process_.get(); }
-    /// Nothing while it runs. A crash or a broken limit is a result with an error. Call until it answers.
-    std::optional<JobResult> result();
+    /// Nothing while it runs. A crash, a hang or a broken limit is a result with an error. Call until it
+    /// answers.
+    std::optional<JobResult> result(Time now);
 
     [[nodiscard]] Seconds cpu_time() const;
     /// Stops or continues the process.
@@ -39,6 +41,8 @@ private:
     Descriptor output_;
     WorkerLimits limits_;
     Seconds final_cpu_time_{};
+    Seconds seen_cpu_time_{};
+    std::optional<Time> progressed_; ///< when that last grew
     bool held_ = false;
 };
 

@@ -67,7 +67,7 @@ void CompilerPool::start_jobs(Time now, std::span<Program* const> programs) {
 bool CompilerPool::step(Time now, std::span<Program* const> programs) {
     running_.remove_if([&](Running& running) {
         const auto section = running.section.lock();
-        std::optional<JobResult> result = section ? running.worker.result() : std::nullopt;
+        std::optional<JobResult> result = section ? running.worker.result(now) : std::nullopt;
         if (result) {
             section->job_finished(running.job, std::move(*result), running.worker.cpu_time(), now);
             next_offer_ = now;

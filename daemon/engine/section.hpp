@@ -69,7 +69,7 @@ private:
     [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
     [[nodiscard]] Job job(JobKind kind) const;
     [[nodiscard]] std::string title() const;
-    bool begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances);
+    void begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances);
     bool advance(Survey& survey, std::span<const Trial::Pair> pairs, Time now);
     bool advance(Counting& counting, std::span<const Trial::Pair> pairs, Time now);
     bool advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now);

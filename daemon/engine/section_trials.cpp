@@ -30,7 +30,7 @@ const char* word_for(Outcome outcome) {
 
 } // namespace
 
-bool Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances) {
+void Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances) {
     plan.section = number_;
     plan.root = &root_;
     plan.harness = versions_.get(services_.harness);
@@ -40,7 +40,6 @@ bool Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, s
     trial_.emplace(plan, services_, now);
     for (const auto& instance : program_.ready_instances(now, most_instances))
         trial_->enlist(instance, now);
-    return true;
 }
 
 bool Section::start_trial(Time now) {
@@ -55,19 +54,18 @@ bool Section::start_trial(Time now) {
         if (race)
             tuner_->abandoned(*race);
         purpose_ = Survey();
-        return begin(now, champion(), {.feared_slowdown = 0, .burst = survey_calls / 2}, 1);
-    }
-    if (!race) {
+        begin(now, champion(), {.feared_slowdown = 0, .burst = survey_calls / 2}, 1);
+    } else if (!race) {
         purpose_ = Counting();
-        return begin(now, counter_name_, {.feared_slowdown = slowdown_of_counting * speedup()}, 1);
-    }
-    if (!versions_.has(race->challenger)) {
+        begin(now, counter_name_, {.feared_slowdown = slowdown_of_counting * speedup()}, 1);
+    } else if (versions_.has(race->challenger)) {
+        purpose_ = Racing{*race, Bakeoff({.audit = race->audit, .min_seconds = least_race_seconds_})};
+        begin(now, race->challenger, {.feared_slowdown = race->audit ? speedup() - 1 : 1},
+              most_racing_instances);
+    } else {
         tuner_->unavailable(race->challenger);
-        return false;
     }
-    purpose_ = Racing{*race, Bakeoff({.audit = race->audit, .min_seconds = least_race_seconds_})};
-    return begin(now, race->challenger, {.feared_slowdown = race->audit ? speedup() - 1 : 1},
-                 most_racing_instances);
+    return in_trial();
 }
 
 bool Section::advance(Survey& survey, std::span<const Trial::Pair> pairs, Time now) {

@@ -73,6 +73,7 @@ void embed(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
 
     Records records(module);
     for (Function* function : functions) {
+        align_tight_loops(*function);
         GlobalVariable* gate = deserves_gate(*function) ? add_gate(*function, before_lto) : nullptr;
         records.add({.code = function, .ir = cast<Function>(to_copy[function]), .gate = gate});
     }

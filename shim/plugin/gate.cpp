@@ -4,8 +4,11 @@
 #include "shim/abi/runtime.hpp"
 
 #include <llvm/Analysis/CFG.h>
-#include <llvm/IR/Constants.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
 
@@ -64,6 +67,24 @@ Constant* instruction_pair(LLVMContext& context, ArrayRef<uint8_t> before, Const
 bool deserves_gate(const Function& function) {
     return can_divert(function) && entry_is_free(function) &&
            (function.getInstructionCount() >= worthwhile_instructions || has_loop(function));
+}
+
+void align_tight_loops(Function& function) {
+    constexpr unsigned tight_instructions = 40;
+    constexpr unsigned cache_line = 64;
+    constexpr char hint[] = "llvm.loop.align";
+    if (function.hasOptSize() || function.hasOptNone() || !has_loop(function))
+        return;
+    const LoopInfo loops((DominatorTree(function)));
+    for (Loop* loop : loops.getLoopsInPreorder()) {
+        const BasicBlock& body = *loop->getHeader();
+        if (!loop->isOutermost() && loop->getNumBlocks() == 1 && body.size() <= tight_instructions &&
+            none_of(
+                body,
+                [](const Instruction& each) { return isa<CallBase>(each) && !isa<IntrinsicInst>(each); }) &&
+            !findOptionMDForLoop(loop, hint))
+            addStringMetadataToLoop(loop, hint, cache_line);
+    }
 }
 
 Constant* local_entry(Function& function) {

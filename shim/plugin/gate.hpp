@@ -11,6 +11,10 @@ bool deserves_gate(const llvm::Function& function);
 /// Puts the dormant check before a function's first instruction, and returns the byte that it tests.
 llvm::GlobalVariable* add_gate(llvm::Function& function, bool before_lto);
 
+/// Gates move all code along, and a tight loop that comes to straddle two cache lines can lose a sixth of its
+/// speed. This starts the small inner loops of nests on a line.
+void align_tight_loops(llvm::Function& function);
+
 /// This very definition of a function, even if its symbol is bound to another.
 llvm::Constant* local_entry(llvm::Function& function);
 

@@ -30,8 +30,14 @@ bool starts_a_thread(const Function& function) {
             call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
         return callee == "pthread_create" || callee == "thrd_create";
     };
+    // The mark of a thread's body that another file starts.
+    const bool returns_only_null =
+        function.getReturnType()->isPointerTy() && all_of(function, [](const BasicBlock& block) {
+            const auto* exit = dyn_cast<ReturnInst>(block.getTerminator());
+            return !exit || isa<ConstantPointerNull>(exit->getReturnValue());
+        });
     return name == "main" || (name.starts_with("_ZNSt6thread11_State_impl") && name.ends_with("6_M_runEv")) ||
-           (takes_one_pointer && any_of(function.users(), passed_to_create));
+           (takes_one_pointer && (any_of(function.users(), passed_to_create) || returns_only_null));
 }
 
 /// Those, and the functions that they call or hand on outside any loop.
@@ -68,11 +74,28 @@ bool polls_a_flag(const Loop& loop) {
     });
 }
 
+/// Whether an instruction asks for the time or waits for input, as the main loop of a server or a benchmark
+/// does.
+bool waits_or_keeps_time(const Instruction& instruction) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    const StringRef callee = call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
+    return is_contained({"clock_gettime", "gettimeofday", "time", "clock",
+                         "_ZNSt6chrono3_V212steady_clock3nowEv", "_ZNSt6chrono3_V212system_clock3nowEv",
+                         "fgets", "getline", "accept", "accept4", "recv", "recvfrom", "poll", "epoll_wait",
+                         "pthread_cond_wait"},
+                        callee);
+}
+
+bool serves(const Loop& loop) {
+    return any_of(loop.blocks(), [](const BasicBlock* block) { return any_of(*block, waits_or_keeps_time); });
+}
+
 /// The gate must not cost the original code its vectorization, which needs a counted loop with no call.
 bool hides_a_gate(const Loop& loop) {
-    return !loop.isInnermost() || polls_a_flag(loop) || any_of(loop.blocks(), [](const BasicBlock* block) {
+    return !loop.isInnermost() || any_of(loop.blocks(), [](const BasicBlock* block) {
         return any_of(*block, [](const Instruction& instruction) {
             return (isa<CallBase>(instruction) && !isa<IntrinsicInst>(instruction)) ||
+                   instruction.isVolatile() || instruction.isAtomic() ||
                    (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1)));
         });
     });
@@ -155,10 +178,11 @@ std::optional<LongLoop> describe(const Loop& loop) {
     return result;
 }
 
-bool may_poll_forever(const Function& function) {
+bool may_loop_forever(const Function& function) {
     return function.doesNotReturn() || any_of(function, [](const BasicBlock& block) {
-               return any_of(block,
-                             [](const Instruction& each) { return each.isVolatile() || each.isAtomic(); });
+               return any_of(block, [](const Instruction& each) {
+                   return each.isVolatile() || each.isAtomic() || waits_or_keeps_time(each);
+               });
            });
 }
 
@@ -168,14 +192,15 @@ std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& a
     const SetVector<Function*> once = entered_once(module, analyses);
     std::vector<LongLoop> found;
     for (Function& function : module) {
-        if (function.isDeclarationForLinker() || !(once.contains(&function) || may_poll_forever(function)) ||
+        if (function.isDeclarationForLinker() || !(once.contains(&function) || may_loop_forever(function)) ||
             function.callsFunctionThatReturnsTwice() || function.isPresplitCoroutine())
             continue;
         LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
         DominatorTree& dominators = analyses.getResult<DominatorTreeAnalysis>(function);
         const auto is_long = [&](const Loop* loop) {
             const bool outermost = loop->isOutermost();
-            const bool endless = outermost && (loop->hasNoExitBlocks() || polls_a_flag(*loop));
+            const bool endless = outermost && (loop->hasNoExitBlocks() || polls_a_flag(*loop) ||
+                                               (serves(*loop) && !loop->isInnermost()));
             const bool driving = once.contains(&function) && loop->getLoopDepth() <= deepest_loop &&
                                  (outermost || !loop->isInnermost());
             return (endless || driving) && hides_a_gate(*loop) && can_move(*loop);

@@ -92,19 +92,36 @@ TEST_F(Control, HalodIsKilledInATrial) {
     EXPECT_EQ(finish(), 0);
 }
 
-TEST_F(Control, KilledWorkerCostsOneJob) {
-    start();
-    const pid_t halod = status().pid;
-    // A worker may live for less time than wait_for() sleeps.
-    pid_t worker = 0;
-    wait_for("a worker", [&] {
-        for (int look = 0; look < 20000 && worker == 0; ++look)
-            std::ifstream(fmt::format("/proc/{0}/task/{0}/children", halod)) >> worker;
-        return worker != 0;
-    });
-    kill(worker, SIGKILL);
+class Workers : public Control {
+protected:
+    /// Starts the program, and sends a signal to the first worker that is seen running the compiler.
+    void signal_a_worker(int signal) {
+        start();
+        const pid_t halod = status().pid;
+        // A worker may live for less time than wait_for() sleeps.
+        pid_t worker = 0;
+        std::string facts;
+        wait_for("a worker", [&] {
+            for (int look = 0; look < 20000 && !facts.starts_with("Name:\thalo-worker"); ++look)
+                if (std::ifstream(fmt::format("/proc/{0}/task/{0}/children", halod)) >> worker)
+                    std::getline(std::ifstream(fmt::format("/proc/{}/status", worker)), facts, '\0');
+            return facts.starts_with("Name:\thalo-worker");
+        });
+        EXPECT_THAT(facts, HasSubstr("Uid:\t65533\t65533\t65533\t65533"));
+        kill(worker, signal);
+    }
+};
+
+TEST_F(Workers, AKilledOneCostsOneJob) {
+    signal_a_worker(SIGKILL);
     wait_for_winner();
     EXPECT_THAT(log(), Not(HasSubstr("declined")));
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Workers, AHungOneIsGivenUp) {
+    signal_a_worker(SIGSTOP);
+    wait_for_winner();
     EXPECT_EQ(finish(), 0);
 }
 

@@ -20,12 +20,12 @@ protected:
     }
 
     /// The phase chooses the way out of the loop, and the exit status says which was taken.
-    void expect_loop_tuned(const std::string& where, int phase) {
+    void expect_loop_tuned(const std::string& where, int phase, const std::string& holder) {
         build_file("long_loop.cpp", "-O2", where);
         board->phase = phase;
         start("./app " + where);
         wait_for_winner();
-        EXPECT_THAT(status().sections, Contains(Field(&SectionStatus::root, EndsWith("(loop)"))));
+        EXPECT_THAT(status().sections, Contains(Field(&SectionStatus::root, EndsWith(holder))));
         EXPECT_EQ(finish(), 10 + phase);
     }
 };
@@ -101,15 +101,15 @@ TEST_F(Meaning, FewValuesDominate) {
 }
 
 TEST_F(Meaning, LoopInMainIsLeftByAnException) {
-    expect_loop_tuned("main", 2);
+    expect_loop_tuned("main", 2, "main");
 }
 
 TEST_F(Meaning, LoopInAPthreadIsLeftByReturn) {
-    expect_loop_tuned("pthread", 1);
+    expect_loop_tuned("pthread", 1, "body");
 }
 
 TEST_F(Meaning, LoopInAStdThreadIsLeftByBreak) {
-    expect_loop_tuned("thread", 0);
+    expect_loop_tuned("thread", 0, "_M_run");
 }
 
 } // namespace
