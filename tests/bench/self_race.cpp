@@ -57,7 +57,7 @@ double measure_ticks_per_second() {
 } // namespace
 
 int main(int argc, char** argv) {
-    unsigned bakeoffs = 200;
+    unsigned bakeoffs = 100;
     CLI::App options("Counts the wins of a version over itself on a noisy machine");
     options.add_option("--bakeoffs", bakeoffs)->check(CLI::PositiveNumber);
     CLI11_PARSE(options, argc, argv);
@@ -88,6 +88,8 @@ int main(int argc, char** argv) {
                             static_cast<double>(pair.ticks[1]) / ticks_per_second);
         }
         wins += bakeoff.verdict()->outcome == Outcome::Won ? 1 : 0;
+        // A tie takes seconds, so the count so far is worth seeing.
+        fmt::print("A version beat itself in {} of {} bakeoffs.\n", wins, epoch);
+        std::fflush(stdout);
     }
-    fmt::print("A version beat itself in {} of {} bakeoffs.\n", wins, bakeoffs);
 }
