@@ -1,5 +1,6 @@
 #include "compile/worker.hpp"
 
+#include "base/cpu_time.hpp"
 #include "base/error.hpp"
 #include "base/paths.hpp"
 
@@ -51,10 +52,6 @@ constexpr Seconds longest_standstill = 10s;
     _exit(127);
 }
 
-Seconds seconds_of(const timeval& time) {
-    return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
-}
-
 } // namespace
 
 Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits)
@@ -91,7 +88,7 @@ std::optional<JobResult> Worker::result(Time now) {
                    : std::nullopt;
     }
     pid_ = 0;
-    final_cpu_time_ = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    final_cpu_time_ = cpu_time_of(usage);
     try {
         if (WIFSIGNALED(status) && final_cpu_time_ >= 0.95 * limits_.cpu)
             throw Error("the compiler took more than {:.0f} s", limits_.cpu.count());
@@ -107,11 +104,7 @@ std::optional<JobResult> Worker::result(Time now) {
 }
 
 Seconds Worker::cpu_time() const {
-    clockid_t clock = 0;
-    timespec time{};
-    if (pid_ == 0 || clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &time) != 0)
-        return final_cpu_time_;
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+    return pid_ == 0 ? final_cpu_time_ : cpu_time_of(pid_).value_or(final_cpu_time_);
 }
 
 void Worker::hold(bool held) {

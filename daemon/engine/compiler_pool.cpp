@@ -1,5 +1,7 @@
 #include "engine/compiler_pool.hpp"
 
+#include "base/cpu_time.hpp"
+
 #include <sys/resource.h>
 
 #include <cmath>
@@ -15,8 +17,7 @@ constexpr std::uint64_t least_worker_memory = std::uint64_t{400} << 20;
 Seconds usage_of(int who) {
     rusage usage{};
     getrusage(who, &usage);
-    return std::chrono::seconds(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           std::chrono::microseconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+    return cpu_time_of(usage);
 }
 
 /// Generous for the size of the section, so that only a runaway pass meets it.

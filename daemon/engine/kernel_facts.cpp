@@ -44,12 +44,4 @@ std::string executable_of(pid_t pid) {
     return path;
 }
 
-std::optional<Seconds> cpu_time_of(pid_t pid) {
-    clockid_t clock = 0;
-    timespec time{};
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
-        return std::nullopt;
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
 } // namespace halo

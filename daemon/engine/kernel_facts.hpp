@@ -1,10 +1,7 @@
 #pragma once
 
-#include "base/clock.hpp"
-
 #include <sys/types.h>
 
-#include <optional>
 #include <string>
 
 namespace halo {
@@ -22,8 +19,5 @@ KernelFacts kernel_facts(pid_t thread);
 
 /// Without " (deleted)". Empty for a kernel thread or a process that is gone.
 std::string executable_of(pid_t pid);
-
-/// Of all its threads; nothing if the process is gone.
-std::optional<Seconds> cpu_time_of(pid_t pid);
 
 } // namespace halo

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/cpu_time.hpp"
 #include "engine/kernel_facts.hpp"
 #include "engine/options.hpp"
 #include "model/status.hpp"
