@@ -20,6 +20,8 @@ public:
     virtual ~Control() = default;
 
     [[nodiscard]] virtual Status status() const = 0;
+    /// What has changed since the last call.
+    virtual std::vector<Change> take_changes() { return {}; }
     virtual void pause() = 0;
     virtual void resume() = 0;
     /// `target` is a PID, the path of a program, or empty for every process.

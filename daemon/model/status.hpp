@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct ProcessStatus {
     std::string state;                 ///< "untouched", "observed", "profiling", "tuning" or "tuned"
     std::optional<std::string> reason; ///< why it is left alone, and the remedy
     std::optional<std::string> policy; ///< the file that matched
+    std::optional<std::string> unit;   ///< systemd's
 };
 
 struct SectionStatus {
@@ -35,16 +37,45 @@ struct SectionStatus {
     std::string configuration; ///< of the winner; empty without one
 };
 
+/// A program that is kept on its original code, because a process of it died of a fault with new code in it.
+struct Quarantine {
+    uid_t uid = 0;
+    std::string exe;
+    std::string section;       ///< the ID of the one that was most likely at fault
+    std::string root;          ///< of that section
+    std::string configuration; ///< of the code that it ran
+    std::string signal;        ///< such as "SIGSEGV"
+    std::int64_t time = 0;     ///< in seconds since the epoch
+
+    bool operator==(const Quarantine&) const = default;
+};
+
+/// The code that a section's processes run has changed.
+struct Change {
+    enum class Kind : std::uint8_t { Swapped, Reverted };
+
+    Kind kind = Kind::Swapped;
+    std::string section; ///< its ID
+};
+
 struct Status {
     pid_t pid = 0;
     bool paused = false;
+    std::int64_t started = 0; ///< in seconds since the epoch
     double budget_cpu = 0;    ///< in cores
-    double cpu_seconds = 0;   ///< spent by the daemon and its workers
-    double saved_seconds = 0; ///< by winners
-    double lost_seconds = 0;  ///< by programs, in experiments
+    std::uint64_t budget_memory = 0;
+    std::uint64_t memory = 0;               ///< resident bytes of the daemon and its workers
+    double cpu_percent = 0;                 ///< their recent use of one core, sampling included
+    std::optional<std::string> backing_off; ///< why compiles wait, if the machine is under pressure
+    std::vector<std::string> policies;      ///< the files in force, in the order in which they are tried
+    std::vector<std::string> config_errors; ///< of the last attempt to read the configuration
+    double cpu_seconds = 0;                 ///< spent by the daemon and its workers
+    double saved_seconds = 0;               ///< by winners
+    double lost_seconds = 0;                ///< by programs, in experiments
     std::vector<ProcessStatus> processes;
     std::vector<SectionStatus> sections;
     std::vector<ProcessStatus> ended; ///< the latest that a policy matched and that were left alone
+    std::vector<Quarantine> quarantined;
 };
 
 } // namespace halo

@@ -196,15 +196,15 @@ TEST_F(Bus, ThereIsOneDaemonOrNone) {
 }
 
 TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
-    const std::string json =
-        status_to_json({412,
-                        true,
-                        0.5,
-                        3.25,
-                        9,
-                        1,
-                        {{977, 33, "/app", 98, "tuning", {}, "a.toml"}},
-                        {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1"}}});
+    const std::string json = status_to_json(
+        {.pid = 412,
+         .paused = true,
+         .budget_cpu = 0.5,
+         .cpu_seconds = 3.25,
+         .saved_seconds = 9,
+         .lost_seconds = 1,
+         .processes = {{977, 33, "/app", 98, "tuning", {}, "a.toml"}},
+         .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1"}}});
     EXPECT_EQ(json,
               R"({"daemon":{"budget_cpu":0.5,"cpu_seconds":3.25,"lost_seconds":1.0,"paused":true,"pid":412,)"
               R"("saved_seconds":9.0},"ended":[],"processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,)"
