@@ -1,8 +1,12 @@
-halo_test(system
-  SOURCES build_test.cpp control_test.cpp driver_test.cpp fixture.cpp meaning_test.cpp process_test.cpp
-          refusal_test.cpp shell.cpp
-  LIBRARIES halo_bus)
-target_compile_definitions(system_test PRIVATE
+# Tests in other folders link this too.
+add_library(system_fixture STATIC fixture.cpp shell.cpp)
+target_compile_options(system_fixture PRIVATE -O0)
+target_compile_definitions(system_fixture PUBLIC
   BUILD_DIRECTORY="${PROJECT_BINARY_DIR}" PROGRAMS="${PROJECT_SOURCE_DIR}/tests/programs" CMAKE="${CMAKE_COMMAND}")
+target_link_libraries(system_fixture PUBLIC halo_bus GTest::gmock)
+add_dependencies(system_fixture halo_cc halo_cxx halod haloctl)
+
+halo_test(system
+  SOURCES build_test.cpp control_test.cpp driver_test.cpp meaning_test.cpp process_test.cpp refusal_test.cpp
+  LIBRARIES system_fixture)
 target_precompile_headers(system_test PRIVATE <filesystem> <fmt/core.h> <gmock/gmock.h>)
-add_dependencies(system_test halo_cc halo_cxx halod haloctl)
