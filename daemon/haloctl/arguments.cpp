@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <random>
 
 namespace halo {
 
@@ -39,6 +40,8 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     run->add_option("--set", arguments.overrides, "Override a key of halo-policy(5) or halod.toml(5)")
         ->type_name("TABLE.KEY=VALUE")
         ->allow_extra_args(false);
+    run->add_flag(fmt::format("--stress{{{}}}", std::random_device()()), arguments.stress,
+                  "Test Halo with random configurations; --stress=SEED repeats a run");
     run->add_flag("-v,--verbose", arguments.verbose, "Log every decision");
     verb("pause", "Stop experiments; the winners stay in");
     verb("resume", "Start experiments again");

@@ -12,6 +12,7 @@ struct Arguments {
     std::optional<std::filesystem::path> state; ///< of a private daemon
     std::vector<std::string> operands;          ///< the verb's target, files or command
     std::vector<std::string> overrides;
+    std::string stress; ///< the seed; empty without --stress
     bool json = false;
     bool verbose = false;
 };

@@ -54,6 +54,8 @@ HelperCommand halod_command(const Workspace& workspace, const Arguments& argumen
         "--state=" + workspace.state().string(), "--bus-socket=" + workspace.bus_socket().string()};
     for (const std::string& text : arguments.overrides)
         command.push_back("--set=" + text);
+    if (!arguments.stress.empty())
+        command.push_back("--stress=" + arguments.stress);
     if (arguments.verbose)
         command.emplace_back("--verbose");
     return {.words = command};
@@ -119,7 +121,7 @@ int run(const Arguments& arguments) try {
 
     const Child command = spawn_command(arguments.operands, user, signals);
     const int status = supervise(command.pid, dbus, halod, signals);
-    if (command.started && dbus.is_running() && halod.is_running())
+    if (command.started && arguments.stress.empty() && dbus.is_running() && halod.is_running())
         summarize(workspace);
     return status;
 } catch (const EarlyExit& early) {

@@ -2,6 +2,7 @@
 #include "base/log.hpp"
 #include "bus/service.hpp"
 #include "engine/engine.hpp"
+#include "engine/stress.hpp"
 #include "halod/options.hpp"
 #include "policy/config.hpp"
 #include "policy/match.hpp"
@@ -155,11 +156,12 @@ int main(int argc, char** argv) try {
     umask(0077); // The store holds values from other users' processes.
     make_state_directory(options->state_directory);
 
-    const auto engine = Engine::start({.state_directory = options->state_directory,
-                                       .bus_socket = options->bus_socket,
-                                       .ancestor = options->ancestor,
-                                       .budget = config.budget,
-                                       .policy = lookup_in(config.policies)});
+    const EngineOptions setup{.state_directory = options->state_directory,
+                              .bus_socket = options->bus_socket,
+                              .ancestor = options->ancestor,
+                              .budget = config.budget,
+                              .policy = lookup_in(config.policies)};
+    const auto engine = options->stress ? start_stress(setup, *options->stress) : Engine::start(setup);
     bus::Service service(*engine, {.socket = options->bus_socket, .owner = options->owner, .reload = [&] {
                                        reload(*engine, *options);
                                    }});

@@ -31,6 +31,10 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
     app.add_option("--owner", options.owner, "Let this user control the private daemon")
         ->type_name("UID")
         ->needs(is_private);
+    std::uint64_t seed = 0;
+    auto* stress =
+        app.add_option("--stress", seed, "Test Halo with random configurations; see halo-tuning(7)");
+    stress->type_name("SEED")->needs(is_private);
     app.add_flag("-v,--verbose", options.verbose, "Log every decision");
 
     try {
@@ -46,6 +50,8 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         throw Error("--private: {} is not a process ID", ancestor);
     if (*is_private)
         options.ancestor = ancestor;
+    if (*stress)
+        options.stress = seed;
     options.state_directory = std::filesystem::absolute(state);
     options.bus_socket = socket.empty() ? bus::system_socket() : std::filesystem::absolute(socket);
     options.config_directories = system_config_directories;

@@ -16,6 +16,7 @@ struct DaemonOptions {
     std::vector<std::string> overrides;
     std::optional<pid_t> ancestor; ///< makes the daemon private
     uid_t owner = 0;
+    std::optional<std::uint64_t> stress; ///< the seed
     bool verbose = false;
 };
 

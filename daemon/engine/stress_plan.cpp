@@ -1,0 +1,162 @@
+#include "engine/stress_plan.hpp"
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "model/exclusion.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace halo::stress {
+namespace {
+
+constexpr std::size_t most_rounds = 3; // of instrumentation
+constexpr std::size_t least_compiles = 2;
+constexpr std::size_t most_compiles = 24;
+constexpr std::uint64_t chunks[] = {1, 1, 2, 7, 100};
+
+} // namespace
+
+std::string Version::describe() const {
+    return counted.empty() ? halo::describe(configuration) : "instrumented";
+}
+
+void Tally::add(const Subject& subject) {
+    const auto versions_run = std::ranges::count_if(subject.optimised, &Version::calls);
+    ++gates;
+    called += subject.turns != 0;
+    swapped += versions_run != 0;
+    declined += !subject.refusal.empty();
+    compiled += subject.optimised.size();
+    ran += versions_run;
+    failed += subject.failures.size();
+    turns += subject.turns;
+    for (const Version& version : subject.optimised)
+        calls += version.calls;
+}
+
+std::string Tally::describe() const {
+    return fmt::format(
+        "gates={} called={} swapped={} declined={} compiled={} ran={} failed={} calls={} turns={}", gates,
+        called, swapped, declined, compiled, ran, failed, calls, turns);
+}
+
+Plan::Plan(const Catalog& catalog, std::string name, TuneSettings settings, std::uint64_t seed)
+    : catalog_(catalog), name_(std::move(name)), settings_(std::move(settings)) {
+    // Programs differ in their draws, and each can be repeated without the others.
+    const std::string words = fmt::format("{} {}", seed, name_);
+    std::seed_seq sequence(words.begin(), words.end());
+    random_.seed(sequence);
+    for (const FunctionRecord& record : catalog.records()) {
+        const std::string symbol = record.gate ? catalog.symbol(record) : "";
+        if (record.gate == 0 || is_excluded(settings_.exclude, symbol))
+            continue;
+        const std::size_t suffix = std::min(symbol.find('.'), symbol.size());
+        subjects_.push_back({.record = &record,
+                             .name = short_name(symbol.substr(0, suffix)) + symbol.substr(suffix),
+                             .random = Random(random_()),
+                             .facts = {.root = record.entry}});
+    }
+}
+
+std::string Plan::title(const Subject& subject) const {
+    return fmt::format("{} in {}", subject.name, name_);
+}
+
+std::vector<Subject*> Plan::offer(std::size_t most) {
+    std::map<std::pair<unsigned, std::uint64_t>, Subject*> ranking;
+    for (Subject& subject : subjects_)
+        if (subject.refusal.empty())
+            ranking[{subject.offers * (subject.turns != 0 ? 1 : 4), random_()}] = &subject;
+    std::vector<Subject*> chosen;
+    for (auto each = ranking.begin(); each != ranking.end() && chosen.size() < most; ++each)
+        ++chosen.emplace_back(each->second)->offers;
+    return chosen;
+}
+
+bool Plan::wants_version(const Subject& subject) const {
+    const std::size_t compiles = subject.optimised.size() + subject.failures.size();
+    if (settings_.strategy == Strategy::JitOnce)
+        return compiles == 0;
+    return compiles < least_compiles || (compiles < most_compiles && !coverage_.covers(subject.space));
+}
+
+Job Plan::job(Subject& subject, JobKind kind) const {
+    subject.facts.chunk = chunks[subject.random() % std::size(chunks)];
+    return {.kind = kind,
+            .section = subject.facts,
+            .may_grow = subject.instrumented.size() < most_rounds,
+            .configuration = coverage_.draw(subject.space, subject.random),
+            .float_mode = settings_.float_mode,
+            .specialize = settings_.specialize,
+            .exclude = settings_.exclude};
+}
+
+std::variant<Version*, Job> Plan::next_turn(Subject& subject) {
+    Version* version = nullptr;
+    if (subject.turns % 3 != 0 && subject.refusal.empty()) {
+        if (subject.awaits_counts)
+            version = &subject.instrumented.back();
+        else if (subject.space.empty())
+            return job(subject, JobKind::Instrument);
+        else if (std::exchange(subject.is_fresh, false))
+            version = &subject.optimised.back();
+        else if (wants_version(subject))
+            return job(subject, JobKind::Optimise);
+        else if (!subject.optimised.empty())
+            version = &subject.optimised[subject.random() % subject.optimised.size()];
+    }
+    ++subject.turns;
+    return version;
+}
+
+void Plan::job_finished(Subject& subject, const Job& job, JobResult result) {
+    if (job.kind == JobKind::Harness) {
+        harness = std::move(result);
+    } else if (job.kind == JobKind::Optimise && result.image) {
+        subject.optimised.push_back({.image = std::move(*result.image), .configuration = job.configuration});
+        subject.is_fresh = true;
+    } else if (job.kind == JobKind::Optimise) {
+        subject.failures.push_back(fmt::format("{} ({})", result.error, describe(job.configuration)));
+    } else if (result.image && !result.members.empty()) {
+        subject.instrumented.push_back({.image = std::move(*result.image), .counted = result.members});
+        subject.awaits_counts = true;
+    } else if (result.shape.functions != 0) {
+        subject.facts.shape = result.shape;
+        subject.space = knob_space(result.shape, settings_);
+        coverage_.offer(subject.space);
+    } else {
+        subject.refusal = result.error.empty() ? "the compiler's output is malformed" : result.error;
+    }
+}
+
+void Plan::note_calls(const Subject& subject, Version& version, std::uint64_t calls) {
+    if (version.calls == 0 && calls != 0 && version.counted.empty())
+        coverage_.note_run(subject.space, version.configuration);
+    version.calls += calls;
+}
+
+void Plan::report(Tally& total) const {
+    Tally own;
+    for (const Subject& subject : subjects_) {
+        own.add(subject);
+        total.add(subject);
+        if (!subject.refusal.empty())
+            log::info("stress: declined: {}: {}", title(subject), subject.refusal);
+        for (const std::string& failure : subject.failures)
+            log::info("stress: failed: {}: {}", title(subject), failure);
+        for (const Version& version : subject.optimised)
+            log::debug("stress: version: {}: {} calls ({})", title(subject), version.calls,
+                       version.describe());
+    }
+    if (harness && !harness->image)
+        log::info("stress: failed: the harness of {}: {}", name_, harness->error);
+    const std::vector<std::string> missing = coverage_.missing();
+    if (!missing.empty())
+        log::debug("stress: not covered: {}: {}", name_, fmt::join(missing, " "));
+    log::info("stress: program: {}: {} knob_values={}/{}", name_, own.describe(),
+              coverage_.offered() - missing.size(), coverage_.offered());
+}
+
+} // namespace halo::stress
