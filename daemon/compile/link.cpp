@@ -140,6 +140,12 @@ private:
             case ELF::R_X86_64_PC32:
                 write(position, true, target, relocation.r_addend);
                 break;
+            case ELF::R_X86_64_PC64: // where the landing pads of a split function start
+                if (target.base != Base::Image)
+                    throw Error("the new code holds a 64-bit distance to the program");
+                support::endian::write64le(&image_.bytes[position],
+                                           target.offset + relocation.r_addend - position);
+                break;
             case ELF::R_X86_64_GOTPCREL:
             case ELF::R_X86_64_GOTPCRELX:
             case ELF::R_X86_64_REX_GOTPCRELX:
