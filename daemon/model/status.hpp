@@ -76,6 +76,7 @@ struct Status {
     std::vector<SectionStatus> sections;
     std::vector<ProcessStatus> ended; ///< the latest that a policy matched and that were left alone
     std::vector<Quarantine> quarantined;
+    bool partial = false; ///< the bus has left out what is not the caller's
 };
 
 } // namespace halo
