@@ -167,6 +167,9 @@ void Roster::revert(const std::string& target, Time now) {
     if (is_pid && !processes_.contains(std::stoi(target)))
         throw Error("halod has not seen a process with PID {}; haloctl status lists those that it has",
                     target);
+    const auto runs_it = [&](const auto& entry) { return entry.second.exe == target; };
+    if (!is_pid && !target.empty() && !custody_.knows(target) && std::ranges::none_of(processes_, runs_it))
+        throw Error("halod knows no program {}; haloctl status lists those that it does", target);
     custody_.revert(target);
     for (auto& [pid, process] : processes_) {
         if (custody_.is_reverted(process) && (process.heir || !process.instances.empty())) {
@@ -184,6 +187,8 @@ void Roster::end_reverts() {
 }
 
 void Roster::forget(const std::string& exe, Time now) {
+    if (!custody_.knows(exe))
+        throw Error("nothing is stored about {}; give the path that haloctl status shows", exe);
     for (auto& [pid, process] : processes_) {
         if (process.exe == exe || std::ranges::any_of(process.instances, [&](const auto& each) {
                 return each->program().exe() == exe;
