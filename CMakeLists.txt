@@ -43,6 +43,6 @@ foreach(part
     bpf shim policy
     daemon/base daemon/model daemon/format daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
     daemon/schedule daemon/store daemon/engine daemon/bus daemon/halod daemon/haloctl
-    packaging man tests)
+    packaging packaging/completions packaging/polkit man tests)
   add_subdirectory(${part})
 endforeach()

@@ -1,6 +1,7 @@
 #include "bus/client.hpp"
 
 #include "bus/names.hpp"
+#include "bus/raw.hpp"
 
 #include <sdbus-c++/sdbus-c++.h>
 
@@ -20,14 +21,15 @@ std::unique_ptr<sdbus::IConnection> connect(const std::filesystem::path& socket)
 } // namespace
 
 std::string call(const std::filesystem::path& socket, const std::string& method,
-                 const std::optional<std::string>& argument, Seconds timeout) {
+                 const std::optional<std::string>& argument, Seconds timeout, bool may_ask_password) {
     const auto connection = connect(socket);
     try {
         const auto proxy = sdbus::createProxy(*connection, service_name, object_path);
         auto message = proxy->createMethodCall(interface_name, method);
         if (argument)
             message << *argument;
-        auto reply = proxy->callMethod(message, timeout);
+        sd_bus_message_set_allow_interactive_authorization(raw(message), may_ask_password);
+        auto reply = proxy->callMethod(message, may_ask_password ? timeout + password_patience : timeout);
         std::string text;
         if (!reply.isEmpty())
             reply >> text;

@@ -16,7 +16,9 @@ public:
 };
 
 /// Makes one call to the halod on the bus at `socket`, and returns the string in the reply if there is one.
+/// If polkit may ask for a password, the time for that is added to `timeout`.
 std::string call(const std::filesystem::path& socket, const std::string& method,
-                 const std::optional<std::string>& argument = {}, Seconds timeout = 25s);
+                 const std::optional<std::string>& argument = {}, Seconds timeout = 25s,
+                 bool may_ask_password = false);
 
 } // namespace halo::bus

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/clock.hpp"
+
 #include <filesystem>
 #include <string>
 
@@ -8,6 +10,12 @@ namespace halo::bus {
 inline constexpr const char* service_name = "org.halo.Halo1";
 inline constexpr const char* object_path = "/org/halo/Halo1";
 inline constexpr const char* interface_name = "org.halo.Halo1";
+
+/// Polkit's actions.
+inline constexpr const char* manage_action = "org.halo.Halo1.manage";
+inline constexpr const char* inspect_action = "org.halo.Halo1.inspect";
+/// How long halod lets polkit ask for a password.
+inline constexpr Seconds password_patience = 2min;
 
 /// The socket in $DBUS_SYSTEM_BUS_ADDRESS, or else the well-known one.
 std::filesystem::path system_socket();

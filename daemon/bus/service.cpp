@@ -3,113 +3,205 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "bus/gatekeeper.hpp"
 #include "bus/names.hpp"
+#include "bus/raw.hpp"
 #include "bus/status_json.hpp"
 
-#include <sdbus-c++/sdbus-c++.h>
+#include <climits>
+#include <set>
+#include <thread>
 
 namespace halo::bus {
 namespace {
 
 /// Keeps a flood of calls from starving the engine.
 constexpr int calls_per_step = 32;
+/// Beyond the socket's buffer. Past this, replies and signals are dropped.
+constexpr std::uint64_t most_unsent_messages = 256;
+constexpr std::size_t most_guessers = 1024;
 constexpr Seconds retry_interval = 1s;
+constexpr Seconds connecting_interval = 20ms;
+
+constexpr const char* refused = "org.halo.Halo1.Error.Refused";
+constexpr const char* access_denied = "org.freedesktop.DBus.Error.AccessDenied";
+constexpr const char* limits_exceeded = "org.freedesktop.DBus.Error.LimitsExceeded";
+
+/// Waits for the bus.
+std::unique_ptr<sdbus::IConnection> take_name(const std::filesystem::path& socket) {
+    // Despite its name, this connects to any bus.
+    auto bus = sdbus::createSessionBusConnectionWithAddress(address_of(socket));
+    bus->requestName(service_name);
+    return bus;
+}
+
+struct Refusal {
+    const char* name;
+    std::string text;
+};
+
+Refusal refusal(Verdict verdict) {
+    switch (verdict) {
+    case Verdict::TooFast:
+        return {limits_exceeded,
+                fmt::format("halod answers a user at most {} times a second; call less often",
+                            Gatekeeper::calls_per_user)};
+    case Verdict::Busy:
+        return {limits_exceeded, "too many calls wait for polkit; try again later, or use sudo"};
+    case Verdict::NeedsPassword:
+        return {"org.freedesktop.DBus.Error.InteractiveAuthorizationRequired",
+                "controlling halod needs an administrator's password; run this in a terminal, or use sudo"};
+    case Verdict::NoPolkit:
+        return {access_denied,
+                "polkit is absent or did not answer, so only root may control halod; use sudo"};
+    default:
+        return {access_denied, fmt::format("polkit refuses you {}; use sudo", manage_action)};
+    }
+}
+
+Status visible_to(uid_t uid, Status status) {
+    const auto is_hidden = [&](const auto& entry) { return entry.uid != uid; };
+    std::erase_if(status.processes, is_hidden);
+    std::erase_if(status.ended, is_hidden);
+    std::erase_if(status.sections, is_hidden);
+    std::erase_if(status.quarantined, is_hidden);
+    // These name and quote files that may be for root's eyes only.
+    status.policies.clear();
+    for (std::string& error : status.config_errors)
+        error = "a configuration file; `sudo haloctl status` says which";
+    status.partial = true;
+    return status;
+}
 
 } // namespace
 
 class Service::Connection {
 public:
-    Connection(Control& control, const ServiceOptions& options)
-        : owner_(options.owner),
-          // Despite its name, this connects to any bus.
-          bus_(sdbus::createSessionBusConnectionWithAddress(address_of(options.socket))),
-          driver_(sdbus::createProxy(*bus_, "org.freedesktop.DBus", "/org/freedesktop/DBus")),
+    Connection(Service& service, std::unique_ptr<sdbus::IConnection> bus)
+        : service_(service), control_(service.control_), bus_(std::move(bus)),
+          gatekeeper_(*bus_, service.options_.owner, service.now_),
           object_(sdbus::createObject(*bus_, object_path)) {
-        bus_->setMethodCallTimeout(5s);
-
-        add("Status", {}, "s", {"json"}, [this, &control](auto& call, auto& reply) {
-            reply << status_to_json(visible_to(caller_of(call), control.status()));
-        });
-        add("Attach", {"token"}, "hh", {"arena", "ring"}, [&control](auto& call, auto& reply) {
-            const Regions regions = control.attach(argument_of(call));
-            reply << sdbus::UnixFd(regions.arena.get()) << sdbus::UnixFd(regions.ring.get());
-        });
-        add_verb("Pause", {}, [&control](auto&) { control.pause(); });
-        add_verb("Resume", {}, [&control](auto&) { control.resume(); });
-        add_verb("Revert", {"target"}, [&control](auto& call) { control.revert(argument_of(call)); });
-        add_verb("Forget", {"exe"}, [&control](auto& call) { control.forget(argument_of(call)); });
-        add_verb("Reload", {}, [&options](auto&) { options.reload(); });
+        add("Status", {}, "s", {"json"}, [this](auto& call, auto&) { tell_status(call); });
+        add("Attach", {"token"}, "hh", {"arena", "ring"},
+            [this](auto& call, auto& token) { attach(call, token); });
+        add_verb("Pause", {}, [this](auto&) { control_.pause(); });
+        add_verb("Resume", {}, [this](auto&) { control_.resume(); });
+        add_verb("Revert", {"target"}, [this](auto& target) { control_.revert(target); });
+        add_verb("Forget", {"exe"}, [this](auto& exe) { control_.forget(exe); });
+        add_verb("Reload", {}, [this](auto&) { service_.options_.reload(); });
+        for (const char* name : {"Swapped", "Reverted"})
+            object_->registerSignal(interface_name, name, "s", Names{"section"});
         object_->finishRegistration();
-        bus_->requestName(service_name);
+        raw_bus_ = sd_bus_message_get_bus(raw(object_->createSignal(interface_name, "Swapped")));
     }
+
+    /// Left to itself, sdbus-c++ would wait until the bus has taken all that is unsent.
+    ~Connection() { sd_bus_close(raw_bus_); }
 
     [[nodiscard]] sdbus::IConnection& bus() const { return *bus_; }
 
+    void announce(const Change& change) {
+        auto signal = object_->createSignal(interface_name,
+                                            change.kind == Change::Kind::Swapped ? "Swapped" : "Reverted");
+        signal << change.section;
+        if (has_room())
+            signal.send();
+    }
+
 private:
     using Names = std::vector<std::string>;
+    using Call = sdbus::MethodCall;
 
-    static std::string argument_of(sdbus::MethodCall& call) {
-        std::string argument;
-        call >> argument;
-        return argument;
+    [[nodiscard]] bool has_room() const {
+        std::uint64_t unsent = 0;
+        sd_bus_get_n_queued_write(raw_bus_, &unsent);
+        return unsent < most_unsent_messages;
     }
 
-    [[nodiscard]] uid_t caller_of(const sdbus::MethodCall& call) const {
-        auto question = driver_->createMethodCall("org.freedesktop.DBus", "GetConnectionUnixUser");
-        question << call.getSender();
-        std::uint32_t uid = -1;
-        driver_->callMethod(question) >> uid;
-        return uid;
+    /// A failure to send is the bus's, and shows at its next turn.
+    void refuse(const Call& call, const Refusal& refusal) const {
+        if (has_room())
+            sd_bus_reply_method_errorf(raw(call), refusal.name, "%s", refusal.text.c_str());
     }
 
-    [[nodiscard]] bool is_privileged(uid_t uid) const { return uid == 0 || uid == owner_; }
-
-    [[nodiscard]] Status visible_to(uid_t uid, Status status) const {
-        const auto is_hidden = [&](const auto& entry) { return entry.uid != uid && !is_privileged(uid); };
-        std::erase_if(status.processes, is_hidden);
-        std::erase_if(status.ended, is_hidden);
-        std::erase_if(status.sections, is_hidden);
-        return status;
+    /// Lets no exception unwind through sd-bus, which is C.
+    bool reply(const Call& call, const std::function<void(sdbus::MethodReply&)>& fill) const try {
+        auto message = call.createReply();
+        fill(message);
+        if (!call.doesntExpectReply() && has_room())
+            message.send();
+        return true;
+    } catch (const std::exception& error) {
+        refuse(call, {refused, printable(error.what())});
+        return false;
     }
 
-    /// All inputs are strings.
+    void tell_status(const Call& call) {
+        gatekeeper_.check(call, Right::Inspect, [this, call](uid_t uid, Verdict verdict) {
+            if (verdict == Verdict::TooFast)
+                return refuse(call, refusal(verdict));
+            reply(call, [&](auto& message) {
+                message << status_to_json(verdict == Verdict::Granted ? control_.status()
+                                                                      : visible_to(uid, control_.status()));
+            });
+        });
+    }
+
+    /// A process waits for this, so nobody is asked who it is.
+    void attach(const Call& call, const std::string& token) {
+        if (guessers_.contains(call.getSender()))
+            return refuse(call, {limits_exceeded, "this connection has already sent a wrong token"});
+        const bool attached = reply(call, [&](auto& message) {
+            const Regions regions = control_.attach(token);
+            message << sdbus::UnixFd(regions.arena.get()) << sdbus::UnixFd(regions.ring.get());
+        });
+        service_.has_acted_ |= attached;
+        if (guessers_.size() >= most_guessers)
+            guessers_.clear();
+        if (!attached)
+            guessers_.insert(call.getSender());
+    }
+
+    /// A method takes one string or nothing.
     void add(const char* name, const Names& inputs, const char* signature, const Names& outputs,
-             const std::function<void(sdbus::MethodCall&, sdbus::MethodReply&)>& answer) {
-        const auto handler = [answer](sdbus::MethodCall call) {
-            try {
-                auto reply = call.createReply();
-                answer(call, reply);
-                if (!call.doesntExpectReply())
-                    reply.send();
-            } catch (const sdbus::Error&) {
-                throw;
-            } catch (const std::exception& error) {
-                // Any other type would unwind through sd-bus, which is C.
-                throw sdbus::Error("org.halo.Halo1.Error.Refused", printable(error.what()));
-            }
+             const std::function<void(const Call&, const std::string&)>& answer) {
+        const auto handler = [this, answer, has_argument = !inputs.empty()](Call call) {
+            char* argument = nullptr;
+            if (has_argument)
+                call >> argument;
+            if (argument && strnlen(argument, PATH_MAX) == PATH_MAX)
+                refuse(call, {limits_exceeded,
+                              fmt::format("the argument is over the limit of {} bytes", PATH_MAX - 1)});
+            else
+                answer(call, argument ? argument : "");
         };
         object_->registerMethod(interface_name, name, std::string(inputs.size(), 's'), inputs, signature,
                                 outputs, handler);
     }
 
-    void add_verb(const char* name, const Names& inputs, const std::function<void(sdbus::MethodCall&)>& act) {
-        add(name, inputs, "", {}, [this, act](auto& call, auto&) {
-            if (!is_privileged(caller_of(call)))
-                throw sdbus::Error("org.freedesktop.DBus.Error.AccessDenied",
-                                   "only root may control halod; use sudo");
-            act(call);
+    void add_verb(const char* name, const Names& inputs, const std::function<void(const std::string&)>& act) {
+        add(name, inputs, "", {}, [this, act](const Call& call, const std::string& argument) {
+            gatekeeper_.check(call, Right::Manage, [this, act, call, argument](uid_t, Verdict verdict) {
+                if (verdict != Verdict::Granted)
+                    return refuse(call, refusal(verdict));
+                service_.has_acted_ = true;
+                reply(call, [&](auto&) { act(argument); });
+            });
         });
     }
 
-    uid_t owner_;
+    Service& service_;
+    Control& control_;
     std::unique_ptr<sdbus::IConnection> bus_;
-    std::unique_ptr<sdbus::IProxy> driver_;
+    sd_bus* raw_bus_ = nullptr;
+    Gatekeeper gatekeeper_;
     std::unique_ptr<sdbus::IObject> object_;
+    std::set<std::string> guessers_; ///< the runtime makes one call on a connection
 };
 
 Service::Service(Control& control, ServiceOptions options) : control_(control), options_(std::move(options)) {
     try {
-        connection_ = std::make_unique<Connection>(control_, options_);
+        connection_ = std::make_unique<Connection>(*this, take_name(options_.socket));
     } catch (const sdbus::Error& error) {
         const std::string& name = error.getName();
         throw Error("cannot serve {} on the bus at {}: {}; {}", service_name, options_.socket.string(),
@@ -122,20 +214,36 @@ Service::Service(Control& control, ServiceOptions options) : control_(control), 
 
 Service::~Service() = default;
 
+void Service::reconnect() {
+    retry_at_ = now_ + connecting_interval;
+    if (!connecting_.valid()) {
+        // A bus can accept and then say nothing, as while systemd holds its socket.
+        std::packaged_task task([socket = options_.socket] { return take_name(socket); });
+        connecting_ = task.get_future();
+        std::thread(std::move(task)).detach();
+    } else if (connecting_.wait_for(0s) == std::future_status::ready) {
+        connection_ = std::make_unique<Connection>(*this, connecting_.get());
+        log::info("back on the bus");
+    }
+}
+
 Time Service::step(Time now) {
-    if (!connection_ && now < retry_at_)
-        return retry_at_;
+    now_ = now;
+    has_acted_ = false;
     try {
-        if (!connection_) {
-            connection_ = std::make_unique<Connection>(control_, options_);
-            log::info("back on the bus");
-        }
+        if (!connection_ && now >= retry_at_)
+            reconnect();
         int calls = 0;
-        while (calls < calls_per_step && connection_->bus().processPendingRequest())
+        while (connection_ && calls < calls_per_step && connection_->bus().processPendingRequest())
             ++calls;
+        const std::vector<Change> changes = control_.take_changes();
+        if (!connection_)
+            return retry_at_;
+        for (const Change& change : changes)
+            connection_->announce(change);
         const auto wait = connection_->bus().getEventLoopPollData();
         wanted_ = {.fd = wait.fd, .events = wait.events};
-        // The deadline is on the steady clock: zero while messages are queued, else beyond any horizon.
+        // The deadline is on the steady clock: zero while messages are queued, else a question's or none.
         return Time(Seconds(static_cast<double>(wait.timeout_usec) / 1e6));
     } catch (const sdbus::Error& error) {
         log::write(connection_ ? log::Level::Warning : log::Level::Debug,

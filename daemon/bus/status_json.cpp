@@ -16,7 +16,15 @@ constexpr int version = 1;
 void daemon_fields(auto& status, auto field) {
     field("pid", status.pid);
     field("paused", status.paused);
+    field("partial", status.partial);
+    field("started", status.started);
     field("budget_cpu", status.budget_cpu);
+    field("budget_memory", status.budget_memory);
+    field("memory", status.memory);
+    field("cpu_percent", status.cpu_percent);
+    field("backing_off", status.backing_off);
+    field("policies", status.policies);
+    field("config_errors", status.config_errors);
     field("cpu_seconds", status.cpu_seconds);
     field("saved_seconds", status.saved_seconds);
     field("lost_seconds", status.lost_seconds);
@@ -30,6 +38,7 @@ void process_fields(auto& process, auto field) {
     field("state", process.state);
     field("reason", process.reason);
     field("policy", process.policy);
+    field("unit", process.unit);
 }
 
 void section_fields(auto& section, auto field) {
@@ -44,6 +53,16 @@ void section_fields(auto& section, auto field) {
     field("cpu_percent", section.cpu_percent);
     field("functions", section.functions);
     field("configuration", section.configuration);
+}
+
+void quarantine_fields(auto& quarantine, auto field) {
+    field("uid", quarantine.uid);
+    field("exe", quarantine.exe);
+    field("section", quarantine.section);
+    field("root", quarantine.root);
+    field("configuration", quarantine.configuration);
+    field("signal", quarantine.signal);
+    field("time", quarantine.time);
 }
 
 struct Write {
@@ -75,7 +94,8 @@ std::string status_to_json(const Status& status) {
     Json json{{"version", version},
               {"processes", Json::array()},
               {"sections", Json::array()},
-              {"ended", Json::array()}};
+              {"ended", Json::array()},
+              {"quarantined", Json::array()}};
     daemon_fields(status, Write{json["daemon"]});
     for (const ProcessStatus& process : status.processes)
         process_fields(process, Write{json["processes"].emplace_back()});
@@ -83,6 +103,8 @@ std::string status_to_json(const Status& status) {
         process_fields(process, Write{json["ended"].emplace_back()});
     for (const SectionStatus& section : status.sections)
         section_fields(section, Write{json["sections"].emplace_back()});
+    for (const Quarantine& quarantine : status.quarantined)
+        quarantine_fields(quarantine, Write{json["quarantined"].emplace_back()});
     return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
@@ -99,6 +121,8 @@ Status status_from_json(std::string_view text) {
             process_fields(status.processes.emplace_back(), Read{process});
         for (const Json& section : json.at("sections"))
             section_fields(status.sections.emplace_back(), Read{section});
+        for (const Json& quarantine : json.at("quarantined"))
+            quarantine_fields(status.quarantined.emplace_back(), Read{quarantine});
         return status;
     } catch (const Json::exception& error) {
         throw Error("cannot read halod's status ({}); restart it if Halo was upgraded", error.what());

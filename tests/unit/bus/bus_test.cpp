@@ -2,6 +2,7 @@
 #include "bus/names.hpp"
 #include "bus/service.hpp"
 #include "bus/status_json.hpp"
+#include "tests/unit/bus/peer.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/prctl.h>
@@ -12,11 +13,15 @@
 #include <cmath>
 #include <csignal>
 #include <fstream>
+#include <list>
+#include <regex>
+#include <set>
 
 namespace halo::bus {
 namespace {
 
 namespace fs = std::filesystem;
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -27,21 +32,31 @@ constexpr uid_t stranger = 65534;
 
 struct Recorder : Control {
     [[nodiscard]] Status status() const override {
+        ++statuses;
         return {
+            .policies = {"secret.toml"},
+            .config_errors = {"secret.toml:1"},
             .processes = {{.pid = 10, .uid = 0, .exe = "/bad\xff\xEF\xBF\xBE"}, {.pid = 11, .uid = stranger}},
-            .sections = {{.id = "of root", .uid = 0}}};
+            .sections = {{.id = "of root", .uid = 0}},
+            .ended = {{.exe = "/secret"}},
+            .quarantined = {{.exe = "/secret"}, {.uid = stranger, .exe = "/own"}}};
     }
+    std::vector<Change> take_changes() override { return std::exchange(changes, {}); }
     void pause() override { calls.emplace_back("pause"); }
     void resume() override { calls.emplace_back("resume"); }
     void revert(const std::string& target) override { calls.push_back("revert " + target); }
     void forget(const std::string& exe) override { throw Error("nothing is stored about {}\xff", exe); }
     Regions attach(std::string_view token) override {
+        ++attaches;
         if (token != "secret")
             throw Error("unknown token");
         return {Descriptor::in_memory("arena", "arena"), Descriptor::in_memory("ring", "ring")};
     }
 
     std::vector<std::string> calls;
+    std::vector<Change> changes;
+    mutable int statuses = 0;
+    int attaches = 0;
 };
 
 /// A real bus that is as strict as the system's, with the policy file that Halo ships.
@@ -55,14 +70,19 @@ protected:
         std::ofstream(directory / "bus.conf") << "<busconfig><listen>" << address_of(socket) << R"(</listen>
             <policy context="default">
               <allow user="*"/> <allow receive_sender="*"/> <allow send_destination="org.freedesktop.DBus"/>
-              <allow send_type="method_return"/> <allow send_type="error"/>
+              <allow send_type="method_return"/> <allow send_type="error"/> <allow send_type="signal"/>
             </policy>
-            <include>)" HALO_BUS_POLICY "</include></busconfig>";
+            <policy user="root">
+              <allow own="org.freedesktop.PolicyKit1"/> <allow send_destination="org.freedesktop.PolicyKit1"/>
+            </policy>
+            <include>)" SOURCE_DIRECTORY "/packaging/org.halo.Halo1.conf</include></busconfig>";
         start_bus();
         service.emplace(engine, options);
     }
 
     void TearDown() override {
+        authority.reset();
+        peers.clear();
         service.reset();
         stop_bus();
         fs::remove_all(directory);
@@ -94,6 +114,7 @@ protected:
 
     void stop_bus() {
         if (const pid_t pid = std::exchange(bus_pid, 0)) {
+            kill(pid, SIGCONT);
             kill(pid, SIGTERM);
             waitpid(pid, nullptr, 0);
         }
@@ -125,11 +146,42 @@ protected:
         return as(uid, [&] { return call(socket, method, argument); });
     }
 
+    Peer& connect(uid_t uid) { return peers.emplace_back(socket, uid); }
+
+    void serve_until(const std::function<bool()>& condition) {
+        for (const Time started = Clock::now(); !condition(); usleep(200)) {
+            if (Clock::now() > started + 60s)
+                throw Error("gave up waiting");
+            service->step(now);
+            for (Peer& peer : peers)
+                peer.process();
+            if (authority)
+                authority->process();
+        }
+    }
+
+    /// Waits for the peer's message with this number, counted from 1.
+    std::string heard(const Peer& peer, std::size_t number) {
+        serve_until([&] { return peer.heard.size() >= number; });
+        return peer.heard[number - 1];
+    }
+
+    std::string question(std::size_t index) {
+        serve_until([&] { return authority->questions.size() > index; });
+        return authority->questions[index];
+    }
+
+    void wait_for_the_connection() {
+        serve_until([&] { return now += 100ms, service->wanted().fd >= 0; });
+    }
+
     const fs::path directory = fmt::format("/tmp/halo bus,{}", getpid());
     const fs::path socket = directory / "socket";
     Recorder engine;
     const ServiceOptions options{socket, owner, [this] { engine.calls.emplace_back("reload"); }};
     std::optional<Service> service;
+    std::list<Peer> peers;
+    std::optional<Authority> authority;
     pid_t bus_pid = 0;
     Time now = Clock::now();
 };
@@ -140,10 +192,15 @@ TEST_F(Bus, UsersSeeOnlyTheirOwn) {
         EXPECT_EQ(all.processes.size(), 2);
         EXPECT_EQ(all.processes.at(0).exe, "/bad\uFFFD\xEF\xBF\xBE");
         EXPECT_EQ(all.sections.size(), 1);
+        EXPECT_FALSE(all.partial);
     }
     const Status own = status_from_json(ask(stranger, "Status"));
     EXPECT_THAT(own.processes, ElementsAre(testing::Field(&ProcessStatus::pid, 11)));
     EXPECT_THAT(own.sections, IsEmpty());
+    EXPECT_THAT(own.quarantined, ElementsAre(testing::Field(&Quarantine::exe, "/own")));
+    EXPECT_EQ(own.config_errors.size(), 1);
+    EXPECT_TRUE(own.partial);
+    EXPECT_THAT(status_to_json(own), testing::Not(HasSubstr("secret")));
 }
 
 TEST_F(Bus, ControlNeedsRootOrTheOwner) {
@@ -181,10 +238,13 @@ TEST_F(Bus, ServiceOutlivesARestartOfTheBus) {
     EXPECT_GT(service->step(now), now);
     EXPECT_LT(service->wanted().fd, 0);
     EXPECT_THROW(call(socket, "Pause"), NoDaemon);
-    now = service->step(service->step(now));
+    engine.changes.resize(1);
+    now = service->step(now);
+    EXPECT_THAT(engine.changes, IsEmpty());
+    now = service->step(now);
 
     start_bus();
-    service->step(now);
+    wait_for_the_connection();
     EXPECT_EQ(ask(0, "Pause"), "");
 }
 
@@ -195,23 +255,228 @@ TEST_F(Bus, ThereIsOneDaemonOrNone) {
     EXPECT_THROW(call(socket, "Status"), NoDaemon);
 }
 
+TEST_F(Bus, NeverWaitsForAStoppedBus) {
+    Peer& root = connect(0);
+    while (service->step(now) <= now) {
+    }
+    root.send("Pause");
+    pollfd arrived = service->wanted();
+    poll(&arrived, 1, -1);
+    kill(bus_pid, SIGSTOP);
+    // It cannot learn who calls, and has more to announce than a socket holds.
+    engine.changes.assign(2000, {.section = std::string(16384, 'x')});
+    service->step(now);
+    EXPECT_THAT(engine.calls, IsEmpty());
+    EXPECT_NE(service->wanted().events & POLLOUT, 0);
+    kill(bus_pid, SIGCONT);
+    serve_until([&] { return !engine.calls.empty(); });
+
+    kill(bus_pid, SIGSTOP);
+    engine.changes.assign(2000, {.section = std::string(16384, 'x')});
+    service->step(now);
+    service.reset();
+}
+
+TEST_F(Bus, NeverWaitsForANewBusThatIsSilent) {
+    stop_bus();
+    now = service->step(now);
+    start_bus();
+    kill(bus_pid, SIGSTOP);
+    for (int turn = 0; turn < 10; ++turn)
+        now = service->step(now);
+    EXPECT_LT(service->wanted().fd, 0);
+    kill(bus_pid, SIGCONT);
+    wait_for_the_connection();
+}
+
+TEST_F(Bus, AnyoneHearsOfSwapsAndReverts) {
+    Peer& listener = connect(stranger);
+    listener.listen();
+    engine.changes = {{Change::Kind::Swapped, "1a"}, {Change::Kind::Reverted, "2b"}};
+    heard(listener, 2);
+    EXPECT_THAT(listener.heard, ElementsAre("Swapped 1a", "Reverted 2b"));
+}
+
+TEST_F(Bus, PolkitDecidesWhoElseMayControl) {
+    authority.emplace(socket);
+    Peer& user = connect(stranger);
+    user.send("Pause");
+    EXPECT_EQ(question(0), "system-bus-name name=" + user.unique_name + " org.halo.Halo1.manage 0");
+    authority->answer(0, false, true);
+    EXPECT_THAT(heard(user, 1), HasSubstr("InteractiveAuthorizationRequired"));
+
+    user.send("Pause", nullptr, true);
+    EXPECT_THAT(question(1), testing::EndsWith("manage 1"));
+    authority->answer(1, false);
+    EXPECT_THAT(heard(user, 2), AllOf(HasSubstr("AccessDenied"), HasSubstr("use sudo")));
+    EXPECT_THAT(engine.calls, IsEmpty());
+
+    user.send("Revert", "7", true);
+    question(2);
+    authority->answer(2, true);
+    EXPECT_EQ(heard(user, 3), "");
+    EXPECT_THAT(engine.calls, ElementsAre("revert 7"));
+}
+
+TEST_F(Bus, PolkitDecidesWhoElseSeesAllButNeverAsksForAPassword) {
+    authority.emplace(socket);
+    Peer& user = connect(stranger);
+    for (const bool authorized : {false, true}) {
+        user.send("Status", nullptr, true);
+        EXPECT_THAT(question(authorized), testing::EndsWith("org.halo.Halo1.inspect 0"));
+        authority->answer(authorized, authorized, !authorized);
+        EXPECT_EQ(status_from_json(heard(user, authorized + 1)).processes.size(), authorized ? 2 : 1);
+    }
+}
+
+TEST_F(Bus, NobodyWaitsBehindAPassword) {
+    authority.emplace(socket);
+    Peer& user = connect(stranger);
+    for (int call = 0; call < 5; ++call)
+        user.send("Pause", nullptr, true);
+    EXPECT_THAT(heard(user, 1), HasSubstr("too many calls wait for polkit"));
+    user.send("Status");
+    EXPECT_TRUE(status_from_json(heard(user, 2)).partial);
+    EXPECT_EQ(ask(0, "Resume"), "");
+    question(3);
+    EXPECT_EQ(authority->questions.size(), 4);
+
+    authority.reset();
+    EXPECT_THAT(heard(user, 6), HasSubstr("polkit is absent or did not answer"));
+    EXPECT_THAT(engine.calls, ElementsAre("resume"));
+}
+
+TEST_F(Bus, TheClientAllowsAPasswordOnlyIfToldTo) {
+    authority.emplace(socket);
+    for (const bool allowed : {false, true}) {
+        pid_t pid = 0;
+        const Descriptor output = start(pid, [&] {
+            if (setuid(stranger) == 0)
+                call(socket, "Pause", {}, 60s, allowed);
+        });
+        EXPECT_THAT(question(allowed), testing::EndsWith(allowed ? "manage 1" : "manage 0"));
+        authority->answer(allowed, true);
+        serve_until([&] { return waitpid(pid, nullptr, WNOHANG) == pid; });
+    }
+}
+
+TEST_F(Bus, StatusIsRationedForEachUserAndForAll) {
+    const auto flood = [&](uid_t uid) {
+        const int before = engine.statuses;
+        // A new connection earns nothing.
+        for (int connection = 0; connection < 3; ++connection) {
+            Peer& peer = connect(uid);
+            for (int call = 1; call <= 10; ++call) {
+                peer.send("Status");
+                EXPECT_THAT(heard(peer, call), AnyOf(HasSubstr("version"), HasSubstr("LimitsExceeded")));
+            }
+        }
+        return engine.statuses - before;
+    };
+    for (const uid_t uid : {2, 3, 4, 5, 6})
+        EXPECT_EQ(flood(uid), 20);
+    EXPECT_EQ(flood(stranger), 0);
+    EXPECT_EQ(flood(0), 30);
+    now += 1s;
+    EXPECT_EQ(flood(2), 10);
+}
+
+TEST_F(Bus, AConnectionGetsOneGuessAtAToken) {
+    Peer& guesser = connect(stranger);
+    for (int call = 0; call < 100; ++call)
+        guesser.send("Attach", "guess");
+    Peer& process = connect(stranger);
+    process.send("Attach", "secret");
+    EXPECT_EQ(heard(process, 1), "hh");
+    heard(guesser, 100);
+    EXPECT_THAT(guesser.heard, Each(HasSubstr("token")));
+    EXPECT_EQ(engine.attaches, 2);
+}
+
+TEST_F(Bus, LongArgumentsAreRefused) {
+    for (const char* method : {"Attach", "Revert", "Forget"})
+        EXPECT_THAT(ask(0, method, std::string(1 << 20, 'x')), HasSubstr("over the limit of 4095 bytes"));
+    EXPECT_THAT(engine.calls, IsEmpty());
+    EXPECT_EQ(engine.attaches, 0);
+}
+
+using Set = std::set<std::string>;
+
+/// The first group of each match.
+Set all_of(const std::string& text, const char* pattern) {
+    const std::regex expression(pattern);
+    return {std::sregex_token_iterator(text.begin(), text.end(), expression, 1),
+            std::sregex_token_iterator()};
+}
+
+std::string manual() {
+    return read_file(SOURCE_DIRECTORY "/man/halo-bus.5.md");
+}
+
+TEST_F(Bus, IntrospectionAgreesWithTheManual) {
+    Peer& user = connect(stranger);
+    user.send("Introspect");
+    const std::string xml = heard(user, 1);
+    std::istringstream lines(xml.substr(xml.find("<interface name=\"org.halo.Halo1\">")));
+    Set members;
+    std::string name;
+    std::string lists[2]; // in and out
+    for (std::string line; std::getline(lines, line);) {
+        if (std::smatch found;
+            std::regex_search(line, found, std::regex(R"re(<(method|signal) name="(\w+)")re"))) {
+            name = found[2];
+        } else if (std::regex_search(line, found, std::regex(R"re(<arg type="(\w+)"(?: name="(\w+)")?)re"))) {
+            std::string& list = lists[line.find("\"out\"") != line.npos];
+            list += fmt::format("{}{} {}", list.empty() ? "" : ", ", found.str(1), found.str(2));
+        } else if (std::regex_search(line, std::regex("</(method|signal)>"))) {
+            members.insert(
+                fmt::format("{}({}){}", name, lists[0], lists[1].empty() ? "" : " -> (" + lists[1] + ")"));
+            lists[0] = lists[1] = "";
+        }
+    }
+    EXPECT_EQ(members.size(), 9);
+    EXPECT_EQ(members, all_of(manual(), R"(`([A-Z]\w+\([^`]*)`)"));
+}
+
+TEST(Polkit, TheActionsAreDeclaredAndDocumented) {
+    const Set actions{manage_action, inspect_action};
+    EXPECT_EQ(
+        all_of(read_file(SOURCE_DIRECTORY "/packaging/polkit/org.halo.Halo1.policy"), "<action id=\"(.*)\">"),
+        actions);
+    EXPECT_EQ(all_of(manual(), R"(`(org\.halo\.Halo1\.[a-z]+)`)"), actions);
+}
+
 TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
-    const std::string json = status_to_json(
-        {.pid = 412,
-         .paused = true,
-         .budget_cpu = 0.5,
-         .cpu_seconds = 3.25,
-         .saved_seconds = 9,
-         .lost_seconds = 1,
-         .processes = {{977, 33, "/app", 98, "tuning", {}, "a.toml"}},
-         .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1"}}});
-    EXPECT_EQ(json,
-              R"({"daemon":{"budget_cpu":0.5,"cpu_seconds":3.25,"lost_seconds":1.0,"paused":true,"pid":412,)"
-              R"("saved_seconds":9.0},"ended":[],"processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,)"
-              R"("policy":"a.toml","reason":null,"state":"tuning","uid":33}],"sections":[{)"
-              R"("configuration":"polly=1","cpu_percent":80.0,"exe":"/app","functions":4,"id":"id",)"
-              R"("reason":"why","root":"handle","speedup":1.5,"state":"tuned","trials":17,"uid":33}],)"
-              R"("version":1})");
+    const Status status{.pid = 412,
+                        .paused = true,
+                        .started = 1,
+                        .budget_cpu = 0.5,
+                        .budget_memory = 2,
+                        .memory = 3,
+                        .cpu_percent = 4,
+                        .backing_off = "pressure",
+                        .policies = {"a.toml"},
+                        .config_errors = {"b.toml"},
+                        .cpu_seconds = 3.25,
+                        .saved_seconds = 9,
+                        .lost_seconds = 1,
+                        .processes = {{977, 33, "/app", 98, "tuning", {}, "a.toml", "a.service"}},
+                        .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1"}},
+                        .quarantined = {{33, "/app", "id", "handle", "polly=1", "SIGSEGV", 5}},
+                        .partial = true};
+    const std::string json = status_to_json(status);
+    EXPECT_EQ(
+        json,
+        R"({"daemon":{"backing_off":"pressure","budget_cpu":0.5,"budget_memory":2,"config_errors":["b.toml"],)"
+        R"("cpu_percent":4.0,"cpu_seconds":3.25,"lost_seconds":1.0,"memory":3,"partial":true,"paused":true,)"
+        R"("pid":412,"policies":["a.toml"],"saved_seconds":9.0,"started":1},"ended":[],)"
+        R"("processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,"policy":"a.toml","reason":null,)"
+        R"("state":"tuning","uid":33,"unit":"a.service"}],"quarantined":[{"configuration":"polly=1",)"
+        R"("exe":"/app","root":"handle","section":"id","signal":"SIGSEGV","time":5,"uid":33}],"sections":[{)"
+        R"("configuration":"polly=1","cpu_percent":80.0,"exe":"/app","functions":4,"id":"id",)"
+        R"("reason":"why","root":"handle","speedup":1.5,"state":"tuned","trials":17,"uid":33}],)"
+        R"("version":1})");
+    EXPECT_THAT(all_of(manual(), R"(`(\w+)`)"), testing::IsSupersetOf(all_of(json, R"re("(\w+)":)re")));
     EXPECT_EQ(status_to_json(status_from_json(json)), json);
     EXPECT_EQ(status_from_json(status_to_json({.sections = {{.speedup = NAN}}})).sections.at(0).speedup, 1);
     EXPECT_THROW(status_from_json("{}"), Error);

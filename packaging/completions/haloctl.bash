@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+
+_haloctl() {
+    local current=${COMP_WORDS[COMP_CWORD]} verb='' words i
+    for ((i = 1; i < COMP_CWORD; ++i)); do
+        case ${COMP_WORDS[i]} in
+        --)
+            declare -F _command_offset >/dev/null && _command_offset $((i + 1))
+            return
+            ;;
+        --state | --set)
+            # Bash splits --state=DIR into three words.
+            [[ ${COMP_WORDS[++i]} == = ]] && ((++i))
+            ((i < COMP_CWORD)) || return
+            ;;
+        -*) ;;
+        *) verb=${verb:-${COMP_WORDS[i]}} ;;
+        esac
+    done
+
+    case $verb in
+    '') words='--json --no-ask-password --version' ;;
+    status | check | doctor) words='--json' ;;
+    run) words='--set --verbose --' ;;
+    *) words='--no-ask-password' ;;
+    esac
+    if [[ $current == -* ]]; then
+        words+=' --state --help'
+    elif [[ -z $verb ]]; then
+        words='status run pause resume revert forget reload check doctor'
+    else
+        return # to the default, which is file names
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _haloctl haloctl

@@ -1,0 +1,30 @@
+#compdef haloctl
+
+local curcontext=$curcontext state line
+local -a common=('--state=[the state directory of a private daemon]:directory:_directories' '--help[show help]')
+local json='--json[print JSON]' quiet='--no-ask-password[never let polkit ask for a password]'
+local -a verbs=(
+  'status:show the budget, hot processes and speed-ups'
+  'run:run a command under a private daemon'
+  'pause:stop experiments'
+  'resume:start experiments again'
+  'revert:go back to the original code'
+  'forget:drop what is stored about a program'
+  'reload:reread the configuration'
+  'check:validate configuration files'
+  'doctor:say what this machine or a program lacks'
+)
+
+_arguments -C $common $json $quiet '--version[show the version]' '1:verb:->verb' '*::argument:->argument' && return
+
+case $state:$words[1] in
+  verb:*) _describe verb verbs ;;
+  *:status) _arguments $common $json ;;
+  *:run) _arguments -S $common '*--set=[override a setting]:TABLE.KEY=VALUE: ' \
+    '(-v --verbose)'{-v,--verbose}'[log every decision]' '*:::command:_normal' ;;
+  *:revert) _arguments $common $quiet '1:process or program:{_alternative pids:process:_pids files:program:_files}' ;;
+  *:forget) _arguments $common $quiet '1:program:_files' ;;
+  *:check) _arguments $common $json '*:file:_files -g "*.toml"' ;;
+  *:doctor) _arguments $common $json '1:program:_files' ;;
+  *) _arguments $common $quiet ;;
+esac

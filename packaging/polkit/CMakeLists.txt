@@ -1,0 +1,1 @@
+install(FILES org.halo.Halo1.policy DESTINATION share/polkit-1/actions)
