@@ -104,7 +104,8 @@ private:
     Time due_ = Time::max();
 };
 
-void wait_until(Time due, std::vector<pollfd> wanted, const std::vector<int>& readable) {
+/// Returns whether one of `readable` is.
+bool wait_until(Time due, std::vector<pollfd> wanted, const std::vector<int>& readable) {
     for (const int fd : readable)
         wanted.push_back({.fd = fd, .events = POLLIN});
     const Seconds wait = std::clamp<Seconds>(due - Clock::now(), 0s, 1h);
@@ -112,19 +113,28 @@ void wait_until(Time due, std::vector<pollfd> wanted, const std::vector<int>& re
     const timespec timeout{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
     if (ppoll(wanted.data(), wanted.size(), &timeout, nullptr) < 0 && errno != EINTR)
         throw Error("cannot wait for events: {}", std::strerror(errno));
+    return std::any_of(wanted.end() - std::ssize(readable), wanted.end(),
+                       [](pollfd each) { return each.revents; });
 }
 
 void serve(Engine& engine, bus::Service& service, const Descriptor& signals, const DaemonOptions& options) {
     Watchdog watchdog;
+    Time engine_due;
     while (true) {
-        // The bus goes first, so that the engine acts at once on what a call changed.
-        const Time due =
-            std::min({service.step(Clock::now()), engine.step(Clock::now()), watchdog.step(Clock::now())});
-        wait_until(due, {service.wanted(), {.fd = signals.get(), .events = POLLIN}}, engine.descriptors());
+        // Anyone can wake this loop with calls, so the engine steps only for a cause of its own.
+        if (const Time now = Clock::now(); now >= engine_due)
+            engine_due = engine.step(now);
+        // The bus goes second, to announce at once what the engine has changed.
+        const Time due = std::min({service.step(Clock::now()), watchdog.step(Clock::now()), engine_due});
+        if (service.has_acted() ||
+            wait_until(due, {service.wanted(), {.fd = signals.get(), .events = POLLIN}},
+                       engine.descriptors()))
+            engine_due = {};
 
         while (const unsigned number = next_signal(signals)) {
             if (number != SIGHUP)
                 return;
+            engine_due = {};
             try {
                 reload(engine, options);
             } catch (const Error& error) {
