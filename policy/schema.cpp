@@ -216,11 +216,11 @@ Settings validate(const std::vector<Assignment>& assignments, Scope scope, Setti
     return settings;
 }
 
-std::vector<std::string> describe(const Settings& settings, Scope scope) {
-    std::vector<std::string> lines;
+std::vector<std::pair<std::string, std::string>> describe(const Settings& settings, Scope scope) {
+    std::vector<std::pair<std::string, std::string>> lines;
     for (const Key& key : keys)
         if (const std::string value = key.get(settings); key.belongs_in(scope) && !value.empty())
-            lines.push_back(fmt::format("{}.{} = {}", key.table, key.name, value));
+            lines.emplace_back(fmt::format("{}.{}", key.table, key.name), value);
     return lines;
 }
 

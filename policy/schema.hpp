@@ -18,7 +18,7 @@ enum class Scope { PolicyFile, DaemonFile, CommandLine };
 /// `settings` after `assignments`. The first wrong one throws, with its origin, its key and the remedy.
 Settings validate(const std::vector<Assignment>& assignments, Scope scope, Settings settings = {});
 
-/// For people: the keys of a file with the values in force, one `TABLE.KEY = VALUE` for each.
-std::vector<std::string> describe(const Settings& settings, Scope scope);
+/// For people: the keys of a file with the values in force, as pairs of "TABLE.KEY" and text.
+std::vector<std::pair<std::string, std::string>> describe(const Settings& settings, Scope scope);
 
 } // namespace halo

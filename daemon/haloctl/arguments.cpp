@@ -26,14 +26,24 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
         return command;
     };
     const auto add_json = [&](CLI::App* command) {
-        command->add_flag_callback("--json", [&] { arguments.json = true; }, "Print the status as JSON");
+        command->add_flag_callback("--json", [&] { arguments.json = true; }, "Print JSON");
+        return command;
     };
     const auto verb = [&](const char* name, const char* help) {
         return add_state(app.add_subcommand(name, help)->group("Verbs"));
     };
+    const auto add_no_password = [&](CLI::App* command) {
+        command->add_flag_callback(
+            "--no-ask-password", [&] { arguments.may_ask_password = false; },
+            "Never let polkit ask for a password");
+        return command;
+    };
+    const auto control = [&](const char* name, const char* help) {
+        return add_no_password(verb(name, help));
+    };
     const auto add_target = [&](const std::string& target) { arguments.operands = {target}; };
 
-    add_json(add_state(&app));
+    add_no_password(add_json(add_state(&app)));
     add_json(verb("status", "Show the budget, hot processes and speed-ups (the default)"));
     CLI::App* const run = verb("run", "Run `-- CMD...` under a private daemon, and tune all its processes");
     run->prefix_command();
@@ -43,16 +53,18 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     run->add_flag(fmt::format("--stress{{{}}}", std::random_device()()), arguments.stress,
                   "Test Halo with random configurations; --stress=SEED repeats a run");
     run->add_flag("-v,--verbose", arguments.verbose, "Log every decision");
-    verb("pause", "Stop experiments; the winners stay in");
-    verb("resume", "Start experiments again");
-    verb("revert", "Go back to the original code, until `resume`")
+    control("pause", "Stop experiments; the winners stay in");
+    control("resume", "Start experiments again");
+    control("revert", "Go back to the original code, until `resume`")
         ->add_option_function<std::string>("TARGET", add_target, "A PID or a program; by default, all");
-    verb("forget", "Drop what is stored about a program")
+    control("forget", "Drop what is stored about a program")
         ->add_option_function<std::string>("EXE", add_target, "The program's path")
         ->required();
-    verb("reload", "Reread the configuration");
-    verb("check", "Validate configuration files, with no daemon")
+    control("reload", "Reread the configuration");
+    add_json(verb("check", "Validate configuration files, with no daemon"))
         ->add_option("FILE", arguments.operands, "By default, all that halod would read");
+    add_json(verb("doctor", "Say what this machine, or a program, lacks for tuning"))
+        ->add_option_function<std::string>("EXE", add_target, "The program's path");
 
     // CLI11 never sees what follows "--": it would split an argument such as "[a,b]".
     const auto dashes = std::ranges::find(words, "--");
@@ -66,6 +78,10 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     }
     if (!app.get_subcommands().empty())
         arguments.verb = app.get_subcommands().front()->get_name();
+
+    if (arguments.json && !app.get_subcommands().empty() &&
+        !app.get_subcommands().front()->get_option_no_throw("--json"))
+        throw Error("`haloctl {}` reports nothing, so it takes no --json", arguments.verb);
 
     if (!*run) {
         if (dashes != words.end())

@@ -15,6 +15,7 @@ struct Arguments {
     std::string stress; ///< the seed; empty without --stress
     bool json = false;
     bool verbose = false;
+    bool may_ask_password = true;
 };
 
 /// Nothing if the arguments asked for help or the version, which has then been printed.

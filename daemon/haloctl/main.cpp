@@ -1,15 +1,20 @@
 #include "base/log.hpp"
-#include "base/text.hpp"
 #include "bus/client.hpp"
 #include "bus/names.hpp"
 #include "bus/status_json.hpp"
 #include "haloctl/arguments.hpp"
+#include "haloctl/check.hpp"
+#include "haloctl/doctor.hpp"
 #include "haloctl/run.hpp"
+#include "haloctl/spawn.hpp"
 #include "haloctl/view.hpp"
 #include "haloctl/workspace.hpp"
 #include "policy/config.hpp"
 
+#include <sys/utsname.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 namespace halo {
 namespace {
@@ -17,12 +22,12 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string ask(const Arguments& arguments, const std::string& method,
-                const std::optional<std::string>& argument = {}) {
+                const std::optional<std::string>& argument = {}, bool may_ask_password = false) {
     try {
         const auto socket = arguments.state ? Workspace::find_bus(*arguments.state) : bus::system_socket();
         if (!socket)
             throw bus::NoDaemon("halod is not running");
-        return bus::call(*socket, method, argument);
+        return bus::call(*socket, method, argument, 25s, may_ask_password);
     } catch (const bus::NoDaemon& error) {
         if (arguments.state)
             throw Error("{0} in {1}; start it with `sudo haloctl run --state {1} -- CMD`", error.what(),
@@ -31,6 +36,15 @@ std::string ask(const Arguments& arguments, const std::string& method,
                     "`sudo haloctl run -- CMD`",
                     error.what());
     }
+}
+
+void command(const Arguments& arguments, const std::string& method,
+             const std::optional<std::string>& argument = {}) {
+    // Root is never asked, and a private bus has no polkit.
+    const bool may_ask = arguments.may_ask_password && geteuid() != 0 && !arguments.state;
+    if (may_ask && isatty(STDIN_FILENO))
+        spawn_password_agent();
+    ask(arguments, method, argument, may_ask);
 }
 
 /// The path as the kernel shows it for a running program.
@@ -61,28 +75,49 @@ void print(std::string_view text) {
 
 void show_status(const Arguments& arguments) {
     const std::string json = ask(arguments, "Status");
-    print(arguments.json ? json + '\n' : status_text(bus::status_from_json(json), wants_colour()));
+    print(arguments.json ? json + '\n'
+                         : status_text(bus::status_from_json(json), std::time(nullptr), wants_colour()));
 }
 
-int check_files(const std::vector<std::string>& operands) {
-    const std::vector<fs::path> files = operands.empty()
-                                            ? config_files(system_config_directories)
-                                            : std::vector<fs::path>(operands.begin(), operands.end());
-    if (files.empty())
+int check_files(const Arguments& arguments) {
+    const std::vector<std::string>& operands = arguments.operands;
+    std::vector<CheckedFile> files;
+    for (const fs::path& file : operands.empty() ? config_files(system_config_directories)
+                                                 : std::vector<fs::path>(operands.begin(), operands.end()))
+        files.push_back(check_file(file));
+    const auto is_right = [](const CheckedFile& file) { return file.error.empty(); };
+
+    if (arguments.json)
+        print(checked_json(files));
+    else if (files.empty())
         print("No configuration in /etc/halo or /usr/lib/halo, so nothing is tuned; see halo-policy(5).\n");
-    int status = EXIT_SUCCESS;
-    for (const fs::path& file : files) {
-        try {
-            const Settings settings = read_settings(file, scope_of(file));
-            print(printable(file.native()) + ": ok\n");
-            for (const std::string& line : describe(settings, scope_of(file)))
-                print("  " + printable(line) + '\n');
-        } catch (const Error& error) {
-            log::error("{}", error.what());
-            status = EXIT_FAILURE;
-        }
+    for (const CheckedFile& file : files) {
+        if (!is_right(file))
+            log::error("{}", file.error);
+        else if (!arguments.json)
+            print(checked_text(file));
     }
-    return status;
+    return std::ranges::all_of(files, is_right) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int doctor(const Arguments& arguments) {
+    utsname system{};
+    check(uname(&system), "name the system");
+    Machine machine{.config_directories = system_config_directories,
+                    .architecture = system.machine,
+                    .release = system.release,
+                    .bus_socket = bus::system_socket(),
+                    .is_private = arguments.state.has_value()};
+    try {
+        machine.daemon = bus::status_from_json(ask(arguments, "Status"));
+    } catch (const Error& error) {
+        machine.daemon_error = error.what();
+    }
+    const Findings findings = arguments.operands.empty()
+                                  ? examine_machine(machine)
+                                  : examine_program(exe_path(arguments.operands.front()), machine);
+    print(arguments.json ? findings_json(findings) : findings_text(findings, wants_colour()));
+    return lacks_something(findings) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int perform(const Arguments& arguments) {
@@ -90,20 +125,22 @@ int perform(const Arguments& arguments) {
     if (verb == "run")
         return run(arguments);
     if (verb == "check")
-        return check_files(arguments.operands);
+        return check_files(arguments);
+    if (verb == "doctor")
+        return doctor(arguments);
 
     if (verb == "status")
         show_status(arguments);
     else if (verb == "pause")
-        ask(arguments, "Pause");
+        command(arguments, "Pause");
     else if (verb == "resume")
-        ask(arguments, "Resume");
+        command(arguments, "Resume");
     else if (verb == "revert")
-        ask(arguments, "Revert", revert_target(arguments.operands));
+        command(arguments, "Revert", revert_target(arguments.operands));
     else if (verb == "forget")
-        ask(arguments, "Forget", exe_path(arguments.operands.front()));
+        command(arguments, "Forget", exe_path(arguments.operands.front()));
     else if (verb == "reload")
-        ask(arguments, "Reload");
+        command(arguments, "Reload");
     return EXIT_SUCCESS;
 }
 

@@ -129,4 +129,19 @@ pid_t spawn_helper(const HelperCommand& command, const std::filesystem::path& no
     return child.pid;
 }
 
+void spawn_password_agent() {
+    constexpr const char* agent = "/usr/bin/pkttyagent";
+    if (access(agent, X_OK) < 0)
+        return;
+    int ends[2];
+    check(pipe2(ends, O_CLOEXEC), "create a pipe");
+    const Descriptor reader(ends[0]);
+    Descriptor writer(ends[1]);
+    // It closes the descriptor when it has registered, and leaves the asking to a desktop's agent.
+    spawn({agent, "--notify-fd", std::to_string(writer.get()), "--fallback"}, SIGTERM,
+          [&] { fcntl(writer.get(), F_SETFD, 0); });
+    writer = {};
+    std::ignore = reader.read_all(1);
+}
+
 } // namespace halo

@@ -43,4 +43,8 @@ struct HelperCommand {
 /// It reports to `notify_socket` as it would to systemd, and gets SIGTERM if haloctl is killed.
 pid_t spawn_helper(const HelperCommand& command, const std::filesystem::path& notify_socket);
 
+/// Starts polkit's agent for the terminal, if it is installed, and waits until it is ready to ask for a
+/// password on haloctl's behalf. It ends with haloctl.
+void spawn_password_agent();
+
 } // namespace halo

@@ -1,65 +1,72 @@
 #include "haloctl/view.hpp"
 
-#include "base/text.hpp"
+#include "haloctl/table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <pwd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 namespace halo {
 namespace {
 
-constexpr std::string_view bold = "1";
-constexpr std::string_view dim = "2";
-constexpr std::string_view green = "32";
-constexpr std::string_view yellow = "33";
+constexpr std::size_t most_listed = 3;
 
-struct Painter {
-    bool colour;
-
-    std::string operator()(std::string_view style, std::string_view text) const {
-        return colour && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+/// A look-up may go over the network.
+const std::string& user_name(uid_t uid) {
+    static std::map<uid_t, std::string> names;
+    const auto [entry, is_new] = names.try_emplace(uid);
+    if (is_new) {
+        const passwd* const account = getpwuid(uid);
+        entry->second = account ? account->pw_name : std::to_string(uid);
     }
-};
-
-struct Row {
-    std::vector<std::string> cells;
-    std::string_view style;
-    std::vector<std::string> notes = {};
-};
-
-/// `alignment` has '<' or '>' for each column but the last, which is free to be long.
-std::string table(const std::vector<Row>& rows, std::string_view alignment, Painter paint) {
-    std::vector<std::size_t> widths(alignment.size());
-    for (const Row& row : rows)
-        for (std::size_t i = 0; i < widths.size(); ++i)
-            widths[i] = std::max(widths[i], printable(row.cells[i]).size());
-
-    std::string text;
-    for (const Row& row : rows) {
-        std::string line = "  ";
-        for (std::size_t i = 0; i < widths.size(); ++i)
-            line += alignment[i] == '<' ? fmt::format("{:<{}}  ", printable(row.cells[i]), widths[i])
-                                        : fmt::format("{:>{}}  ", printable(row.cells[i]), widths[i]);
-        text += paint(row.style, line + printable(row.cells.back())) + '\n';
-        for (const std::string& note : row.notes)
-            text += fmt::format("{:{}}{} {}\n", "", widths[0] + 4, &note == &row.notes.back() ? "└─" : "├─",
-                                printable(note));
-    }
-    return text;
-}
-
-std::string user_name(uid_t uid) {
-    const passwd* const account = getpwuid(uid);
-    return account ? account->pw_name : std::to_string(uid);
+    return entry->second;
 }
 
 std::string_view style_of(const std::string& state) {
-    return state == "tuned" ? green : "";
+    return state == "tuned" ? style::green : state == "quarantined" ? style::red : "";
+}
+
+std::string date(std::time_t time) {
+    return fmt::format("{:%a %Y-%m-%d %H:%M:%S %Z}", fmt::localtime(time));
+}
+
+std::string span(std::int64_t seconds) {
+    const std::int64_t minutes = seconds / 60;
+    const std::int64_t hours = minutes / 60;
+    return hours >= 24    ? fmt::format("{}d {}h", hours / 24, hours % 24)
+           : hours >= 1   ? fmt::format("{}h {}min", hours, minutes % 60)
+           : minutes >= 1 ? fmt::format("{}min {}s", minutes, seconds % 60)
+                          : fmt::format("{}s", std::max<std::int64_t>(seconds, 0));
+}
+
+std::string size(std::uint64_t bytes) {
+    const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+    return mebibytes < 1024 ? fmt::format("{:.1f}M", mebibytes) : fmt::format("{:.1f}G", mebibytes / 1024);
+}
+
+std::string first_few(const auto& items) {
+    const std::size_t count = std::min(items.size(), most_listed);
+    return fmt::format("{}{}", fmt::join(items.begin(), std::next(items.begin(), count), ", "),
+                       count < items.size() ? fmt::format(" and {} more", items.size() - count) : "");
+}
+
+/// For a command that the reader may paste into a shell.
+std::string shell_word(const std::string& text) {
+    const auto is_plain = [](unsigned char c) {
+        return std::isalnum(c) || std::string_view("/._+-").find(c) != std::string_view::npos;
+    };
+    if (std::ranges::all_of(text, is_plain))
+        return text;
+    std::string word = "'";
+    for (const char c : text)
+        word += c == '\'' ? "'\\''" : std::string(1, c);
+    return word + "'";
 }
 
 template <typename Entry>
@@ -68,36 +75,73 @@ std::vector<Entry> hottest_first(std::vector<Entry> entries) {
     return entries;
 }
 
-std::string process_table(const std::vector<ProcessStatus>& processes, Painter paint) {
-    std::vector<Row> rows{{{"PID", "USER", "CPU", "STATE", "PROGRAM"}, dim}};
-    for (const ProcessStatus& process : hottest_first(processes)) {
-        Row row{{std::to_string(process.pid), user_name(process.uid),
-                 fmt::format("{:.0f}%", process.cpu_percent), process.state, process.exe},
-                style_of(process.state)};
-        if (process.policy)
-            row.notes.push_back("policy: " + *process.policy);
-        if (process.reason)
-            row.notes.push_back(*process.reason);
-        rows.push_back(row);
+/// The processes of a program of which the same is to be said.
+struct Group {
+    ProcessStatus hottest;
+    double cpu_percent = 0;
+    std::vector<pid_t> pids;
+    std::set<std::string> units;
+};
+
+std::vector<Group> groups_of(const std::vector<ProcessStatus>& processes) {
+    const std::vector<ProcessStatus> sorted = hottest_first(processes);
+    const auto likeness = [](const ProcessStatus& each) {
+        return std::tie(each.exe, each.uid, each.state, each.reason, each.policy);
+    };
+    std::map<decltype(likeness(sorted.front())), std::size_t> places;
+    std::vector<Group> groups;
+    for (const ProcessStatus& process : sorted) {
+        const auto [place, is_new] = places.try_emplace(likeness(process), groups.size());
+        Group& group = is_new ? groups.emplace_back(Group{process}) : groups[place->second];
+        group.cpu_percent += process.cpu_percent;
+        group.pids.push_back(process.pid);
+        if (process.unit)
+            group.units.insert(*process.unit);
     }
-    return table(rows, "><><", paint);
+    return hottest_first(groups);
 }
 
-std::string section_table(const std::vector<SectionStatus>& sections, Painter paint) {
-    std::vector<Row> rows{{{"ID", "CPU", "STATE", "SPEED-UP", "TRIALS", "ROOT"}, dim}};
-    for (const SectionStatus& section : sections) {
-        Row row{{section.id.substr(0, 8), fmt::format("{:.0f}%", section.cpu_percent), section.state,
-                 fmt::format("{:.2f}x", section.speedup), std::to_string(section.trials), section.root},
-                style_of(section.state)};
-        if (section.functions > 1)
-            row.cells.back() += fmt::format(" and {} more", section.functions - 1);
-        if (!section.configuration.empty())
-            row.notes.push_back("winner: " + section.configuration);
-        if (section.reason)
-            row.notes.push_back(*section.reason);
-        rows.push_back(row);
+Row row_of(const Group& group) {
+    const ProcessStatus& process = group.hottest;
+    Row row{{std::to_string(process.pid), user_name(process.uid), fmt::format("{:.0f}%", group.cpu_percent),
+             process.state, process.exe},
+            style_of(process.state)};
+    if (group.pids.size() > 1)
+        row.cells.back() += fmt::format(" ({} processes: {})", group.pids.size(), first_few(group.pids));
+    std::vector<std::string> facts;
+    if (!group.units.empty())
+        facts.push_back("unit: " + first_few(group.units));
+    if (process.policy)
+        facts.push_back("policy: " + *process.policy);
+    if (!facts.empty())
+        row.notes.push_back(fmt::format("{}", fmt::join(facts, "; ")));
+    if (process.reason)
+        row.notes.push_back(*process.reason);
+    return row;
+}
+
+std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
+    std::map<std::pair<std::string, uid_t>, std::vector<SectionStatus>> by_program;
+    for (const SectionStatus& section : hottest_first(sections))
+        by_program[{section.exe, section.uid}].push_back(section);
+
+    std::vector<Row> rows;
+    for (const auto& [program, own] : by_program) {
+        rows.push_back({{fmt::format("{} ({})", program.first, user_name(program.second))}, style::bold});
+        for (const SectionStatus& section : own) {
+            Row row{{section.id.substr(0, 8), fmt::format("{:.0f}%", section.cpu_percent), section.state,
+                     fmt::format("{:.2f}x", section.speedup), std::to_string(section.trials), section.root},
+                    style_of(section.state)};
+            if (section.functions > 1)
+                row.cells.back() += fmt::format(" and {} more", section.functions - 1);
+            if (!section.configuration.empty())
+                row.notes.push_back("winner: " + section.configuration);
+            if (section.reason)
+                row.notes.push_back(*section.reason);
+            rows.push_back(row);
+        }
     }
-    return table(rows, "<><>>", paint);
+    return rows;
 }
 
 std::string ledger(const Status& status) {
@@ -106,33 +150,75 @@ std::string ledger(const Status& status) {
                        status.cpu_seconds, status.lost_seconds);
 }
 
+std::string daemon_text(const Status& status, std::time_t now, Painter paint) {
+    const std::string_view light =
+        status.paused || status.backing_off || !status.config_errors.empty() ? style::yellow : style::green;
+    std::string text = paint(light, "●") + " halod - run-time optimizer\n";
+    const auto line = [&](std::string_view label, const std::string& value, std::string_view style = "") {
+        text += fmt::format("{:>11}: {}\n", label, paint(style, value));
+    };
+    line("Active", fmt::format("running since {}; {} ago", date(status.started), span(now - status.started)));
+    if (status.paused)
+        line("Paused", "no experiments until `haloctl resume`", style::yellow);
+    if (status.backing_off)
+        line("Backing off", *status.backing_off, style::yellow);
+    line("Main PID", std::to_string(status.pid));
+    line("Memory", fmt::format("{} (budget: {})", size(status.memory), size(status.budget_memory)));
+    line("CPU",
+         fmt::format("{:.1f}% of one core (budget: {:g}%)", status.cpu_percent, status.budget_cpu * 100));
+    line("Ledger", ledger(status));
+    if (!status.partial)
+        line("Policies", status.policies.empty() ? "none, so nothing is tuned; see halo-policy(5)"
+                                                 : first_few(status.policies));
+    for (const std::string& error : status.config_errors)
+        line("Refused", error, style::red);
+    return text;
+}
+
 } // namespace
 
-std::string status_text(const Status& status, bool colour) {
+std::string quarantine_cause(const Quarantine& quarantine) {
+    return fmt::format("died of {} on {} with new code for {} (section {}: {})", quarantine.signal,
+                       date(quarantine.time), quarantine.root, quarantine.section.substr(0, 8),
+                       quarantine.configuration);
+}
+
+std::string quarantine_remedy(const Quarantine& quarantine) {
+    return "it keeps its original code until you run: haloctl forget " + shell_word(quarantine.exe);
+}
+
+std::string status_text(const Status& status, std::time_t now, bool colour) {
     const Painter paint{colour};
-    const std::string_view light = status.paused ? yellow : green;
-    std::string text = fmt::format(
-        "{} halod - run-time optimizer\n"
-        "     Active: {}\n"
-        "   Main PID: {}\n"
-        "     Budget: {:g}% of one core\n"
-        "        CPU: {}\n",
-        paint(light, "●"), paint(light, status.paused ? "paused (`haloctl resume` goes on)" : "running"),
-        status.pid, status.budget_cpu * 100, ledger(status));
+    std::string text = daemon_text(status, now, paint);
+    const auto add = [&](std::string_view title, std::vector<std::string> columns, std::string_view alignment,
+                         std::vector<Row> rows) {
+        if (rows.empty())
+            return;
+        rows.insert(rows.begin(), {std::move(columns), style::dim});
+        text += fmt::format("\n{}\n{}", paint(style::bold, title), table(rows, alignment, paint));
+    };
+
+    std::vector<Row> quarantined;
+    quarantined.reserve(status.quarantined.size());
+    for (const Quarantine& each : status.quarantined)
+        quarantined.push_back(
+            {{user_name(each.uid), each.exe}, style::red, {quarantine_cause(each), quarantine_remedy(each)}});
+    add("Quarantined", {"USER", "PROGRAM"}, "<", quarantined);
+
+    std::vector<Row> tuned;
+    std::vector<Row> left_alone;
+    for (const Group& group : groups_of(status.processes))
+        (group.hottest.reason ? left_alone : tuned).push_back(row_of(group));
+    const std::vector<std::string> columns{"PID", "USER", "CPU", "STATE", "PROGRAM"};
+    add("Processes", columns, "><><", tuned);
+    add("Sections", {"ID", "CPU", "STATE", "SPEED-UP", "TRIALS", "ROOT"}, "<><>>",
+        section_rows(status.sections));
+    add("Not tuned", columns, "><><", left_alone);
 
     if (status.processes.empty())
-        text += "\nNo process is hot.\n";
-    else
-        text += fmt::format("\n{}\n{}", paint(bold, "Processes"), process_table(status.processes, paint));
-
-    std::map<std::pair<std::string, uid_t>, std::vector<SectionStatus>> by_program;
-    for (const SectionStatus& section : hottest_first(status.sections))
-        by_program[{section.exe, section.uid}].push_back(section);
-    for (const auto& [program, sections] : by_program) {
-        const std::string title =
-            fmt::format("Sections of {} ({})", program.first, user_name(program.second));
-        text += fmt::format("\n{}\n{}", paint(bold, printable(title)), section_table(sections, paint));
-    }
+        text += status.partial ? "\nNo process of yours is hot.\n" : "\nNo process is hot.\n";
+    if (status.partial)
+        text += fmt::format("\n{}\n", paint(style::dim, "Other users' processes are not shown; use sudo."));
     return text;
 }
 
@@ -154,6 +240,9 @@ std::vector<std::string> summary_lines(const Status& status) {
         if (process.reason && !told && std::ranges::find(lines, line) == lines.end())
             lines.push_back(line);
     }
+    for (const Quarantine& each : status.quarantined)
+        lines.push_back(
+            fmt::format("{}: {}; {}", name(each.exe), quarantine_cause(each), quarantine_remedy(each)));
     if (!status.sections.empty())
         lines.push_back("CPU: " + ledger(status));
     else if (lines.empty())

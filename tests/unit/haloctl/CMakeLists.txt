@@ -1,4 +1,4 @@
-halo_test(haloctl SOURCES haloctl_test.cpp LIBRARIES halo_haloctl)
+halo_test(haloctl SOURCES doctor_test.cpp haloctl_test.cpp LIBRARIES halo_haloctl system_fixture)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli-test)
 file(STRINGS cli-test cases REGEX "^case_")
@@ -6,4 +6,10 @@ list(TRANSFORM cases REPLACE "^case_([a-z_]+).*" "\\1")
 foreach(case ${cases})
   add_test(NAME Cli.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli-test ${PROJECT_BINARY_DIR} ${case})
   set_tests_properties(Cli.${case} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
+endforeach()
+
+foreach(shell bash fish zsh)
+  add_test(NAME Completion.${shell} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/completion-test $<TARGET_FILE:haloctl>
+           ${PROJECT_SOURCE_DIR}/packaging/completions ${shell})
+  set_tests_properties(Completion.${shell} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 60)
 endforeach()
