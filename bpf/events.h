@@ -3,7 +3,12 @@
 
 #include <linux/types.h>
 
-enum { HALO_STACK_BYTES = 16384 };
+enum { HALO_STACK_BYTES = 16384, HALO_NAME_BYTES = 16 };
+
+// The start of the name of a program's file, padded with zeros, of which there is at least one.
+struct halo_name {
+    char bytes[HALO_NAME_BYTES];
+};
 
 enum halo_event_kind { HALO_EVENT_SAMPLE, HALO_EVENT_EXEC, HALO_EVENT_FORK, HALO_EVENT_EXIT };
 
@@ -12,8 +17,11 @@ struct halo_event {
     __s32 pid;
     __s32 parent;     // of a fork
     __u32 stack_size; // how many bytes of stack follow a sample
-    __u64 period_ns;
-    __u64 ip;
+    __u64 period_ns;  // of a sample; for an exit, the process's age
+    __u64 ip;         // for an exit, of the last fault
     __u64 sp;
     __u64 bp;
+    __u32 status;          // of an exit, as wait() gives it
+    __u32 fault;           // for an exit, the signal of the last fault, or 0
+    struct halo_name name; // for an exec of an expected program
 };

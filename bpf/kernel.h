@@ -14,6 +14,8 @@
 #define PF_KTHREAD 0x00200000
 #define PAGE_SIZE 4096
 
+enum { SIGILL = 4, SIGTRAP = 5, SIGABRT = 6, SIGBUS = 7, SIGFPE = 8, SIGSEGV = 11, SIGSYS = 31 };
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
@@ -46,6 +48,31 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
+    int group_exit_code;
+};
+
+struct kernel_siginfo {
+    int si_code; // positive if the kernel raised the signal
+};
+
+struct qstr {
+    const unsigned char* name;
+};
+
+struct dentry {
+    struct qstr d_name;
+};
+
+struct path {
+    struct dentry* dentry;
+};
+
+struct file {
+    struct path f_path;
+};
+
+struct mm_struct {
+    struct file* exe_file;
 };
 
 struct sock_fprog_kern {
@@ -74,6 +101,7 @@ struct task_struct {
     struct task_struct* group_leader;
     struct pid* thread_pid;
     struct signal_struct* signal;
+    struct mm_struct* mm;
     struct seccomp seccomp;
 };
 

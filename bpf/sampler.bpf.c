@@ -10,6 +10,7 @@ const volatile __u64 sample_room; // samples leave the rest of the ring to exec,
 
 __u64 period_ns; // written by halod; the kernel's own figure does not follow a change of a timer's period
 __u64 lost;      // read by halod
+__u64 samples;   // read by halod; with those that it never sees
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -43,6 +44,27 @@ struct {
     __type(key, struct process_identity);
     __type(value, bool);
 } exited SEC(".maps");
+
+struct fault {
+    __u64 ip;
+    __u64 signal;
+};
+
+// The last fault of each process, which may have a handler that survives it.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1024);
+    __type(key, struct process_identity);
+    __type(value, struct fault);
+} faults SEC(".maps");
+
+// The programs that halod has code for, and whether an exec of one should wake it.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 8192);
+    __type(key, struct halo_name);
+    __type(value, bool);
+} expected SEC(".maps");
 
 struct stack_sample {
     struct halo_event event;
@@ -79,6 +101,10 @@ static __s32 reported_pid(struct task_struct* task) {
     return !family_only || bpf_map_lookup_elem(&family, &pid) ? pid : 0;
 }
 
+static struct process_identity identity_of(struct task_struct* task) {
+    return (struct process_identity){.pid = task->tgid, .start_time = task->group_leader->start_time};
+}
+
 static void count_lost(void) {
     __sync_fetch_and_add(&lost, 1);
 }
@@ -104,6 +130,7 @@ static __u32 copy_stack(char* copy, __u64 sp) {
 
 SEC("perf_event")
 int on_sample(void* context __attribute__((unused))) {
+    __sync_fetch_and_add(&samples, 1);
     struct task_struct* task = bpf_get_current_task_btf();
     if (task->flags & (PF_KTHREAD | PF_EXITING))
         return 0;
@@ -138,11 +165,18 @@ int on_sample(void* context __attribute__((unused))) {
 
 SEC("raw_tracepoint/sched_process_exec")
 int on_exec(void* context __attribute__((unused))) {
-    const __s32 pid = reported_pid(bpf_get_current_task_btf());
+    struct task_struct* task = bpf_get_current_task_btf();
+    const __s32 pid = reported_pid(task);
     if (!pid)
         return 0;
     bpf_map_delete_elem(&watched, &pid);
-    report(&(struct halo_event){.kind = HALO_EVENT_EXEC, .pid = pid}, BPF_RB_FORCE_WAKEUP);
+    struct halo_event event = {.kind = HALO_EVENT_EXEC, .pid = pid};
+    bpf_probe_read_kernel_str(&event.name, sizeof event.name,
+                              BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
+    const bool* wakes = bpf_map_lookup_elem(&expected, &event.name);
+    if (!wakes)
+        event.name = (struct halo_name){};
+    report(&event, wakes && *wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     return 0;
 }
 
@@ -170,6 +204,25 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
     return 0;
 }
 
+// Runs in the thread that takes the signal, before its handler or its death.
+SEC("raw_tracepoint/signal_deliver")
+int on_signal(struct bpf_raw_tracepoint_args* context) {
+    const __u32 signal = context->args[0];
+    if (signal != SIGILL && signal != SIGTRAP && signal != SIGABRT && signal != SIGBUS && signal != SIGFPE &&
+        signal != SIGSEGV && signal != SIGSYS)
+        return 0;
+    struct task_struct* task = bpf_get_current_task_btf();
+    const struct process_identity identity = identity_of(task);
+    // A handler that reports a fault and raises it again must not hide where it happened.
+    const struct fault* earlier = bpf_map_lookup_elem(&faults, &identity);
+    const int code = BPF_CORE_READ((struct kernel_siginfo*)context->args[1], si_code);
+    if (earlier && code <= 0)
+        return 0;
+    const struct fault fault = {.ip = ((struct pt_regs*)bpf_task_pt_regs(task))->ip, .signal = signal};
+    bpf_map_update_elem(&faults, &identity, &fault, BPF_ANY);
+    return 0;
+}
+
 // Runs in each thread, after it has left the count of the living.
 SEC("raw_tracepoint/sched_process_exit")
 int on_exit_of_thread(void* context __attribute__((unused))) {
@@ -179,11 +232,20 @@ int on_exit_of_thread(void* context __attribute__((unused))) {
     const __s32 pid = reported_pid(task);
     if (!pid)
         return 0;
-    const struct process_identity identity = {.pid = pid, .start_time = task->group_leader->start_time};
+    const struct process_identity identity = identity_of(task);
     if (bpf_map_update_elem(&exited, &identity, &present, BPF_NOEXIST) == -EEXIST)
         return 0;
     bpf_map_delete_elem(&watched, &pid);
     bpf_map_delete_elem(&family, &pid);
-    report(&(struct halo_event){.kind = HALO_EVENT_EXIT, .pid = pid}, BPF_RB_NO_WAKEUP);
+    struct halo_event event = {.kind = HALO_EVENT_EXIT,
+                               .pid = pid,
+                               .period_ns = bpf_ktime_get_ns() - identity.start_time,
+                               .status = task->signal->group_exit_code};
+    const struct fault* fault = bpf_map_lookup_elem(&faults, &identity);
+    if (fault) {
+        event.ip = fault->ip;
+        event.fault = fault->signal;
+    }
+    report(&event, event.fault ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     return 0;
 }

@@ -12,19 +12,30 @@ namespace {
 Level threshold = Level::Info;
 const Time started = Clock::now();
 
+void to_standard_error(Level /*level*/, const std::string& message, const Fields& /*fields*/) {
+    const std::string stamp =
+        threshold == Level::Debug ? fmt::format("[{:7.3f}] ", (Time(Clock::now()) - started).count()) : "";
+    std::fputs(fmt::format("{}{}: {}\n", stamp, program_invocation_short_name, message).c_str(), stderr);
+}
+
+Sink current_sink = to_standard_error;
+
 } // namespace
 
 void set_level(Level most_verbose) {
     threshold = most_verbose;
 }
 
-void write(Level level, std::string_view message) {
+void set_sink(Sink sink) {
+    current_sink = sink;
+}
+
+void write(Level level, std::string_view message, Fields fields) {
     if (level > threshold)
         return;
-    const std::string stamp =
-        threshold == Level::Debug ? fmt::format("[{:7.3f}] ", (Time(Clock::now()) - started).count()) : "";
-    std::fputs(fmt::format("{}{}: {}\n", stamp, program_invocation_short_name, printable(message)).c_str(),
-               stderr);
+    for (auto& [name, value] : fields)
+        value = printable(value);
+    current_sink(level, printable(message), fields);
 }
 
 } // namespace halo::log

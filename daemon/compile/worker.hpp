@@ -25,6 +25,7 @@ public:
     Worker(const Worker&) = delete;
     ~Worker();
 
+    [[nodiscard]] pid_t pid() const { return pid_; }
     /// Becomes readable when the process has ended.
     [[nodiscard]] int descriptor() const { return process_.get(); }
     /// Nothing while it runs. A crash, a hang or a broken limit is a result with an error. Call until it

@@ -2,30 +2,36 @@
 
 #include "compile/worker.hpp"
 #include "engine/program.hpp"
-#include "schedule/budget.hpp"
 
 #include <list>
 
 namespace halo {
 
-/// Spends the CPU budget on the sections that rank highest.
+/// Runs the jobs of the sections that rank highest.
+///
+/// Under a small budget one compile can take minutes, so a job that ranks far higher goes ahead of it. The
+/// jobs form a stack: the newest run, and the others are held, with their memory, until those have ended.
 class CompilerPool {
 public:
-    CompilerPool(BudgetSettings settings, Time now);
+    CompilerPool(BudgetSettings settings, bool round_robin)
+        : settings_(settings), round_robin_(round_robin) {}
 
-    void reconfigure(BudgetSettings settings);
-    [[nodiscard]] const BudgetSettings& settings() const { return settings_; }
+    void reconfigure(BudgetSettings settings) { settings_ = settings; }
 
-    /// Hands in the finished jobs, holds the others while the budget is exhausted, and starts new ones for
-    /// `programs`. Returns whether any is running.
-    bool step(Time now, std::span<Program* const> programs);
+    /// Hands in the finished jobs. If it `may_work`, it starts new ones for `programs`; if not, it holds all.
+    void step(Time now, std::span<Program* const> programs, bool may_work);
+    /// Ends all jobs, to free their memory. They are handed out again later.
+    void cancel();
+
+    [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
     [[nodiscard]] std::vector<int> descriptors() const;
-    /// Of halod and all its workers so far.
+    /// Of the workers that have yet to be waited for.
     [[nodiscard]] Seconds cpu_time() const;
+    [[nodiscard]] std::uint64_t resident_memory() const;
 
 private:
-    struct Running {
-        Running(const std::shared_ptr<Section>& section, Job job, const Descriptor& file, WorkerLimits limits)
+    struct Started {
+        Started(const std::shared_ptr<Section>& section, Job job, const Descriptor& file, WorkerLimits limits)
             : section(section), job(std::move(job)), worker(this->job, file, limits) {}
 
         std::weak_ptr<Section> section;
@@ -34,11 +40,14 @@ private:
     };
 
     void start_jobs(Time now, std::span<Program* const> programs);
-    [[nodiscard]] unsigned most_workers() const;
+    /// What a new job of this rank may have; 0 if it must wait.
+    [[nodiscard]] std::uint64_t memory_for(double score, Time now) const;
+    [[nodiscard]] double score_of(const Section& section, Time now) const;
+    [[nodiscard]] unsigned most_running() const;
 
     BudgetSettings settings_;
-    std::list<Running> running_;
-    Budget budget_;
+    bool round_robin_;
+    std::list<Started> jobs_; ///< the newest first
     Time next_offer_{};
 };
 

@@ -1,6 +1,8 @@
 #include "engine/custody.hpp"
 
 #include "base/log.hpp"
+#include "engine/survivors.hpp"
+#include "schedule/sampling.hpp"
 
 #include <unistd.h>
 
@@ -31,6 +33,13 @@ void close_inherited_gates(Process& process, Services& services) {
 
 } // namespace
 
+Custody::Custody(Services& services, Sampler& sampler, Arrivals& arrivals, PolicyLookup policy)
+    : services_(services), sampler_(sampler), arrivals_(arrivals), policy_(std::move(policy)),
+      quarantines_(services.store) {
+    for (const std::string& exe : services.store.paths())
+        arrivals_.expect(exe);
+}
+
 bool Custody::is_reverted(const Process& process) const {
     return reverted_.contains("") || reverted_.contains(process.exe) ||
            reverted_.contains(std::to_string(process.pid));
@@ -45,6 +54,10 @@ std::string Custody::why_untouched(const Process& process) const {
         return "its policy has mode = \"off\"";
     if (process.grant->settings.mode == Mode::Observe)
         return "its policy has mode = \"observe\"";
+    if (!services_.is_private && maps_arena(process.image->address_space(), private_arena))
+        return "haloctl run has tuned it; restart it outside that";
+    if (process.quarantined)
+        return quarantines_.reason(process);
     return is_reverted(process) ? "it was reverted; run haloctl resume" : "";
 }
 
@@ -58,8 +71,10 @@ void Custody::adopt_modules(Process& process, Time now) {
             continue;
         const std::string key =
             Program::key_of(*module.file, process.facts.uid, process.grant->settings, services_);
-        if (!programs_.contains(key))
+        if (!programs_.contains(key)) {
             programs_.emplace(key, std::make_unique<Program>(key, module.file, process, services_, now));
+            arrivals_.expect(process.exe);
+        }
         Program& program = *programs_.at(key);
         program.add(
             process.instances.emplace_back(std::make_shared<Instance>(process, program, module, services_)),
@@ -68,30 +83,27 @@ void Custody::adopt_modules(Process& process, Time now) {
     }
     for (const auto& instance : process.instances) {
         instance->attempt(now, [&] { instance->find_unwinders(); });
-        instance->program().redeploy();
+        instance->program().redeploy(*instance);
     }
 }
 
 void Custody::examine(Process& process, Time now) {
     const std::string earlier_reason = process.reason;
     try {
-        process.exe = executable_of(process.pid);
-        if (process.exe.empty())
-            return;
         if (process.image)
             process.image->refresh();
         else
             process.image.emplace(process.pid, services_.files);
         // /proc says little of a leader that has left before the other threads.
-        const pid_t thread = process.image->address_space().thread();
-        const KernelFacts facts = kernel_facts(thread);
+        const KernelFacts facts = kernel_facts(process.image->address_space().thread());
+        process.exe = facts.exe;
         if (process.pid == getpid() || facts.parent == getpid()) {
             process.exe.clear();
-            process.next_look = Time::max();
+            process.image.reset();
             return;
         }
 
-        const std::optional<Grant> grant = policy_(thread);
+        const std::optional<Grant> grant = policy_(facts);
         const auto same_code = [&](const Instance& instance) {
             return grant &&
                    instance.program().key() == Program::key_of(instance.program().catalog().file(), facts.uid,
@@ -99,15 +111,19 @@ void Custody::examine(Process& process, Time now) {
         };
         const bool changed = grant.has_value() != process.grant.has_value() ||
                              (grant && grant->settings != process.grant->settings);
-        if (process.instances.empty() ? changed : !same_code(*process.instances.front()))
-            release(process, now);
+        // What an earlier halod left in is compared with the stored winners instead.
+        const bool first_look = process.facts.exe.empty();
+        if (process.instances.empty() ? changed && !first_look : !same_code(*process.instances.front()))
+            release(process, !grant ? "no policy matches it any more" : "its policy or its user has changed",
+                    now);
         if (grant && (changed || !process.allowance))
-            process.allowance.emplace(grant->settings.max_slowdown);
+            process.allowance.emplace(slowdown_for_trials(grant->settings.max_slowdown));
         process.facts = facts;
         process.grant = grant;
+        process.quarantined = grant && quarantines_.covering(process);
 
         if (const std::string why = why_untouched(process); !why.empty()) {
-            release(process, now);
+            release(process, why, now);
             process.reason = why;
         } else {
             if (process.instances.empty())
@@ -115,6 +131,8 @@ void Custody::examine(Process& process, Time now) {
             adopt_modules(process, now);
         }
     } catch (const Error& error) {
+        if (executable_of(process.pid).empty())
+            return;
         process.reason = error.what();
     }
     if (process.instances.empty() && !process.urgent)
@@ -123,11 +141,13 @@ void Custody::examine(Process& process, Time now) {
         log::info("{} (PID {}) is left alone: {}", process.exe, process.pid, process.reason);
 }
 
-void Custody::release(Process& process, Time now) {
-    if (process.heir || !process.instances.empty())
+void Custody::release(Process& process, std::string_view cause, Time now) {
+    if (process.holds_code())
         process.closed = now;
-    for (const auto& instance : process.instances)
+    for (const auto& instance : process.instances) {
         instance->attempt(now, [&] { instance->close_gates(); });
+        instance->program().remove(*instance, cause);
+    }
     try {
         if (std::exchange(process.heir, false))
             close_inherited_gates(process, services_);
@@ -136,6 +156,11 @@ void Custody::release(Process& process, Time now) {
     }
     if (!std::exchange(process.instances, {}).empty())
         sampler_.watch(process.pid, false);
+}
+
+void Custody::drop(const std::string& key) {
+    if (const auto found = programs_.find(key); found != programs_.end() && !found->second->has_instances())
+        programs_.erase(found);
 }
 
 void Custody::drop_old_programs(Time now) {
@@ -162,6 +187,7 @@ bool Custody::knows(const std::string& exe) const {
 }
 
 void Custody::forget(const std::string& exe) {
+    quarantines_.lift(exe);
     std::erase_if(programs_, [&](const auto& entry) { return entry.second->exe() == exe; });
     services_.store.forget(exe);
 }

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "engine/arrivals.hpp"
 #include "engine/program.hpp"
-#include "profile/sampler.hpp"
+#include "engine/quarantines.hpp"
 
 #include <set>
 
@@ -10,19 +11,23 @@ namespace halo {
 /// Decides which processes may be touched, says why not, and joins the others to the programs in them.
 class Custody {
 public:
-    Custody(Services& services, Sampler& sampler, PolicyLookup policy)
-        : services_(services), sampler_(sampler), policy_(std::move(policy)) {}
+    Custody(Services& services, Sampler& sampler, Arrivals& arrivals, PolicyLookup policy);
 
     /// Brings a process's policy, instances and reason up to date.
     void examine(Process& process, Time now);
     /// Puts a process back on its original code, and lets go of it.
-    void release(Process& process, Time now);
+    void release(Process& process, std::string_view cause, Time now);
 
     /// These take effect at a process's next examine().
     void set_policy(PolicyLookup policy) { policy_ = std::move(policy); }
     void revert(const std::string& target) { reverted_.insert(target); }
     void end_reverts() { reverted_.clear(); }
     [[nodiscard]] bool is_reverted(const Process& process) const;
+
+    [[nodiscard]] Quarantines& quarantines() { return quarantines_; }
+    [[nodiscard]] const Quarantines& quarantines() const { return quarantines_; }
+    /// Drops a program and its code from memory, unless it still has a process.
+    void drop(const std::string& key);
 
     [[nodiscard]] std::vector<Program*> programs() const;
     /// Whether a program at this path has been hot before.
@@ -37,7 +42,9 @@ private:
 
     Services& services_;
     Sampler& sampler_;
+    Arrivals& arrivals_;
     PolicyLookup policy_;
+    Quarantines quarantines_;
     std::map<std::string, std::unique_ptr<Program>> programs_;
     std::set<std::string> reverted_;
 };

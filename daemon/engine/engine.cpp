@@ -1,7 +1,8 @@
 #include "engine/engine.hpp"
 
-#include "engine/compiler_pool.hpp"
+#include "engine/governor.hpp"
 #include "engine/roster.hpp"
+#include "engine/survivors.hpp"
 
 #include <unistd.h>
 
@@ -10,14 +11,8 @@
 namespace halo {
 namespace {
 
-// Samples per second on each CPU.
-constexpr unsigned idle_frequency = Sampler::initial_frequency;
-constexpr unsigned tuning_frequency = 49;
-constexpr unsigned exploring_frequency = 499;
-
-constexpr Seconds busy_tick = 10ms;
 constexpr Seconds working_tick = 50ms;
-constexpr Seconds idle_tick = 250ms;
+constexpr Seconds idle_tick = 500ms;
 /// The process needs a moment to map what it was just sent.
 constexpr Seconds after_attach = 1ms;
 /// A short job that runs again and again is still worth compiling for between its runs.
@@ -26,9 +21,17 @@ constexpr Seconds expected_return = 30s;
 class LiveEngine final : public Engine {
 public:
     explicit LiveEngine(EngineOptions options)
-        : sampler_(Sampler::start(options.ancestor)), services_(options.state_directory, options.bus_socket),
-          roster_(services_, sampler_, std::move(options.policy)), compilers_(options.budget, Clock::now()),
-          is_private_(options.ancestor.has_value()), last_step_(Clock::now()) {}
+        : sampler_(Sampler::start(options.ancestor)),
+          services_(options.state_directory, options.bus_socket, options.ancestor.has_value()),
+          roster_(services_, sampler_, std::move(options.policy)),
+          compilers_(options.budget, options.round_robin),
+          // Whoever starts a private daemon is waiting for its result.
+          governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now()),
+          last_step_(Clock::now()) {
+        if (!services_.is_private)
+            for (const pid_t pid : find_survivors())
+                roster_.adopt(pid, last_step_);
+    }
 
     [[nodiscard]] std::vector<int> descriptors() const override {
         std::vector<int> all = compilers_.descriptors();
@@ -38,41 +41,29 @@ public:
 
     Time step(Time now) override {
         catch_up(now);
-        const Time roster_due = roster_.step(now);
-
-        std::vector<Program*> programs = roster_.programs();
-        std::erase_if(programs, [&](Program* each) {
-            return !each->has_instances() && now > each->last_seen() + expected_return;
-        });
-        const bool compiling = compilers_.step(now, services_.paused ? std::span<Program*>() : programs);
-        bool busy = false;
-        bool working = compiling || is_private_;
-        for (Program* program : programs) {
-            busy |= program->step(now);
-            working |= program->at_work();
+        governor_.account(now, working_);
+        for (const Program* program : roster_.programs())
             saved_ += program->saved_cores() * (now - last_step_);
-        }
         last_step_ = now;
-
-        set_frequency(std::ranges::any_of(programs, &Program::exploring) ? exploring_frequency
-                      : working                                          ? tuning_frequency
-                                                                         : idle_frequency);
-        const Seconds tick = std::exchange(just_attached_, false) ? after_attach
-                             : busy                               ? busy_tick
-                             : working                            ? working_tick
-                                                                  : idle_tick;
-        return std::min(roster_due, now + tick);
+        if (governor_.may_work())
+            return work(now);
+        compilers_.step(now, {}, false);
+        governor_.sample(SamplingNeed::Watching, 1);
+        return now + idle_tick;
     }
 
     [[nodiscard]] Status status() const override {
         Status status{.pid = getpid(),
                       .paused = services_.paused,
-                      .budget_cpu = compilers_.settings().cpu,
-                      .cpu_seconds = compilers_.cpu_time().count(),
+                      .started = started_,
+                      .policies = files_.policies,
+                      .config_errors = files_.errors,
                       .saved_seconds = saved_.count(),
                       .lost_seconds = services_.lost.count(),
                       .processes = roster_.status(),
-                      .ended = roster_.ended()};
+                      .ended = roster_.ended(),
+                      .quarantined = roster_.quarantined()};
+        governor_.report(status);
         for (const Program* program : roster_.programs())
             for (const auto& section : program->sections())
                 status.sections.push_back(section->status());
@@ -83,6 +74,8 @@ public:
         return status;
     }
 
+    std::vector<Change> take_changes() override { return std::exchange(services_.changes, {}); }
+
     void pause() override {
         services_.paused = true;
         for (Program* program : roster_.programs())
@@ -92,6 +85,8 @@ public:
     void resume() override {
         services_.paused = false;
         roster_.end_reverts();
+        for (Program* program : roster_.programs())
+            program->hurry();
     }
 
     void revert(const std::string& target) override { roster_.revert(target, catch_up()); }
@@ -104,11 +99,16 @@ public:
     }
 
     void reconfigure(BudgetSettings budget, PolicyLookup policy) override {
-        compilers_.reconfigure(budget);
+        governor_.reconfigure(budget);
         roster_.set_policy(std::move(policy), catch_up());
     }
 
-    void shut_down() override { pause(); }
+    void describe(const ConfigFiles& files) override { files_ = files; }
+
+    void shut_down() override {
+        catch_up();
+        pause();
+    }
 
 private:
     /// Forks and exits wake nobody, so a command that concerns all processes learns of them first.
@@ -117,19 +117,44 @@ private:
         return now;
     }
 
-    void set_frequency(unsigned hertz) {
-        if (std::exchange(frequency_, hertz) != hertz)
-            sampler_.set_frequency(hertz);
+    Time work(Time now) {
+        const Time roster_due = roster_.step(now);
+        std::vector<Program*> programs = roster_.programs();
+        std::erase_if(programs, [&](Program* each) {
+            return !each->has_instances() && now > each->last_seen() + expected_return;
+        });
+        compilers_.step(now, services_.paused ? std::span<Program*>() : programs, governor_.may_compile());
+
+        bool busy = false;
+        double max_slowdown = 1;
+        working_ = compilers_.has_jobs() || services_.is_private;
+        for (Program* program : programs) {
+            busy |= program->step(now);
+            working_ |= program->at_work();
+            if (program->hot())
+                max_slowdown = std::min(max_slowdown, program->settings().max_slowdown);
+        }
+        governor_.sample(std::ranges::any_of(programs, &Program::exploring) ? SamplingNeed::Exploring
+                         : working_                                         ? SamplingNeed::Tuning
+                                                                            : SamplingNeed::Watching,
+                         max_slowdown);
+        const Seconds tick = std::exchange(just_attached_, false) ? after_attach
+                             : busy                               ? governor_.shortest_tick()
+                             : working_                           ? working_tick
+                                                                  : idle_tick;
+        return std::min(roster_due, now + tick);
     }
 
     Sampler sampler_;
     Services services_;
     Roster roster_;
     CompilerPool compilers_;
-    bool is_private_;
+    Governor governor_;
+    ConfigFiles files_;
+    std::time_t started_ = std::time(nullptr);
     Time last_step_;
     Seconds saved_{};
-    unsigned frequency_ = idle_frequency;
+    bool working_ = false;
     bool just_attached_ = false;
 };
 

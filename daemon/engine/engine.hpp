@@ -9,6 +9,12 @@
 
 namespace halo {
 
+/// What `status` says of the configuration.
+struct ConfigFiles {
+    std::vector<std::string> policies;
+    std::vector<std::string> errors;
+};
+
 /// Joins the sampler, the processes, the workers and the search. Single-threaded: the owner waits for
 /// descriptors() or for the time that step() returned, then calls step() again, also after a bus call.
 class Engine : public Control {
@@ -21,6 +27,7 @@ public:
     virtual Time step(Time now) = 0;
     /// Applies new settings at once, and takes out the code that they no longer allow.
     virtual void reconfigure(BudgetSettings budget, PolicyLookup policy) = 0;
+    virtual void describe(const ConfigFiles& /*files*/) {}
     /// Ends all trials and leaves the winners in.
     virtual void shut_down() = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "engine/program.hpp"
+#include "engine/survivors.hpp"
 #include "engine/system_calls.hpp"
 #include "format/bytes.hpp"
 
@@ -14,10 +15,17 @@ constexpr Seconds shortest_rest = 20ms;
 constexpr Seconds longest_rest = 1min;
 /// A seccomp filter may arrive after the check, so a request does not stand for long unchecked.
 constexpr Seconds request_life = 1s;
+/// A process that has not been seen at work for this long is not asked to attach.
+constexpr Seconds idle_after = 10s;
 constexpr char register_frame[] = "__register_frame_info";
 
 std::string file_name(const Module& module) {
     return std::filesystem::path(module.code.path).filename();
+}
+
+/// Nothing if the process has ended.
+std::optional<uid_t> user_of(pid_t pid) try { return kernel_facts(pid).uid; } catch (const Error&) {
+    return std::nullopt;
 }
 
 } // namespace
@@ -54,7 +62,7 @@ bool Instance::attempt(Time now, const std::function<void()>& work) {
 
 bool Instance::stale() const {
     const Module* module = process_.image->find(range_.start);
-    if (!module || module->bias != bias_ || !Catalog::built_with_halo(*module->file))
+    if (shared_with_stranger_ || !module || module->bias != bias_ || !Catalog::built_with_halo(*module->file))
         return true;
     try {
         return attached_ && wake_->progress() != Wake::Progress::Attached;
@@ -87,9 +95,12 @@ void Instance::wake(Time now) {
 
     wake_.emplace(memory_, bias_ + catalog_.runtime().mailbox);
     admitted_ = false;
-    woken_ = checked_ = now;
+    woken_ = checked_ = next_poll_ = now;
+    inherited_ = false;
+    std::ignore = exposure();
     try {
-        arena_.emplace(memory_, bias_, room->start, wake_->token(), services_.ticks_per_second());
+        arena_.emplace(memory_, bias_, room->start, wake_->token(), services_.ticks_per_second(),
+                       services_.is_private ? private_arena : system_arena);
         wake_->request(facts.own_pid, room->start, services_.bus_socket);
     } catch (const Error&) {
         wake_.reset();
@@ -97,19 +108,28 @@ void Instance::wake(Time now) {
     }
 }
 
+void Instance::withdraw() {
+    close_gates();
+    wake_.reset();
+    arena_.reset();
+}
+
 void Instance::attach(Time now, std::span<const FunctionRecord* const> through) {
-    if (attached_)
+    const bool idle = !process_.hot() && now > process_.active + idle_after;
+    if (attached_ || (!wake_ && idle) || (wake_ && !admitted_ && now < next_poll_))
         return;
     if (!wake_)
         wake(now);
+    next_poll_ = now + std::min<Seconds>((now - woken_) / 2, request_life / 2);
     const Wake::Progress progress = wake_->progress();
     if (progress == Wake::Progress::Waiting && !admitted_ && now > checked_ + request_life) {
         checked_ = now;
+        if (idle)
+            return withdraw();
         try {
             check_allowed(attach_calls());
         } catch (const Error&) {
-            close_gates();
-            wake_.reset();
+            withdraw();
             throw;
         }
     }
@@ -158,9 +178,42 @@ void Instance::route(const FunctionRecord& function, std::uint64_t target) {
     gates_.route(function, target);
 }
 
+bool Instance::inherits(const FunctionRecord& function) {
+    const bool open = !wake_ && gates_.is_open(function);
+    inherited_ |= open;
+    return open;
+}
+
+Exposure& Instance::exposure() {
+    if (!exposure_)
+        exposure_ = process_.exposures.emplace_back(
+            std::make_shared<Exposure>(program_.key(), catalog_.file().content_digest()));
+    return *exposure_;
+}
+
+void Instance::check_user() {
+    if (user_of(process_.image->address_space().thread()).value_or(program_.uid()) == program_.uid())
+        return;
+    process_.next_look = {};
+    throw Error("it has changed its user, and will be tuned afresh");
+}
+
+/// New code holds run-time values, and a child sees all that goes into the arena that it inherited.
+void Instance::check_heirs() {
+    shared_with_stranger_ |= std::ranges::any_of(exposure().heirs, [&](pid_t heir) {
+        return user_of(heir).value_or(program_.uid()) != program_.uid();
+    });
+    if (!shared_with_stranger_)
+        return;
+    process_.next_look = {};
+    throw Error("a child of it has changed its user, so it will get an arena that they do not share");
+}
+
 const Placement& Instance::place(unsigned section, const std::string& name, const Image& image) {
     if (const Placement* placed = placement(section, name))
         return *placed;
+    check_user();
+    check_heirs();
     return placements_[{section, name}] = arena_->place(image, section);
 }
 

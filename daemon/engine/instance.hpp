@@ -32,8 +32,10 @@ public:
     bool attempt(Time now, const std::function<void()>& work);
     [[nodiscard]] bool resting(Time now) const { return now < rest_until_; }
     [[nodiscard]] bool attached() const { return attached_; }
+    /// It still runs a winner that a parent, or an earlier halod, put in.
+    [[nodiscard]] bool inherited() const { return inherited_; }
     [[nodiscard]] bool ready(Time now) const { return attached_ && !resting(now); }
-    /// Whether the module has been unloaded or loaded anew since it attached.
+    /// Whether the module has been unloaded or loaded anew since it attached, or it needs a fresh arena.
     [[nodiscard]] bool stale() const;
 
     /// Asks the process to attach at its next call of one of these, unless it has; then follows its progress.
@@ -46,6 +48,11 @@ public:
     /// Closes the open gates that `keep` does not want, whoever opened them.
     void close_gates(const std::function<bool(const FunctionRecord&)>& keep = nullptr);
     void route(const FunctionRecord& function, std::uint64_t target);
+    /// Whether the function's gate is open, though this instance has not attached; if so, it is inherited().
+    bool inherits(const FunctionRecord& function);
+    [[nodiscard]] Exposure& exposure();
+    /// Throws if the process has become another user's.
+    void check_user();
 
     /// These need an attached instance.
     [[nodiscard]] Arena& arena() { return *arena_; }
@@ -64,8 +71,12 @@ public:
     /// Tells the arena of the unwinders that the process has loaded so far.
     void find_unwinders();
 
+    bool deployed = false; ///< its gates lead where the sections want them to
+
 private:
     void wake(Time now);
+    void withdraw();
+    void check_heirs();
     [[nodiscard]] std::uint64_t linked_unwinder() const;
     void check_allowed(std::span<const SystemCall> calls) const;
 
@@ -83,9 +94,13 @@ private:
     std::optional<Arena> arena_;
     std::vector<const FunctionRecord*> waking_through_;
     Time woken_{};
+    Time next_poll_{};
     Time checked_{}; ///< against its seccomp filters
     bool admitted_ = false;
     bool attached_ = false;
+    bool inherited_ = false;
+    bool shared_with_stranger_ = false;
+    std::shared_ptr<Exposure> exposure_;
     std::map<std::pair<unsigned, std::string>, Placement> placements_;
     std::map<std::uint64_t, Placement> probes_;
 

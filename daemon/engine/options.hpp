@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/kernel_facts.hpp"
 #include "model/settings.hpp"
 
 #include <sys/types.h>
@@ -17,8 +18,8 @@ struct Grant {
     TuneSettings settings;
 };
 
-/// Looks up a process by one of its live threads; nothing if no policy matches it.
-using PolicyLookup = std::function<std::optional<Grant>(pid_t)>;
+/// Nothing if no policy matches.
+using PolicyLookup = std::function<std::optional<Grant>(const KernelFacts&)>;
 
 struct EngineOptions {
     std::filesystem::path state_directory;
@@ -27,6 +28,7 @@ struct EngineOptions {
     std::optional<pid_t> ancestor;
     BudgetSettings budget;
     PolicyLookup policy;
+    bool round_robin = false; ///< sections take turns at the budget, whatever they stand to gain
 };
 
 } // namespace halo

@@ -4,6 +4,11 @@
 
 namespace halo {
 
+Process::~Process() {
+    for (const auto& exposure : exposures)
+        exposure->heirs.erase(pid);
+}
+
 bool Process::measure(Time now) {
     const std::optional<Seconds> earlier = std::exchange(cpu_time, cpu_time_of(pid));
     if (!cpu_time || !earlier)
@@ -27,7 +32,7 @@ std::optional<ProcessStatus> Process::status() const {
         for (const auto& section : instance->program().sections()) {
             any_section |= section->refusal().empty();
             at_work |= !section->at_rest() && instance->program().heat().is_warm(section->root());
-            any_winner |= section->has_winner() && instance->attached();
+            any_winner |= section->has_winner() && (instance->attached() || instance->inherited());
         }
     }
     if (any_section && reason.empty())
@@ -35,14 +40,17 @@ std::optional<ProcessStatus> Process::status() const {
 
     std::string state = any_winner && !at_work ? "tuned" : any_section ? "tuning" : "profiling";
     if (!why.empty() && !any_winner)
-        state = grant && grant->settings.mode == Mode::Observe ? "observed" : "untouched";
+        state = quarantined                                      ? "quarantined"
+                : grant && grant->settings.mode == Mode::Observe ? "observed"
+                                                                 : "untouched";
     return ProcessStatus{.pid = pid,
                          .uid = facts.uid,
                          .exe = exe,
                          .cpu_percent = 100 * cores,
                          .state = state,
                          .reason = why.empty() ? std::nullopt : std::optional(why),
-                         .policy = grant ? std::optional(grant->source) : std::nullopt};
+                         .policy = grant ? std::optional(grant->source) : std::nullopt,
+                         .unit = facts.unit.empty() ? std::nullopt : std::optional(facts.unit)};
 }
 
 } // namespace halo

@@ -26,7 +26,7 @@ std::string Program::key_of(const ElfFile& file, uid_t uid, const TuneSettings& 
 Program::Program(std::string key, std::shared_ptr<const ElfFile> file, const Process& first,
                  Services& services, Time now)
     : key_(std::move(key)), exe_(first.exe), uid_(first.facts.uid), settings_(first.grant->settings),
-      catalog_(std::move(file)), services_(services), discovery_(catalog_, heat_.tree()), first_seen_(now),
+      catalog_(std::move(file)), services_(services), discovery_(catalog_, heat_.tree()), born_(now),
       last_seen_(now) {
     for (StoredSection& stored : services_.store.sections(key_))
         add_section(decode<SectionFacts>(stored.profile), std::move(stored.history), now);
@@ -50,9 +50,37 @@ void Program::keep_only_winners(Instance& instance, Time now) {
 void Program::add(const std::shared_ptr<Instance>& instance, Time now) {
     instances_.push_back(instance);
     settings_ = instance->process().grant->settings;
-    next_review_ = {};
+    next_step_ = next_review_ = {};
     // A parent, or an earlier halod, may have left code in. A known winner stays until it is replaced.
     keep_only_winners(*instance, now);
+    instance->attempt(now, [&] {
+        for (const auto& section : sections_)
+            if (section->has_winner() && instance->inherits(section->root()))
+                section->inherited_by(*instance);
+    });
+    born_ = std::min<Time>(born_, now - age_of(instance->process().pid));
+}
+
+void Program::remove(const Instance& instance, std::string_view cause) {
+    std::erase_if(instances_,
+                  [&](const auto& each) { return each.expired() || each.lock().get() == &instance; });
+    if (instance.attached() || instance.inherited())
+        for (const auto& section : sections_)
+            section->taken_from(instance.process().pid, cause, instances_.empty());
+}
+
+bool Program::has_instances() const {
+    return std::ranges::any_of(instances_, [](const auto& each) { return !each.expired(); });
+}
+
+void Program::redeploy() {
+    for (const auto& instance : live_instances())
+        redeploy(*instance);
+}
+
+void Program::redeploy(Instance& instance) {
+    instance.deployed = false;
+    next_step_ = next_deploy_ = {};
 }
 
 std::vector<std::shared_ptr<Instance>> Program::live_instances() const {
@@ -101,14 +129,8 @@ std::vector<FunctionId> Program::roots() const {
 }
 
 bool Program::exploring() const {
-    return cores_ > 0.02 && !services_.paused && settings_.mode == Mode::Tune && sections_.empty() &&
+    return hot() && !services_.paused && settings_.mode == Mode::Tune && sections_.empty() &&
            (!heat_.has_settled() || (discovery_.probing() && heat_.tree().total() < 2));
-}
-
-bool Program::at_work() const {
-    return cores_ > 0 && std::ranges::any_of(sections_, [&](const auto& each) {
-               return !each->at_rest() && heat_.is_warm(each->root());
-           });
 }
 
 std::string Program::reason() const {
@@ -151,7 +173,7 @@ bool Program::attach(Time now) {
             continue;
         instance->attempt(now, [&] { instance->attach(now, through); });
         if (instance->ready(now))
-            redeploy();
+            redeploy(*instance);
         waking |= instance->waking(now);
     }
     return waking;
@@ -190,8 +212,8 @@ bool Program::run_trials(Time now) {
     if (sections_[turn_]->in_trial())
         sections_[turn_]->step_trial(now);
     if (sections_[turn_]->in_trial())
-        return true;
-    if (cores_ < 0.02 || ready_instances(now, 1).empty())
+        return sections_[turn_]->is_measuring();
+    if (!hot() || ready_instances(now, 1).empty())
         return false;
     for (std::size_t tried = 0; tried < sections_.size(); ++tried) {
         turn_ = (turn_ + 1) % sections_.size();
@@ -206,13 +228,16 @@ bool Program::deploy(Time now) {
         deploy_delay_ = next_deploy_ == Time() ? 5ms : std::min<Seconds>(2 * deploy_delay_, 5s);
         bool done = true;
         for (const auto& instance : live_instances()) {
+            if (std::exchange(instance->deployed, true))
+                continue;
             for (const auto& section : sections_) {
                 if (instance->ready(now))
-                    done &= instance->attempt(now, [&] { done &= section->deploy(*instance); });
+                    instance->attempt(now, [&] { instance->deployed &= section->deploy(*instance); });
                 else if (!section->has_winner() && section->at_rest())
                     instance->attempt(now, [&] { instance->route(section->root(), 0); });
             }
-            done &= !instance->resting(now);
+            instance->deployed &= !instance->resting(now);
+            done &= instance->deployed;
         }
         next_deploy_ = done ? Time::max() : now + deploy_delay_;
     }
@@ -220,6 +245,8 @@ bool Program::deploy(Time now) {
 }
 
 bool Program::step(Time now) {
+    if (now < next_step_)
+        return false;
     std::erase_if(instances_, [](const auto& instance) { return instance.expired(); });
     cores_ = 0;
     for (const auto& instance : instances_) {
@@ -228,6 +255,9 @@ bool Program::step(Time now) {
     }
     if (now >= next_review_)
         review(now);
+    at_work_ = cores_ > 0 && !services_.paused && std::ranges::any_of(sections_, [&](const auto& each) {
+                   return each->in_trial() || (!each->at_rest() && heat_.is_warm(each->root()));
+               });
     if (instances_.empty() && !discovery_.probing() && std::ranges::none_of(sections_, &Section::in_trial))
         return false;
     bool busy = attach(now) || exploring();
@@ -235,7 +265,9 @@ bool Program::step(Time now) {
         busy |= discover(now);
         busy |= run_trials(now);
     }
-    return deploy(now) || busy;
+    busy |= deploy(now);
+    next_step_ = busy || at_work_ ? now : std::min(next_review_, next_deploy_);
+    return busy;
 }
 
 void Program::settle(Time now) {

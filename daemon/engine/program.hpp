@@ -29,9 +29,10 @@ public:
     [[nodiscard]] const std::vector<std::shared_ptr<Section>>& sections() const { return sections_; }
     /// Why it has no section that can be tuned; empty if it has one, or it is too soon to say.
     [[nodiscard]] std::string reason() const;
-    [[nodiscard]] bool has_instances() const { return !live_instances().empty(); }
+    [[nodiscard]] bool has_instances() const;
     /// Whether some hot section is still being profiled or searched.
-    [[nodiscard]] bool at_work() const;
+    [[nodiscard]] bool at_work() const { return at_work_; }
+    [[nodiscard]] bool hot() const { return cores_ >= Process::hot_cores; }
     /// How much more CPU its processes would use without the winners.
     [[nodiscard]] double saved_cores() const { return saved_cores_; }
     /// When it last had a process.
@@ -40,6 +41,8 @@ public:
     [[nodiscard]] bool exploring() const;
 
     void add(const std::shared_ptr<Instance>& instance, Time now);
+    /// The instance has been put back on its original code, and is about to end.
+    void remove(const Instance& instance, std::string_view cause);
     /// `stack` is the program counters of a sample of that instance's process, leaf first.
     void sample(const Instance& instance, std::span<const std::uint64_t> stack, Seconds weight);
     /// Returns whether it needs another step within milliseconds.
@@ -47,12 +50,14 @@ public:
     /// Ends trials and probes, and leaves the winners in.
     void settle(Time now);
 
-    /// These serve its sections.
-    void redeploy() { next_deploy_ = {}; }
+    /// These serve its sections and instances.
+    void hurry() { next_step_ = {}; }
+    void redeploy();
+    void redeploy(Instance& instance);
     /// The hottest first.
     [[nodiscard]] std::vector<std::shared_ptr<Instance>> ready_instances(Time now, std::size_t most) const;
     [[nodiscard]] double cores_of(const FunctionRecord& root) const { return cores_ * heat_.share_of(root); }
-    [[nodiscard]] Seconds age(Time now) const { return now - first_seen_; }
+    [[nodiscard]] Seconds age(Time now) const { return now - born_; }
 
 private:
     [[nodiscard]] std::vector<std::shared_ptr<Instance>> live_instances() const;
@@ -76,6 +81,7 @@ private:
 
     Heat heat_;
     double cores_ = 0;
+    bool at_work_ = false;
     double saved_cores_ = 0;
     Discovery discovery_;
     std::vector<const FunctionRecord*> candidates_; ///< waiting for an instance to probe them in
@@ -83,8 +89,9 @@ private:
     std::string failure_;
 
     std::size_t turn_ = 0; ///< the section that had the last trial
-    Time first_seen_;
+    Time born_;            ///< of the oldest process that it has had
     Time last_seen_;
+    Time next_step_{};
     Time next_review_{};
     Time next_deploy_{};
     Seconds deploy_delay_{};

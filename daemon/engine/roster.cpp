@@ -8,13 +8,23 @@ namespace {
 constexpr Seconds first_measurement = 80ms;
 constexpr Seconds measurement_interval = 500ms;
 constexpr Seconds idle_measurement_interval = 10s;
-constexpr Seconds forgotten_after = 10s;
+constexpr Seconds census_interval = 2s;
+constexpr Seconds forgotten_after = 30s;
 /// After an exec of a known program, to catch its libraries as they load.
 constexpr unsigned urgent_looks = 5;
 /// The sampler's events are read at least this often.
 constexpr Seconds event_delay = 1s;
 constexpr Seconds refusal_kept_for = 10min;
 constexpr std::size_t most_kept_refusals = 16;
+
+/// A look costs up to milliseconds, and a process that has long been left alone seldom changes.
+Seconds look_interval(const Process& process, Time now) {
+    if (process.urgent)
+        return 2ms * (1 << process.looks);
+    if (!process.instances.empty())
+        return process.cores >= Process::hot_cores ? 2s : 30s;
+    return std::clamp<Seconds>(now - process.first_seen, 5s, process.grant ? 1min : 10min);
+}
 
 } // namespace
 
@@ -23,6 +33,13 @@ Process& Roster::track(pid_t pid, Time now) {
     if (added)
         due_ = std::min(due_, now + first_measurement);
     return entry->second;
+}
+
+void Roster::adopt(pid_t pid, Time now) {
+    Process& process = track(pid, now);
+    process.heir = true;
+    process.active = {};
+    examine(process, now);
 }
 
 void Roster::handle(const SamplerEvent& event, Time now) {
@@ -44,13 +61,13 @@ void Roster::on(const Sample& sample, Time now) {
 
 void Roster::on(const Exec& exec, Time now) {
     remove(exec.pid, now);
-    if (custody_.knows(executable_of(exec.pid))) {
-        Process& process = track(exec.pid, now);
-        process.urgent = true;
-        // A short job would be half over before it was measured.
-        process.cores = 1;
-        due_ = now;
-    }
+    if (exec.name.empty())
+        return;
+    Process& process = track(exec.pid, now);
+    process.arrived_as = exec.name;
+    process.urgent = true;
+    process.next_look = now + (arrivals_.is_brief(exec.name) ? Arrivals::brief_run : 0s);
+    due_ = std::min(due_, process.next_look);
 }
 
 void Roster::on(const Fork& fork, Time now) {
@@ -58,35 +75,80 @@ void Roster::on(const Fork& fork, Time now) {
     const auto parent = processes_.find(fork.parent);
     if (parent == processes_.end())
         return;
-    const bool open = parent->second.heir || !parent->second.instances.empty();
+    const bool open = parent->second.holds_code();
     if (!open && now > parent->second.closed + event_delay)
         return;
     Process& child = track(fork.child, now);
     child.heir = true;
     child.exe = parent->second.exe;
+    child.facts = parent->second.facts;
     child.grant = parent->second.grant;
+    child.exposures = parent->second.exposures;
+    for (const auto& exposure : child.exposures)
+        exposure->heirs.insert(child.pid);
     // It may have been forked just before its parent's gates were closed.
     if (!open)
-        custody_.release(child, now);
+        custody_.release(child, "its parent's code was taken out", now);
 }
 
 void Roster::on(const Exit& exit, Time now) {
+    const auto found = processes_.find(exit.pid);
+    if (found == processes_.end())
+        return;
+    if (!found->second.arrived_as.empty())
+        arrivals_.ended(found->second.arrived_as, exit.age);
+    const bool crashed = custody_.quarantines().judge(found->second, exit);
+    const auto exposures = crashed ? found->second.exposures : decltype(Process::exposures)();
+    if (crashed)
+        custody_.release(found->second, "it has crashed", now);
     remove(exit.pid, now);
+    if (!crashed)
+        return;
+    for (auto& [pid, process] : processes_) {
+        if (process.holds_code() && custody_.quarantines().covering(process)) {
+            custody_.release(process, "its program is quarantined", now);
+            examine(process, now);
+        }
+    }
+    for (const auto& exposure : exposures)
+        custody_.drop(exposure->program);
+}
+
+void Roster::count_kin(Time now) {
+    next_census_ = now + census_interval;
+    std::map<std::string_view, double> cores;
+    // A young process may be about to end, so attaching to it is worth less.
+    const auto counts = [&](const Process& process) {
+        return process.cores > 0 && now > process.first_seen + 1s;
+    };
+    for (auto& [pid, process] : processes_) {
+        if (counts(process) && process.exe.empty() && process.looks == 0)
+            process.exe = executable_of(pid);
+        if (counts(process) && !process.exe.empty())
+            cores[process.exe] += process.cores;
+    }
+    for (auto& [pid, process] : processes_)
+        process.kin_cores = counts(process) ? cores[process.exe] : 0;
 }
 
 Time Roster::step(Time now) {
     if (now < due_)
         return due_;
     due_ = now + measurement_interval;
+    if (now >= next_census_)
+        count_kin(now);
     for (auto entry = processes_.begin(); entry != processes_.end();) {
         Process& process = entry->second;
-        const bool idle = !process.hot() && now > process.active + 2 * measurement_interval;
+        const bool idle =
+            process.cores < Process::hot_cores && now > process.active + 2 * measurement_interval;
         const Time measure_at =
             process.measured + (idle                                     ? idle_measurement_interval
                                 : process.measured == process.first_seen ? first_measurement
                                                                          : 0.8 * measurement_interval);
-        const bool gone = now >= measure_at && !process.measure(now);
-        if (gone || (now > process.active + forgotten_after && process.instances.empty() && !process.heir)) {
+        // The report of its exit, which tells of a crash, may still be on its way.
+        const bool gone = now >= measure_at && !process.measure(now) && std::exchange(process.gone, true);
+        if (gone || (now > process.active + forgotten_after && !process.hot() && !process.holds_code() &&
+                     process.exposures.empty())) {
             remove(entry++->first, now);
             continue;
         }
@@ -99,6 +161,7 @@ Time Roster::step(Time now) {
         ++entry;
     }
     custody_.drop_old_programs(now);
+    custody_.quarantines().keep_durable(now);
     while (refused_.size() > most_kept_refusals ||
            (!refused_.empty() && now > refused_.back().first + refusal_kept_for))
         refused_.pop_back();
@@ -106,11 +169,18 @@ Time Roster::step(Time now) {
 }
 
 void Roster::examine(Process& process, Time now) {
+    if (process.urgent && process.looks == 0) {
+        // So far only the start of its name is known to match.
+        process.urgent = custody_.knows(executable_of(process.pid));
+        if (!process.urgent)
+            return;
+        // A short job would be half over before it was measured.
+        process.cores = process.measured == process.first_seen ? 1 : process.cores;
+    }
     process.urgent &= ++process.looks < urgent_looks;
-    process.next_look = now + (process.urgent              ? Seconds(2ms * (1 << process.looks))
-                               : process.instances.empty() ? 10s
-                                                           : 2s);
     custody_.examine(process, now);
+    process.urgent &= process.grant.has_value() || process.exe.empty();
+    process.next_look = now + look_interval(process, now);
 }
 
 void Roster::remove(pid_t pid, Time now) {
@@ -146,8 +216,10 @@ std::vector<ProcessStatus> Roster::ended() const {
 Regions Roster::admit(std::string_view token) {
     for (auto& [pid, process] : processes_)
         for (const auto& instance : process.instances)
-            if (std::optional<Regions> regions = instance->admit(token))
+            if (std::optional<Regions> regions = instance->admit(token)) {
+                instance->program().hurry();
                 return std::move(*regions);
+            }
     throw Error("halod has not asked this process to attach");
 }
 
@@ -155,7 +227,7 @@ void Roster::set_policy(PolicyLookup policy, Time now) {
     custody_.set_policy(std::move(policy));
     for (auto& [pid, process] : processes_) {
         process.next_look = now;
-        if (process.heir || !process.instances.empty())
+        if (process.holds_code())
             examine(process, now);
     }
     due_ = now;
@@ -172,8 +244,8 @@ void Roster::revert(const std::string& target, Time now) {
         throw Error("halod knows no program {}; haloctl status lists those that it does", target);
     custody_.revert(target);
     for (auto& [pid, process] : processes_) {
-        if (custody_.is_reverted(process) && (process.heir || !process.instances.empty())) {
-            custody_.release(process, now);
+        if (custody_.is_reverted(process) && process.holds_code()) {
+            custody_.release(process, "haloctl revert asked for that", now);
             examine(process, now);
         }
     }
@@ -187,16 +259,17 @@ void Roster::end_reverts() {
 }
 
 void Roster::forget(const std::string& exe, Time now) {
-    if (!custody_.knows(exe))
+    if (!custody_.knows(exe) && !custody_.quarantines().lift(exe))
         throw Error("nothing is stored about {}; give the path that haloctl status shows", exe);
     for (auto& [pid, process] : processes_) {
-        if (process.exe == exe || std::ranges::any_of(process.instances, [&](const auto& each) {
-                return each->program().exe() == exe;
-            })) {
-            custody_.release(process, now);
+        if (process.exe == exe || process.quarantined ||
+            std::ranges::any_of(process.instances,
+                                [&](const auto& each) { return each->program().exe() == exe; })) {
+            custody_.release(process, "haloctl forget asked for that", now);
             process.next_look = now;
         }
     }
+    due_ = now;
     custody_.forget(exe);
 }
 

@@ -11,8 +11,10 @@ namespace halo {
 class Roster {
 public:
     Roster(Services& services, Sampler& sampler, PolicyLookup policy)
-        : custody_(services, sampler, std::move(policy)) {}
+        : arrivals_(sampler), custody_(services, sampler, arrivals_, std::move(policy)) {}
 
+    /// Takes charge of a process in which an earlier halod may have left code.
+    void adopt(pid_t pid, Time now);
     void handle(const SamplerEvent& event, Time now);
     /// Measures the processes, and examines those that have become hot. Returns when more is due.
     Time step(Time now);
@@ -20,6 +22,7 @@ public:
     [[nodiscard]] std::vector<Program*> programs() const { return custody_.programs(); }
     [[nodiscard]] std::vector<ProcessStatus> status() const;
     [[nodiscard]] std::vector<ProcessStatus> ended() const;
+    [[nodiscard]] std::vector<Quarantine> quarantined() const { return custody_.quarantines().list(); }
     Regions admit(std::string_view token);
 
     void set_policy(PolicyLookup policy, Time now);
@@ -35,14 +38,17 @@ private:
     void on(const Exit& exit, Time now);
 
     Process& track(pid_t pid, Time now);
+    void count_kin(Time now);
     void examine(Process& process, Time now);
     void remove(pid_t pid, Time now);
 
+    Arrivals arrivals_;
     // Instances refer to their programs, so processes end first.
     Custody custody_;
     std::map<pid_t, Process> processes_;
     std::deque<std::pair<Time, ProcessStatus>> refused_; ///< by the time of their end, the latest first
     Time due_{};
+    Time next_census_{};
 };
 
 } // namespace halo

@@ -1,4 +1,4 @@
-// A section's life, its jobs and its winner. Its trials are in section_trials.cpp.
+// A section's life, its jobs and its winner. See also section_trials.cpp and section_report.cpp.
 
 #include "engine/section.hpp"
 
@@ -27,8 +27,9 @@ std::string describe_root(const Catalog& catalog, const FunctionRecord& root) {
 Section::Section(Program& program, unsigned number, SectionFacts facts, History history, Time now)
     : program_(program), services_(program.services()), number_(number),
       root_(*program.catalog().at(facts.root)), name_(describe_root(program.catalog(), root_)),
-      key_{program.key(), facts.root}, facts_(std::move(facts)), versions_(services_.store, key_),
-      last_job_(now), purpose_(Survey()), searched_(now) {
+      key_{program.key(), facts.root},
+      id_(digest(fmt::format("{}/{}", key_.program, key_.root)).substr(0, 12)), facts_(std::move(facts)),
+      versions_(services_.store, key_), last_job_(now), purpose_(Survey()), searched_(now) {
     if (facts_.call_seconds != 0)
         next_survey_ = now + 10s;
     if (profiled() || history.trials != 0)
@@ -55,46 +56,16 @@ void Section::restart_profile() {
     next_survey_ = {};
 }
 
-std::string Section::title() const {
-    return fmt::format("{} in {}", name_, std::filesystem::path(program_.exe()).filename().string());
-}
-
 bool Section::at_rest() const {
     return !refusal_.empty() || (profiled() && tuner_->converged());
 }
 
-SectionStatus Section::status() const {
-    SectionStatus status{.id = digest(fmt::format("{}/{}", key_.program, key_.root)).substr(0, 12),
-                         .uid = program_.uid(),
-                         .exe = program_.exe(),
-                         .root = name_,
-                         .state = profiled() ? "tuning" : "profiling",
-                         .speedup = speedup(),
-                         .trials = tuner_ ? tuner_->trials() : 0,
-                         .cpu_percent = 100 * program_.cores_of(root_),
-                         .functions = facts_.shape.functions,
-                         .configuration = has_winner() ? describe(tuner_->configuration()) : ""};
-    if (at_rest() || !program_.heat().is_warm(root_))
-        status.state = has_winner() ? "tuned" : "original";
-    if (!refusal_.empty()) {
-        status.state = has_winner() ? "tuned" : "declined";
-        status.reason = refusal_;
-    } else if (status.state == "original") {
-        const auto* attempts = tuner_ ? &tuner_->history().generation.attempts : nullptr;
-        const bool all_failed =
-            at_rest() && !attempts->empty() && tuner_->history().generation.versions.empty();
-        status.reason = all_failed  ? attempts->front().failure
-                        : at_rest() ? "no new version was faster"
-                                    : "it is no longer hot";
-    }
-    return status;
-}
-
 Claim Section::claim(Time now) const {
-    constexpr double usual_first_gain = 0.3;
+    const Outlook first = profiled() ? first_compile(facts_.shape) : first_profile(facts_.sampled.size());
+    const double measured = tuner_ ? tuner_->history().typical_compile_seconds : 0;
     return {.cores = program_.cores_of(root_),
-            .expected_gain = profiled() ? tuner_->expected_gain() : usual_first_gain,
-            .cost = Seconds(tuner_ ? tuner_->typical_compile_seconds() : 1),
+            .expected_gain = first.gain * (profiled() ? tuner_->likely_share() : 1),
+            .cost = measured > 0 ? Seconds(measured) : first.cost,
             .age = program_.age(now),
             .priority = program_.settings().priority,
             .waited = now - last_job_};
@@ -110,8 +81,12 @@ Job Section::job(JobKind kind) const {
             .exclude = settings.exclude};
 }
 
+bool Section::may_want_job() {
+    return !job_running_ && refusal_.empty() && (!at_rest() || !versions_.has(services_.harness));
+}
+
 std::optional<Job> Section::next_job(Time now) {
-    if (job_running_ || !refusal_.empty() || !program_.heat().is_warm(root_))
+    if (!may_want_job() || !program_.heat().is_warm(root_))
         return std::nullopt;
     std::optional<Job> next;
     // Instrumenting comes first, since it is what finds out whether the root can be recompiled at all.
@@ -176,6 +151,13 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
     }
     job_failed_ = false;
     save();
+    program_.hurry();
+}
+
+void Section::job_cancelled(const Job& job) {
+    job_running_ = false;
+    if (job.kind == JobKind::Optimise)
+        tuner_->cancelled(job.configuration);
 }
 
 bool Section::deploy(Instance& instance) {
@@ -183,21 +165,23 @@ bool Section::deploy(Instance& instance) {
         return true;
     if (!has_winner()) {
         instance.route(root_, 0);
+        announce(instance.process().pid);
         return true;
     }
     const Placement& winner = instance.place(number_, champion(), *versions_.get(champion()).image);
+    expose(instance, champion(), false);
     // The children that the process forked in a trial still go through the harness.
     abi::Orders& orders = instance.arena().orders(number_);
     orders.original = instance.bias() + root_.body();
     orders.incumbent = winner.entry;
-    if (instance.arena().can_unwind(winner)) {
+    const bool direct = instance.arena().can_unwind(winner);
+    if (direct)
         instance.route(root_, winner.entry);
-        return true;
-    }
-    if (versions_.has(services_.harness))
+    else if (versions_.has(services_.harness))
         instance.route(
             root_, instance.place(number_, services_.harness, *versions_.get(services_.harness).image).entry);
-    return false;
+    announce(instance.process().pid);
+    return direct;
 }
 
 void Section::watch(Time now) {

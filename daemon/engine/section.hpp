@@ -29,12 +29,18 @@ public:
     [[nodiscard]] SectionStatus status() const;
 
     [[nodiscard]] Claim claim(Time now) const;
+    /// A cheap test; next_job() has the last word.
+    [[nodiscard]] bool may_want_job();
     std::optional<Job> next_job(Time now);
     void job_finished(const Job& job, JobResult result, Seconds cost, Time now);
+    /// The job was stopped through no fault of its own.
+    void job_cancelled(const Job& job);
 
     /// Returns whether one has started.
     bool start_trial(Time now);
     [[nodiscard]] bool in_trial() const { return trial_.has_value(); }
+    /// Whether its trial has pairs under way, and is not just waiting for its allowance.
+    [[nodiscard]] bool is_measuring() const { return trial_ && trial_->is_measuring(); }
     void step_trial(Time now);
     void abandon_trial();
 
@@ -42,6 +48,11 @@ public:
     bool deploy(Instance& instance);
     /// Looks for signs that the workload has changed under the winner.
     void watch(Time now);
+
+    /// The instance came with its gate open, so it is taken to run the winner.
+    void inherited_by(Instance& instance);
+    /// A process has been put back on its original code.
+    void taken_from(pid_t pid, std::string_view cause, bool was_last);
 
     void save() const;
 
@@ -69,6 +80,9 @@ private:
     [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
     [[nodiscard]] Job job(JobKind kind) const;
     [[nodiscard]] std::string title() const;
+    void expose(Instance& instance, const std::string& version, bool on_trial) const;
+    void announce(pid_t pid);
+    void enlist(Time now, std::size_t most_instances);
     void begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances);
     bool advance(Survey& survey, std::span<const Trial::Pair> pairs, Time now);
     bool advance(Counting& counting, std::span<const Trial::Pair> pairs, Time now);
@@ -84,6 +98,7 @@ private:
     const FunctionRecord& root_;
     std::string name_;
     SectionKey key_;
+    std::string id_;
     SectionFacts facts_;
     Versions versions_;
     std::optional<Tuner> tuner_;
@@ -101,6 +116,7 @@ private:
     Time next_survey_{};
     double least_race_seconds_ = BakeoffRules().min_seconds;
 
+    std::string announced_; ///< the winner that was last said to be in
     std::string watched_champion_;
     std::optional<double> usual_misses_; ///< in a second, soon after it won
     Time last_watch_{};

@@ -19,10 +19,12 @@ constexpr Seconds survey_interval = 30s;
 constexpr double long_tail = 30;
 
 constexpr double counted_seconds = 0.2;
+/// Where the allowance is short, this has to do.
+constexpr double least_counted_seconds = 0.02;
 constexpr unsigned counted_pairs = 3;
 constexpr double slowdown_of_counting = 3;
 
-constexpr std::size_t most_racing_instances = 4;
+constexpr std::size_t most_racing_instances = 16;
 
 const char* word_for(Outcome outcome) {
     return outcome == Outcome::Won ? "won" : outcome == Outcome::Lost ? "lost" : "tied";
@@ -38,8 +40,13 @@ void Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, s
     plan.block_calls = plan.burst ? 1 : facts_.block_calls;
     plan.block = Seconds(plan.block_calls * facts_.call_seconds);
     trial_.emplace(plan, services_, now);
+    enlist(now, most_instances);
+}
+
+void Section::enlist(Time now, std::size_t most_instances) {
     for (const auto& instance : program_.ready_instances(now, most_instances))
-        trial_->enlist(instance, now);
+        if (trial_->enlist(instance, now))
+            expose(*instance, trial_->second_arm(), true);
 }
 
 bool Section::start_trial(Time now) {
@@ -91,17 +98,19 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
         ++counting.pairs;
         counting.covered += pair.seconds[0] * speedup();
     }
-    const bool enough =
-        counting.covered >= counted_seconds &&
-        (counting.pairs >= counted_pairs || counting.covered >= counted_pairs * counted_seconds);
+    const double wanted = trial_->is_rationed() ? least_counted_seconds : counted_seconds;
+    const bool enough = counting.covered >= wanted && (counting.pairs >= counted_pairs ||
+                                                       counting.covered >= counted_pairs * counted_seconds);
     // The counters end with their process, so a short-lived one is read as it goes.
     const auto instance = trial_->first_instance();
     if (instance && !pairs.empty() && (enough || now >= counting.next_read)) {
         counting.next_read = now + 100ms;
         instance->attempt(now, [&] {
-            counting.profile = {counter_members_, instance->bias(),
-                                instance->memory().read(instance->placement(number_, counter_name_)->counters,
-                                                        versions_.get(counter_name_).image->counters_size)};
+            std::string counters =
+                instance->memory().read(instance->placement(number_, counter_name_)->counters,
+                                        versions_.get(counter_name_).image->counters_size);
+            instance->check_user();
+            counting.profile = {counter_members_, instance->bias(), std::move(counters)};
         });
     }
     if (counting.profile.members.empty() || !(enough || trial_->deserted(now)))
@@ -114,20 +123,15 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
 bool Section::advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now) {
     for (const Trial::Pair& pair : pairs)
         racing.bakeoff.add(pair.seconds[0], pair.seconds[1]);
-    const std::optional<Verdict> verdict = racing.bakeoff.verdict();
+    const std::optional<Verdict> verdict = racing.bakeoff.verdict(trial_->is_rationed());
     if (!verdict)
         return false;
-    const std::string earlier = champion();
     const bool was_converged = tuner_->converged();
     tuner_->raced(racing.race, *verdict, now);
+    save();
     log::debug("{}: {} {} at {:.3f} ({:.3f} to {:.3f}) in {} pairs", title(),
                racing.race.audit ? "the original" : racing.race.challenger.substr(0, 8),
                word_for(verdict->outcome), verdict->ratio, verdict->low, verdict->high, verdict->pairs);
-    if (champion() != earlier && has_winner())
-        log::info("{}: swapped in new code, {:.2f}x as fast as the original ({})", title(), speedup(),
-                  describe(tuner_->configuration()));
-    else if (champion() != earlier)
-        log::info("{}: back on the original code, which is now faster", title());
     if (!was_converged && tuner_->converged())
         log::info("{}: converged at {:.2f}x after {} trials", title(), speedup(), tuner_->trials());
     return true;
@@ -137,12 +141,12 @@ void Section::step_trial(Time now) {
     // A race goes on in the program's next run, or none would ever end in a short job.
     const bool racing = std::holds_alternative<Racing>(purpose_);
     if (racing && !trial_->first_instance())
-        for (const auto& instance : program_.ready_instances(now, most_racing_instances))
-            trial_->enlist(instance, now);
+        enlist(now, most_racing_instances);
     const std::vector<Trial::Pair> pairs = trial_->step(now);
     if (std::visit([&](auto& purpose) { return advance(purpose, pairs, now); }, purpose_)) {
         end_trial();
-        save();
+        if (!racing)
+            save();
     } else if (racing ? trial_->stalled(now) : trial_->deserted(now)) {
         // If the process is still there, its calls may have grown too rare for blocks of this size.
         if (trial_->first_instance())

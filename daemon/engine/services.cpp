@@ -20,10 +20,16 @@ std::string describe_cpu() {
 
 } // namespace
 
-Services::Services(const std::filesystem::path& state_directory, std::filesystem::path bus_socket)
-    : store(state_directory), bus_socket(std::move(bus_socket)), cpu(describe_cpu()),
+Services::Services(const std::filesystem::path& state_directory, std::filesystem::path bus_socket,
+                   bool is_private)
+    : store(state_directory), bus_socket(std::move(bus_socket)), is_private(is_private), cpu(describe_cpu()),
       harness("harness." + digest(read_file(installed_part("harness.bc")))), started_(Clock::now()),
       first_tick_(__builtin_ia32_rdtsc()) {}
+
+void Services::changed(Change change) {
+    if (changes.empty() || changes.back().kind != change.kind || changes.back().section != change.section)
+        changes.push_back(std::move(change));
+}
 
 double Services::ticks_per_second() const {
     return static_cast<double>(__builtin_ia32_rdtsc() - first_tick_) /

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "model/status.hpp"
 #include "profile/seccomp.hpp"
 #include "profile/unwinder.hpp"
 #include "store/store.hpp"
@@ -12,19 +13,24 @@ namespace halo {
 /// What all parts of one engine share.
 class Services {
 public:
-    Services(const std::filesystem::path& state_directory, std::filesystem::path bus_socket);
+    Services(const std::filesystem::path& state_directory, std::filesystem::path bus_socket, bool is_private);
 
     /// Of the time-stamp counter. The estimate sharpens as the daemon ages.
     [[nodiscard]] double ticks_per_second() const;
+
+    /// Queues a change for the bus, once.
+    void changed(Change change);
 
     Store store;
     ElfCache files;
     SeccompInspector seccomp;
     const std::filesystem::path bus_socket;
+    const bool is_private;     ///< it serves `haloctl run`
     const std::string cpu;     ///< its model and features: code for one does not suit another
     const std::string harness; ///< the name under which this release's harness is stored
     Seconds lost{};            ///< by programs, in experiments
     bool paused = false;
+    std::vector<Change> changes;
 
 private:
     Time started_;

@@ -42,8 +42,8 @@ struct StressedProcess {
 class StressEngine final : public Engine {
 public:
     StressEngine(EngineOptions options, std::uint64_t seed)
-        : options_(std::move(options)), seed_(seed), services_(options_.state_directory, options_.bus_socket),
-          tracer_(*options_.ancestor) {
+        : options_(std::move(options)), seed_(seed),
+          services_(options_.state_directory, options_.bus_socket, true), tracer_(*options_.ancestor) {
         log::info("stress: seed={}", seed);
     }
 
@@ -136,9 +136,10 @@ private:
     void adopt(pid_t pid, Time now) try {
         StressedProcess& stressed = processes_.try_emplace(pid, pid, now).first->second;
         Process& process = stressed.process;
+        process.cores = 1; // or it would count as idle while it is held
         process.exe = executable_of(pid);
         process.facts = kernel_facts(pid);
-        process.grant = options_.policy(pid);
+        process.grant = options_.policy(process.facts);
         process.image.emplace(pid, services_.files);
         // A copy, since making an instance refreshes the image.
         for (const Module& module : std::vector(process.image->modules())) {

@@ -1,6 +1,7 @@
 #include "engine/trial.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace halo {
 namespace {
@@ -13,6 +14,8 @@ constexpr Seconds horizon = 60ms;
 /// A block this long is not distorted by the page faults of new code.
 constexpr double warm_block_seconds = 0.03;
 constexpr double longest_block_seconds = 3600;
+/// A version may be many times slower than feared, so its first block is no longer than this.
+constexpr Seconds first_block = 4ms;
 
 std::uint32_t next_epoch() {
     static std::uint32_t epoch = 0;
@@ -22,7 +25,7 @@ std::uint32_t next_epoch() {
 } // namespace
 
 Trial::Trial(Plan plan, Services& services, Time now)
-    : plan_(std::move(plan)), services_(services), progressed_(now) {}
+    : plan_(std::move(plan)), services_(services), progressed_(now), stepped_(now) {}
 
 Trial::~Trial() {
     for (const Runner& runner : runners_) {
@@ -33,8 +36,8 @@ Trial::~Trial() {
     }
 }
 
-void Trial::enlist(const std::shared_ptr<Instance>& instance, Time now) {
-    instance->attempt(now, [&] {
+bool Trial::enlist(const std::shared_ptr<Instance>& instance, Time now) {
+    return instance->attempt(now, [&] {
         instance->check_trials_allowed();
         const std::uint64_t original = instance->bias() + plan_.root->body();
         const auto entry = [&](const Version& version) {
@@ -50,20 +53,40 @@ void Trial::enlist(const std::shared_ptr<Instance>& instance, Time now) {
         orders.incumbent = arms[0];
         orders.arms[0] = arms[0];
         orders.arms[1] = arms[1];
-        orders.block_calls = plan_.block_calls;
+        orders.block_calls = calls_ == 0 ? small_block() : plan_.block_calls;
         instance->arena().credits(plan_.section) = 0;
         orders.epoch.store(epoch, std::memory_order_release); // acquired in halo_begin()
-        runners_.push_back({.instance = instance, .epoch = epoch, .heard = now});
+        runners_.push_back({.instance = instance,
+                            .epoch = epoch,
+                            .harness = harness,
+                            .block_calls = orders.block_calls,
+                            .heard = now});
         instance->route(*plan_.root, harness);
     });
 }
 
+unsigned Trial::small_block() const {
+    const double share = plan_.block > first_block ? first_block / plan_.block : 1;
+    return static_cast<unsigned>(std::ceil(share * plan_.block_calls));
+}
+
 Seconds Trial::expected_pair() const {
-    return pairs_ ? Seconds(measured_ / pairs_) : 2 * plan_.block;
+    return calls_ > 0 ? Seconds(measured_ / calls_ * plan_.block_calls) : 2 * plan_.block;
+}
+
+double Trial::expected_loss(unsigned block_calls) const {
+    const double feared = plan_.feared_slowdown * plan_.block.count() / plan_.block_calls;
+    return block_calls * std::max(calls_ > 0 ? lost_ / calls_ : feared, 2 * timed_call_seconds);
+}
+
+void Trial::charge(Instance& instance, Time now, double seconds) const {
+    instance.process().allowance->charge(now, seconds / instance.process().duty());
+    services_.lost += Seconds(seconds);
 }
 
 void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pair>& pairs) {
     const double ticks_per_second = services_.ticks_per_second();
+    double untimed = runner.parked ? 0 : instance.process().cores * (now - stepped_).count();
     for (const abi::Pair& raw : instance.arena().drain()) {
         Pair pair{.first_arm = raw.first_arm & 1};
         for (const unsigned arm : {0, 1}) {
@@ -74,21 +97,30 @@ void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pa
         if (raw.epoch != runner.epoch || std::ranges::max(pair.seconds) > longest_block_seconds)
             continue;
 
-        const double overhead = 2 * plan_.block_calls * timed_call_seconds;
+        const double overhead = 2 * runner.block_calls * timed_call_seconds;
         const double lost = overhead + (plan_.burst ? 0 : pair.seconds[1] - pair.seconds[0]);
         // Noise makes equal versions differ in both directions, so only a rise of the running total is a
         // loss.
-        const double charge = std::max(std::max(lost_ + lost, 0.0) - std::max(lost_, 0.0), overhead);
-        instance.process().allowance->charge(now, charge);
-        services_.lost += Seconds(charge);
+        charge(instance, now, std::max(std::max(lost_ + lost, 0.0) - std::max(lost_, 0.0), overhead));
         lost_ += lost;
         measured_ += pair.seconds[0] + pair.seconds[1];
-        ++pairs_;
+        untimed -= pair.seconds[0] + pair.seconds[1];
+        calls_ += runner.block_calls;
         runner.outstanding = std::max(runner.outstanding - 1, 0);
         runner.heard = progressed_ = now;
         if (runner.pairs++ != 0 || plan_.burst || pair.seconds[1] > warm_block_seconds)
             pairs.push_back(pair);
     }
+    if (untimed > 0 && plan_.block > 0s)
+        charge(instance, now, untimed / plan_.block.count() * plan_.block_calls * nested_call_seconds);
+}
+
+void Trial::park(Runner& runner, Instance& instance, bool parked) const {
+    const Placement* incumbent = instance.placement(plan_.section, plan_.arms[0].name);
+    if (parked == runner.parked || (parked && incumbent && !instance.arena().can_unwind(*incumbent)))
+        return;
+    instance.route(*plan_.root, !parked ? runner.harness : incumbent ? incumbent->entry : 0);
+    runner.parked = parked;
 }
 
 void Trial::grant(Runner& runner, Instance& instance, Time now) {
@@ -100,9 +132,16 @@ void Trial::grant(Runner& runner, Instance& instance, Time now) {
     }
 
     const Allowance& allowance = *instance.process().allowance;
-    const double loss = std::max(pairs_ ? lost_ / pairs_ : plan_.feared_slowdown * plan_.block.count(),
-                                 2 * plan_.block_calls * timed_call_seconds);
-    const double wanted = plan_.burst ? plan_.burst : pairs_ == 0 ? 1 : 2 + horizon / expected_pair();
+    const double duty = instance.process().duty();
+    if (runner.outstanding == 0 && runner.pairs != 0) {
+        const bool fits = 2 * expected_loss(plan_.block_calls) / duty < allowance.whole();
+        instance.arena().orders(plan_.section).block_calls = runner.block_calls =
+            fits ? plan_.block_calls : small_block();
+    }
+    const double loss = expected_loss(runner.block_calls) / duty;
+    // A block changes its size only between pairs.
+    const bool singly = calls_ == 0 || runner.block_calls != plan_.block_calls;
+    const double wanted = plan_.burst ? plan_.burst : singly ? 1 : 2 + horizon / expected_pair();
     int allowed =
         static_cast<int>(std::min({wanted, allowance.available(now) / loss, abi::ring_capacity / 2.0}));
     if (allowed == 0 && allowance.affords(now, loss))
@@ -116,6 +155,7 @@ void Trial::grant(Runner& runner, Instance& instance, Time now) {
         credits.fetch_add(allowed - runner.outstanding, std::memory_order_relaxed);
         runner.outstanding = allowed;
     }
+    instance.attempt(now, [&] { park(runner, instance, runner.outstanding == 0); });
 }
 
 std::vector<Trial::Pair> Trial::step(Time now) {
@@ -126,7 +166,14 @@ std::vector<Trial::Pair> Trial::step(Time now) {
         collect(runner, *instance, now, pairs);
         grant(runner, *instance, now);
     }
+    if (!runners_.empty() && !is_measuring())
+        held_up_ += now - stepped_;
+    stepped_ = now;
     return pairs;
+}
+
+bool Trial::is_measuring() const {
+    return std::ranges::any_of(runners_, &Runner::outstanding);
 }
 
 bool Trial::includes(const Instance& instance) const {

@@ -37,12 +37,17 @@ public:
     /// The harness goes back to passing every call to the first arm.
     ~Trial();
 
-    void enlist(const std::shared_ptr<Instance>& instance, Time now);
+    /// Returns whether it has joined.
+    bool enlist(const std::shared_ptr<Instance>& instance, Time now);
     /// Collects the pairs that have finished, and grants more.
     std::vector<Pair> step(Time now);
 
     [[nodiscard]] bool includes(const Instance& instance) const;
     [[nodiscard]] std::shared_ptr<Instance> first_instance() const;
+    [[nodiscard]] const std::string& second_arm() const { return plan_.arms[1].name; }
+    [[nodiscard]] bool is_measuring() const;
+    /// It has long been held up by the allowance.
+    [[nodiscard]] bool is_rationed() const { return held_up_ > 3s; }
     /// No process has called the root for long.
     [[nodiscard]] bool stalled(Time now) const;
     [[nodiscard]] bool deserted(Time now) const { return runners_.empty() || stalled(now); }
@@ -51,6 +56,9 @@ private:
     struct Runner {
         std::weak_ptr<Instance> instance;
         std::uint32_t epoch = 0;
+        std::uint64_t harness = 0;
+        bool parked = false; ///< its calls bypass the harness, which costs a little for each
+        unsigned block_calls = 1;
         int outstanding = 0; ///< pairs granted and not yet seen
         unsigned pairs = 0;
         Time heard{};
@@ -58,13 +66,19 @@ private:
 
     void collect(Runner& runner, Instance& instance, Time now, std::vector<Pair>& pairs);
     void grant(Runner& runner, Instance& instance, Time now);
+    void park(Runner& runner, Instance& instance, bool parked) const;
+    void charge(Instance& instance, Time now, double seconds) const;
+    [[nodiscard]] unsigned small_block() const;
+    [[nodiscard]] double expected_loss(unsigned block_calls) const;
     [[nodiscard]] Seconds expected_pair() const;
 
     Plan plan_;
     Services& services_;
     std::vector<Runner> runners_;
     Time progressed_;
-    unsigned pairs_ = 0;
+    Time stepped_;
+    Seconds held_up_{};
+    double calls_ = 0; ///< in each arm
     double measured_ = 0;
     double lost_ = 0;
 };

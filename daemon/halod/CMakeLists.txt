@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
-add_executable(halod main.cpp options.cpp)
+add_executable(halod configurator.cpp journal_sink.cpp main.cpp options.cpp)
 target_link_libraries(halod PRIVATE halo_bus halo_engine halo_policy CLI11::CLI11 PkgConfig::SYSTEMD)
 # Optimizing the argument parser only slows the build.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)

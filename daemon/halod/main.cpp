@@ -3,9 +3,8 @@
 #include "bus/service.hpp"
 #include "engine/engine.hpp"
 #include "engine/stress.hpp"
-#include "halod/options.hpp"
-#include "policy/config.hpp"
-#include "policy/match.hpp"
+#include "halod/configurator.hpp"
+#include "halod/journal_sink.hpp"
 
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -18,36 +17,6 @@
 
 namespace halo {
 namespace {
-
-Config read_config(const DaemonOptions& options) {
-    return options.ancestor ? private_config(options.overrides)
-                            : load_config(options.config_directories, options.overrides);
-}
-
-PolicyLookup lookup_in(std::vector<Policy> policies) {
-    return [policies = std::move(policies)](pid_t pid) -> std::optional<Grant> {
-        const auto facts = policies.empty() ? std::nullopt : process_facts(pid);
-        if (const Policy* policy = facts ? find_policy(policies, *facts) : nullptr)
-            return Grant{policy->source, policy->tune};
-        return std::nullopt;
-    };
-}
-
-/// All or nothing: without the file that is wrong, a broader one might grant what it withheld.
-void reload(Engine& engine, const DaemonOptions& options) {
-    sd_notify(0, "RELOADING=1");
-    try {
-        const Config config = read_config(options);
-        if (!config.errors.empty())
-            throw Error("{}", config.errors.front());
-        engine.reconfigure(config.budget, lookup_in(config.policies));
-        log::info("reloaded; policies in force: {}", config.policies.size());
-        sd_notify(0, "READY=1");
-    } catch (const std::runtime_error& error) {
-        sd_notify(0, "READY=1");
-        throw Error("the last good configuration stays in force: {}", error.what());
-    }
-}
 
 Descriptor catch_signals() {
     std::signal(SIGPIPE, SIG_IGN);
@@ -117,7 +86,7 @@ bool wait_until(Time due, std::vector<pollfd> wanted, const std::vector<int>& re
                        [](pollfd each) { return each.revents; });
 }
 
-void serve(Engine& engine, bus::Service& service, const Descriptor& signals, const DaemonOptions& options) {
+void serve(Engine& engine, bus::Service& service, const Descriptor& signals, Configurator& configurator) {
     Watchdog watchdog;
     Time engine_due;
     while (true) {
@@ -125,7 +94,8 @@ void serve(Engine& engine, bus::Service& service, const Descriptor& signals, con
         if (const Time now = Clock::now(); now >= engine_due)
             engine_due = engine.step(now);
         // The bus goes second, to announce at once what the engine has changed.
-        const Time due = std::min({service.step(Clock::now()), watchdog.step(Clock::now()), engine_due});
+        const Time due = std::min({service.step(Clock::now()), configurator.watch(engine, Clock::now()),
+                                   watchdog.step(Clock::now()), engine_due});
         if (service.has_acted() ||
             wait_until(due, {service.wanted(), {.fd = signals.get(), .events = POLLIN}},
                        engine.descriptors()))
@@ -136,7 +106,7 @@ void serve(Engine& engine, bus::Service& service, const Descriptor& signals, con
                 return;
             engine_due = {};
             try {
-                reload(engine, options);
+                configurator.reload(engine);
             } catch (const Error& error) {
                 log::error("{}", error.what());
             }
@@ -155,9 +125,8 @@ int main(int argc, char** argv) try {
         return EXIT_SUCCESS;
     log::set_level(options->verbose ? log::Level::Debug : log::Level::Info);
 
-    const Config config = read_config(*options);
-    for (const std::string& error : config.errors)
-        log::error("ignoring {}", error);
+    prefer_journal();
+    Configurator configurator(*options);
 
     if (geteuid() != 0)
         throw Error("needs root to sample and reach other processes; start it with systemctl or sudo");
@@ -169,18 +138,20 @@ int main(int argc, char** argv) try {
     const EngineOptions setup{.state_directory = options->state_directory,
                               .bus_socket = options->bus_socket,
                               .ancestor = options->ancestor,
-                              .budget = config.budget,
-                              .policy = lookup_in(config.policies)};
+                              .budget = configurator.config().budget,
+                              .policy = configurator.lookup(),
+                              .round_robin = options->round_robin};
     const auto engine = options->stress ? start_stress(setup, *options->stress) : Engine::start(setup);
+    engine->describe(configurator.files());
     bus::Service service(*engine, {.socket = options->bus_socket, .owner = options->owner, .reload = [&] {
-                                       reload(*engine, *options);
+                                       configurator.reload(*engine);
                                    }});
 
     sd_notify(0, "READY=1");
     if (!options->ancestor)
-        log::info("ready; policies in force: {}", config.policies.size());
+        log::info("ready; policies in force: {}", configurator.config().policies.size());
 
-    serve(*engine, service, signals, *options);
+    serve(*engine, service, signals, configurator);
 
     sd_notify(0, "STOPPING=1");
     engine->shut_down();

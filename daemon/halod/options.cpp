@@ -35,6 +35,8 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
     auto* stress =
         app.add_option("--stress", seed, "Test Halo with random configurations; see halo-tuning(7)");
     stress->type_name("SEED")->needs(is_private);
+    app.add_flag("--round-robin", options.round_robin,
+                 "Let sections take turns at the budget, without ranking");
     app.add_flag("-v,--verbose", options.verbose, "Log every decision");
 
     try {

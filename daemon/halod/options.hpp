@@ -17,6 +17,7 @@ struct DaemonOptions {
     std::optional<pid_t> ancestor; ///< makes the daemon private
     uid_t owner = 0;
     std::optional<std::uint64_t> stress; ///< the seed
+    bool round_robin = false;
     bool verbose = false;
 };
 

@@ -1,7 +1,7 @@
 #include "profile/address_space.hpp"
 
 #include "base/error.hpp"
-#include "profile/threads.hpp"
+#include "base/threads.hpp"
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

@@ -63,11 +63,15 @@ void insert(const bpf_map* set, pid_t pid) {
 SamplerEvent decode(const halo_event& event) {
     switch (event.kind) {
     case HALO_EVENT_EXEC:
-        return Exec{event.pid};
+        return Exec{event.pid, event.name.bytes};
     case HALO_EVENT_FORK:
         return Fork{.parent = event.parent, .child = event.pid};
     case HALO_EVENT_EXIT:
-        return Exit{event.pid};
+        return Exit{.pid = event.pid,
+                    .age = std::chrono::nanoseconds(event.period_ns),
+                    .status = static_cast<int>(event.status),
+                    .fault = static_cast<int>(event.fault),
+                    .fault_address = event.ip};
     default:
         return Sample{.pid = event.pid,
                       .weight = std::chrono::nanoseconds(event.period_ns),
@@ -175,6 +179,21 @@ void Sampler::watch(pid_t pid, bool watched) {
         insert(set, pid);
     else
         bpf_map_delete_elem(bpf_map__fd(set), &pid);
+}
+
+void Sampler::expect(const std::string& name, bool urgent) {
+    halo_name key{};
+    name.copy(key.bytes, sizeof key.bytes - 1);
+    check(bpf_map_update_elem(bpf_map__fd(state_->programs->maps.expected), &key, &urgent, BPF_ANY),
+          "name a program to the sampler");
+}
+
+std::string Sampler::name_of(const std::filesystem::path& exe) {
+    return exe.filename().native().substr(0, HALO_NAME_BYTES - 1);
+}
+
+std::uint64_t Sampler::samples() const {
+    return state_->programs->bss->samples;
 }
 
 std::uint64_t Sampler::lost() const {

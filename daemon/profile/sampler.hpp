@@ -2,15 +2,18 @@
 
 #include "profile/sample.hpp"
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <variant>
 
 namespace halo {
 
 struct Exec {
     pid_t pid = 0;
+    std::string name; ///< as Sampler::name_of() gives it, if the program is expected; else empty
 };
 
 /// A new process; threads are not reported.
@@ -22,6 +25,10 @@ struct Fork {
 /// The end of a process's last thread.
 struct Exit {
     pid_t pid = 0;
+    Seconds age{};
+    int status = 0;                  ///< as wait() gives it
+    int fault = 0;                   ///< the signal of its last fault or abort, which it may have survived
+    std::uint64_t fault_address = 0; ///< of the instruction
 };
 
 using SamplerEvent = std::variant<Sample, Exec, Fork, Exit>;
@@ -40,7 +47,8 @@ public:
     Sampler& operator=(Sampler&&) noexcept;
     ~Sampler();
 
-    /// Becomes readable at an exec. Other events wait for the caller's timer.
+    /// Becomes readable at an urgent exec, and at the exit of a process that has had a fault. Other events
+    /// wait for the caller's timer.
     [[nodiscard]] int descriptor() const;
     /// Delivers the waiting events in the order in which they happened. The handler may call watch() and
     /// set_frequency(); if it throws, the events after that one stay for the next call.
@@ -50,6 +58,12 @@ public:
     void set_frequency(unsigned hertz);
     /// Whether a process's samples carry its stack. An exec ends the watch, and children do not inherit it.
     void watch(pid_t pid, bool watched);
+    /// Has the execs of a program reported with its name. Only the start of the file's name is compared.
+    void expect(const std::string& name, bool urgent);
+    static std::string name_of(const std::filesystem::path& exe);
+
+    /// How many samples have been taken since the start, also of processes that are not reported.
+    [[nodiscard]] std::uint64_t samples() const;
     /// How many events found no room since the start.
     [[nodiscard]] std::uint64_t lost() const;
 

@@ -2,10 +2,10 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/threads.hpp"
 #include "bpf/seccomp.skel.h"
 #include "profile/bpf_support.hpp"
 #include "profile/owned.hpp"
-#include "profile/threads.hpp"
 
 #include <bpf/bpf.h>
 #include <linux/seccomp.h>

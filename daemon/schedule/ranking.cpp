@@ -10,9 +10,19 @@ constexpr Seconds shortest_life = 1min;
 constexpr Seconds longest_life = 1h;
 constexpr Seconds doubling_wait = 2min;
 constexpr double most_doublings = 100; // keeps a rank finite
-constexpr double least_saving = 1e-4;  // in cores
+constexpr double least_saving = 1e-5;  // in cores
 
 } // namespace
+
+Outlook first_profile(std::size_t functions) {
+    return {.gain = 0.3, .cost = 300ms + 100ms * functions};
+}
+
+// Counted loops gain most, and more so with run-time constants. Other code gains what a profile gives.
+Outlook first_compile(const SectionShape& shape) {
+    return {.gain = 0.12 + shape.loop_share * (shape.stable_values > 0 ? 0.45 : 0.2),
+            .cost = 200ms + 250us * shape.instructions};
+}
 
 double rank(const Claim& claim) {
     // A process is likely to live about as long again as it has lived.

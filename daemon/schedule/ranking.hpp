@@ -1,8 +1,19 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "model/knobs.hpp"
 
 namespace halo {
+
+/// What a section's first new code is likely to bring, before any has been measured.
+struct Outlook {
+    double gain = 0; ///< the share of its time that is saved
+    Seconds cost{};  ///< in CPU time
+};
+
+/// Before it has a profile, by how many functions were sampled in it.
+Outlook first_profile(std::size_t functions);
+Outlook first_compile(const SectionShape& shape);
 
 /// A section's case for the next compile.
 struct Claim {

@@ -26,19 +26,43 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Generation, attempts, versions, favourite, re
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(History, generation, generations, champion, champion_configuration,
                                    audited_speedup, audited, trials, typical_compile_seconds)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Quarantine, uid, exe, section, root, configuration, signal, time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredQuarantine, quarantine, digests)
+
+namespace {
+
 // CBOR, because JSON text would refuse a compiler's message that is not UTF-8.
-std::string encode_history(const History& history) {
+std::string to_cbor(const nlohmann::json& value) {
     std::string bytes;
-    nlohmann::json::to_cbor(history, bytes);
+    nlohmann::json::to_cbor(value, bytes);
     return bytes;
 }
 
-History decode_history(std::string_view bytes) {
+template <typename Value>
+Value from_cbor(std::string_view bytes, std::string_view what) {
     try {
-        return nlohmann::json::from_cbor(bytes).get<History>();
+        return nlohmann::json::from_cbor(bytes).get<Value>();
     } catch (const nlohmann::json::exception& error) {
-        throw Damage("a section's history is unreadable: {}", error.what());
+        throw Damage("{} is unreadable: {}", what, error.what());
     }
+}
+
+} // namespace
+
+std::string encode_history(const History& history) {
+    return to_cbor(history);
+}
+
+History decode_history(std::string_view bytes) {
+    return from_cbor<History>(bytes, "a section's history");
+}
+
+std::string encode_quarantine(const StoredQuarantine& stored) {
+    return to_cbor(stored);
+}
+
+StoredQuarantine decode_quarantine(std::string_view bytes) {
+    return from_cbor<StoredQuarantine>(bytes, "a quarantine");
 }
 
 } // namespace halo

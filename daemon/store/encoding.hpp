@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/history.hpp"
+#include "store/store.hpp"
 
 #include <string>
 #include <string_view>
@@ -10,5 +10,9 @@ namespace halo {
 /// The format is part of the store's schema: a change to History needs a new version of that.
 std::string encode_history(const History& history);
 History decode_history(std::string_view bytes);
+
+std::string encode_quarantine(const StoredQuarantine& stored);
+/// Throws Damage.
+StoredQuarantine decode_quarantine(std::string_view bytes);
 
 } // namespace halo

@@ -30,6 +30,7 @@ constexpr const char* schema = R"(
         bytes BLOB NOT NULL,
         UNIQUE (section, hash));
     CREATE INDEX code_by_use ON code (used, size);
+    CREATE TABLE quarantines (exe BLOB PRIMARY KEY, record BLOB NOT NULL);
 )";
 
 /// Readies a database, and returns the number of its latest use.
@@ -156,6 +157,15 @@ bool Store::knows_path(std::string_view exe) {
     return known;
 }
 
+std::vector<std::string> Store::paths() {
+    std::vector<std::string> paths;
+    guarded([&](Database& database) {
+        for (Database::Row& row : database.query("SELECT DISTINCT exe FROM sections"))
+            paths.push_back(std::move(row[0]));
+    });
+    return paths;
+}
+
 std::vector<StoredSection> Store::sections(std::string_view program) {
     std::vector<StoredSection> sections;
     guarded([&](Database& database) {
@@ -194,7 +204,32 @@ void Store::save(const StoredSection& section) {
 }
 
 void Store::forget(std::string_view exe) {
-    guarded([&](Database& database) { database.query("DELETE FROM sections WHERE exe = ?", {exe}); });
+    guarded([&](Database& database) {
+        database.query("DELETE FROM sections WHERE exe = ?", {exe});
+        database.query("DELETE FROM quarantines WHERE exe = ?", {exe});
+    });
+}
+
+void Store::drop(std::string_view program) {
+    guarded([&](Database& database) { database.query("DELETE FROM sections WHERE program = ?", {program}); });
+}
+
+std::vector<StoredQuarantine> Store::quarantines() {
+    std::vector<StoredQuarantine> all;
+    guarded([&](Database& database) {
+        for (const Database::Row& row : database.query("SELECT record FROM quarantines"))
+            all.push_back(decode_quarantine(row[0]));
+    });
+    return all;
+}
+
+void Store::save(const StoredQuarantine& stored) {
+    guarded([&](Database& database) {
+        database.query("REPLACE INTO quarantines VALUES (?, ?)",
+                       {stored.quarantine.exe, encode_quarantine(stored)});
+        // Other commits may be lost with the power. This syncs the log.
+        database.query("PRAGMA wal_checkpoint");
+    });
 }
 
 void Store::save_code(const SectionKey& key, std::string_view hash, std::string_view code) {

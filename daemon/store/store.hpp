@@ -1,11 +1,13 @@
 #pragma once
 
 #include "model/history.hpp"
+#include "model/status.hpp"
 
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +33,13 @@ struct StoredSection {
     bool operator==(const StoredSection&) const = default;
 };
 
+struct StoredQuarantine {
+    Quarantine quarantine;
+    std::set<std::string> digests; ///< of the files that had new code in the process
+
+    bool operator==(const StoredQuarantine&) const = default;
+};
+
 /// Past a limit, what was used least recently goes first, but the code of champions goes last.
 struct StoreLimits {
     std::uint64_t code_bytes = std::uint64_t{256} << 20;
@@ -48,14 +57,20 @@ public:
     explicit Store(const std::filesystem::path& state_directory, StoreLimits limits = {});
     ~Store();
 
-    /// Cheap enough to ask at every exec.
     bool knows_path(std::string_view exe);
+    std::vector<std::string> paths();
     /// In the order of their roots' addresses.
     std::vector<StoredSection> sections(std::string_view program);
     /// Adds or replaces a section, and keeps its code.
     void save(const StoredSection& section);
-    /// Drops the sections last saved with this path, and their code.
+    /// Drops the sections last saved with this path, their code, and its quarantine.
     void forget(std::string_view exe);
+    /// Drops a program's sections and their code.
+    void drop(std::string_view program);
+
+    std::vector<StoredQuarantine> quarantines();
+    /// Adds or replaces the one for its path.
+    void save(const StoredQuarantine& stored);
 
     /// Does nothing unless the section has been saved.
     void save_code(const SectionKey& key, std::string_view hash, std::string_view code);

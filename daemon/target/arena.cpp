@@ -25,9 +25,9 @@ void patch(std::string& bytes, std::uint32_t position, Value value) {
 } // namespace
 
 Arena::Arena(const ProcessMemory& memory, std::uint64_t bias, std::uint64_t address, std::string_view token,
-             double ticks_per_second)
+             double ticks_per_second, const char* name)
     : memory_(memory), bias_(bias), address_(address),
-      code_("halo-arena", code_size, SharedRegion::Peer::Reads, token),
+      code_(name, code_size, SharedRegion::Peer::Reads, token),
       ring_("halo-ring", ring_size, SharedRegion::Peer::Writes, token), reader_(ring()) {
     header().ticks_per_us = static_cast<std::uint64_t>(ticks_per_second / 1e6 * 1024);
     for (unsigned section = 0; section < abi::max_sections; ++section)

@@ -35,7 +35,7 @@ public:
 
     /// The process is to map it at `address`. `memory` must outlive the object.
     Arena(const ProcessMemory& memory, std::uint64_t bias, std::uint64_t address, std::string_view token,
-          double ticks_per_second);
+          double ticks_per_second, const char* name = "halo-arena");
 
     [[nodiscard]] std::uint64_t address() const { return address_; }
     Regions release_descriptors() { return {code_.release(), ring_.release()}; }

@@ -22,14 +22,17 @@ void Allowance::charge(Time time, double lost_seconds) {
         charges_.pop_front();
 }
 
+double Allowance::whole() const {
+    return max_slowdown_ * window.count();
+}
+
 double Allowance::available(Time now) const {
-    return std::max(0.0, std::min(max_slowdown_ * burst.count() - debt(now),
-                                  max_slowdown_ * window.count() - lost_in_window(now)));
+    return std::max(0.0, std::min(max_slowdown_ * burst.count() - debt(now), whole() - lost_in_window(now)));
 }
 
 bool Allowance::affords(Time now, double expected_seconds) const {
     const double lost = lost_in_window(now);
-    return available(now) > 0 && (lost == 0 || lost + expected_seconds <= max_slowdown_ * window.count());
+    return available(now) > 0 && (lost == 0 || lost + expected_seconds <= whole());
 }
 
 double Allowance::debt(Time now) const {

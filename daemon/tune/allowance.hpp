@@ -18,6 +18,8 @@ public:
     /// Gains earn no credit: a negative charge counts as none.
     void charge(Time time, double lost_seconds);
 
+    /// The seconds that one window may lose.
+    [[nodiscard]] double whole() const;
     /// The seconds that may be lost now; never negative.
     [[nodiscard]] double available(Time now) const;
 

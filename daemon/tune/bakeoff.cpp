@@ -76,7 +76,7 @@ bool Bakeoff::proves_win() const {
     return wealth >= 1 / false_win_rate && lead() >= min_lead;
 }
 
-std::optional<Verdict> Bakeoff::verdict() const {
+std::optional<Verdict> Bakeoff::verdict(bool hurried) const {
     if (pairs_ < 2)
         return std::nullopt;
     Verdict verdict = estimate();
@@ -94,7 +94,9 @@ std::optional<Verdict> Bakeoff::verdict() const {
         // A large ratio need not be known as closely, and is the dearest to measure.
         const double precision = rules_.precision * std::max(1.0, std::abs(std::log2(verdict.ratio)));
         const bool precise = pairs_ >= min_audit_pairs && verdict.high / verdict.ratio <= 1 + precision;
-        if ((precise && long_enough) || past_cap(1))
+        const bool clear = pairs_ >= min_audit_pairs && verdict.high < 1 &&
+                           verdict.high / verdict.ratio <= 1 + 3 * precision;
+        if ((precise && long_enough) || (hurried && clear) || past_cap(1))
             return ended(verdict.low > 1);
         return std::nullopt;
     }

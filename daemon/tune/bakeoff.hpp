@@ -39,8 +39,8 @@ public:
     /// measured (not positive, or not finite) is ignored.
     void add(double champion_seconds, double challenger_seconds);
 
-    /// Nothing while more pairs are needed.
-    [[nodiscard]] std::optional<Verdict> verdict() const;
+    /// Nothing while more pairs are needed. A `hurried` audit makes do with fewer.
+    [[nodiscard]] std::optional<Verdict> verdict(bool hurried = false) const;
 
 private:
     [[nodiscard]] Verdict estimate() const;

@@ -201,16 +201,14 @@ std::set<std::string> Tuner::wanted() const {
 }
 
 /// A prior, not a measurement: the first compile brings most of the gain, and each later one less.
-double Tuner::expected_gain() const {
-    constexpr double at_first = 0.3;
+double Tuner::likely_share() const {
     constexpr double at_least = 0.01;
     if (wants_profile())
-        return at_first;
+        return 1;
     if (!has_work())
         return 0;
-    const double raced = std::ranges::count_if(history_.generation.versions,
-                                               [](const auto& version) { return version.second.races > 0; });
-    return std::max(at_least, at_first * patience() / std::sqrt(1 + raced));
+    const double compiled = history_.generation.versions.size();
+    return std::max(at_least, patience() / std::pow(1 + compiled, 2));
 }
 
 double Tuner::typical_compile_seconds() const {

@@ -75,8 +75,8 @@ public:
     [[nodiscard]] bool wants_profile() const { return history_.generation.stale; }
     /// The hashes whose code may be needed: the champion's, and those that may yet race.
     [[nodiscard]] std::set<std::string> wanted() const;
-    /// The share of the section's present time that more search is likely to save.
-    [[nodiscard]] double expected_gain() const;
+    /// What the next compile is likely to gain, as a share of what a first one does.
+    [[nodiscard]] double likely_share() const;
     /// In CPU time; a guess before the first compile.
     [[nodiscard]] double typical_compile_seconds() const;
     [[nodiscard]] const History& history() const { return history_; }

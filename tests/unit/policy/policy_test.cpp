@@ -168,12 +168,12 @@ TEST(Overrides, WrongOnesAreRefused) {
 }
 
 TEST(Matching, AllGivenKeysMustHold) {
-    const std::vector<Policy> policies{{.match = {{"/opt/*"}, {"*"}, {"www", "7"}}}};
-    EXPECT_TRUE(find_policy(policies, {"/opt/a/b", "a.service", 33, "www"}));
-    EXPECT_TRUE(find_policy(policies, {"/opt/a", "a.service", 7, ""}));
-    EXPECT_FALSE(find_policy(policies, {"/usr/a", "a.service", 33, "www"}));
-    EXPECT_FALSE(find_policy(policies, {"/opt/a", "", 33, "www"}));
-    EXPECT_FALSE(find_policy(policies, {"/opt/a", "a.service", 8, "mail"}));
+    const std::vector<Policy> policies{{.match = {{"/opt/*"}, {"*"}, {"root", "7"}}}};
+    EXPECT_TRUE(find_policy(policies, {"/opt/a/b", "a.service", 0}));
+    EXPECT_TRUE(find_policy(policies, {"/opt/a", "a.service", 7}));
+    EXPECT_FALSE(find_policy(policies, {"/usr/a", "a.service", 0}));
+    EXPECT_FALSE(find_policy(policies, {"/opt/a", "", 0}));
+    EXPECT_FALSE(find_policy(policies, {"/opt/a", "a.service", 8}));
 }
 
 TEST(Matching, UnitIsTheOneThatSystemdNamed) {
@@ -191,16 +191,15 @@ TEST_F(Files, FactsSurviveAnUpgradeButNotAForgedName) {
     write("1/status", "Name:\tx\\nUid:\t5\t5\nUid:\t1000\t0\t0\t0\n");
     write("1/cgroup", "0::/system.slice/app.service\n");
     fs::create_symlink(root / "app (deleted)", root / "1/exe");
-    const auto facts = process_facts(1, root);
-    ASSERT_TRUE(facts);
-    EXPECT_EQ(facts->exe, root / "app");
-    EXPECT_EQ(facts->unit, "app.service");
-    EXPECT_EQ(facts->user, "root");
+    const auto facts = kernel_facts(1, root);
+    EXPECT_EQ(facts.exe, root / "app");
+    EXPECT_EQ(facts.unit, "app.service");
+    EXPECT_EQ(facts.uid, 0);
 
     write("app (deleted)", "");
-    EXPECT_EQ(process_facts(1, root)->exe, root / "app (deleted)");
-    EXPECT_FALSE(process_facts(2, root));
-    EXPECT_EQ(process_facts(getpid())->exe, fs::read_symlink("/proc/self/exe"));
+    EXPECT_EQ(kernel_facts(1, root).exe, root / "app (deleted)");
+    EXPECT_THROW(kernel_facts(2, root), Error);
+    EXPECT_EQ(kernel_facts(getpid()).exe, fs::read_symlink("/proc/self/exe"));
 }
 
 } // namespace

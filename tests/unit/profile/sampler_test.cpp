@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <set>
@@ -64,15 +65,41 @@ TEST(Sampler, ReportsTheLifeOfAProcessAndNotOfItsThreads) {
     EXPECT_EQ(sampler.lost(), 0);
 }
 
-TEST(Sampler, WakesForAnExecButNotForSamples) {
+TEST(Sampler, WakesOnlyForAnUrgentExec) {
     REQUIRE_ROOT();
     Sampler sampler = Sampler::start(getpid());
     sampler.set_frequency(999);
+    const Child unexpected(SUBJECT, "idle");
+    sampler.expect(Sampler::name_of(SUBJECT), false);
+    const Child not_urgent(SUBJECT, "idle");
+    EXPECT_FALSE(readable(sampler.descriptor()));
+    sampler.expect(Sampler::name_of(SUBJECT), true);
     const Child child(SUBJECT, "sort");
     EXPECT_TRUE(readable(sampler.descriptor()));
     history(sampler);
     EXPECT_FALSE(readable(sampler.descriptor()));
     EXPECT_TRUE(take_samples(sampler, child.pid(), 1, [](const Sample&) {}));
+}
+
+TEST(Sampler, TellsWhereAProcessFaultedEvenIfItsHandlerAborts) {
+    REQUIRE_ROOT();
+    Sampler sampler = Sampler::start(getpid());
+    constexpr std::uint64_t nowhere = 0x1230;
+    const Child child([] {
+        Child::ready();
+        prctl(PR_SET_DUMPABLE, 0);
+        std::signal(SIGSEGV, [](int) { std::abort(); });
+        reinterpret_cast<void (*)()>(nowhere)();
+    });
+    Exit exit;
+    EXPECT_TRUE(drain_until(sampler, [&](const SamplerEvent& event) {
+        if (const auto* found = std::get_if<Exit>(&event))
+            exit = *found;
+        return exit.pid == child.pid();
+    }));
+    EXPECT_EQ(WTERMSIG(exit.status), SIGABRT);
+    EXPECT_EQ(exit.fault, SIGSEGV);
+    EXPECT_EQ(exit.fault_address, nowhere);
 }
 
 TEST(Sampler, WeighsByFrequencyAndCopiesOnlyWatchedStacks) {

@@ -83,7 +83,7 @@ struct World {
 
 TEST(Tuner, OpensInOrderRepeatsNothingAndConverges) {
     World world;
-    const double hope = world.tuner.expected_gain();
+    const double hope = world.tuner.likely_share();
     world.converge();
     EXPECT_EQ(std::vector(world.compiles.begin(), world.compiles.begin() + 3), options_for().openings);
     EXPECT_EQ(std::set(world.compiles.begin(), world.compiles.end()).size(), world.compiles.size());
@@ -97,7 +97,7 @@ TEST(Tuner, OpensInOrderRepeatsNothingAndConverges) {
     EXPECT_LE(world.tuner.trials(), 30);
     EXPECT_EQ(world.tuner.wanted(), std::set{world.tuner.champion()});
     EXPECT_GT(hope, 0.1);
-    EXPECT_EQ(world.tuner.expected_gain(), 0);
+    EXPECT_EQ(world.tuner.likely_share(), 0);
 }
 
 TEST(Tuner, AuditsCorrectAChainOfLuckyWins) {

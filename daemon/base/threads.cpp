@@ -1,4 +1,4 @@
-#include "profile/threads.hpp"
+#include "base/threads.hpp"
 
 #include "base/error.hpp"
 

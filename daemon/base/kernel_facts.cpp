@@ -1,0 +1,101 @@
+#include "base/kernel_facts.hpp"
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/threads.hpp"
+
+#include <unistd.h>
+
+#include <ctime>
+#include <sstream>
+
+namespace halo {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The kernel marks the link of a file that was removed or replaced, but a live file can have such a name.
+std::string read_exe(const fs::path& directory) {
+    constexpr std::string_view mark = " (deleted)";
+    std::error_code missing;
+    std::string exe = fs::read_symlink(directory / "exe", missing);
+    if (exe.ends_with(mark) && !fs::equivalent(directory / "exe", exe, missing))
+        exe.resize(exe.size() - mark.size());
+    return exe;
+}
+
+} // namespace
+
+std::string unit_of(const std::string& cgroups) {
+    // Lines read ID:CONTROLLERS:PATH. systemd uses its named hierarchy if there is one, else the unified one.
+    fs::path cgroup;
+    std::istringstream lines(cgroups);
+    for (std::string line; std::getline(lines, line);) {
+        const std::string_view rest = std::string_view(line).substr(line.find(':') + 1);
+        if (rest.starts_with("name=systemd:") || (rest.starts_with(':') && cgroup.empty()))
+            cgroup = rest.substr(rest.find(':') + 1);
+    }
+    // Only the first name below the slices is systemd's. Deeper ones, as under user@.service, may be
+    // anyone's.
+    for (const fs::path& part : cgroup.relative_path()) {
+        if (part.extension() == ".slice")
+            continue;
+        const std::string name = part;
+        // systemd puts an underscore before a name that could clash with the kernel's files.
+        return part.has_extension() ? name.substr(name.starts_with('_') ? 1 : 0) : "";
+    }
+    return "";
+}
+
+KernelFacts kernel_facts(pid_t thread, const fs::path& proc) {
+    const fs::path directory = proc / std::to_string(thread);
+    KernelFacts facts{.exe = read_exe(directory), .unit = unit_of(read_file(directory / "cgroup"))};
+    // The kernel escapes line breaks in the process's name, so the name cannot forge a line.
+    std::istringstream status(read_file(directory / "status"));
+    bool has_user = false;
+    for (std::string line; std::getline(status, line);) {
+        if (!line.starts_with("Uid:") && !line.starts_with("PPid:") && !line.starts_with("NStgid:") &&
+            !line.starts_with("Tgid:") && !line.starts_with("VmLck:"))
+            continue;
+        std::istringstream fields(line);
+        std::string key;
+        fields >> key;
+        if (key == "Uid:") {
+            has_user = static_cast<bool>(fields >> facts.uid >> facts.uid);
+        } else if (key == "PPid:") {
+            fields >> facts.parent;
+        } else if (std::uint64_t kilobytes = 0; key == "VmLck:" && fields >> kilobytes) {
+            // A few locked pages hold a secret. Megabytes mean mlockall().
+            facts.locks_memory = kilobytes > 2048;
+        } else {
+            for (pid_t pid = 0; fields >> pid;)
+                facts.own_pid = pid;
+        }
+    }
+    if (!has_user || facts.exe.empty())
+        throw Error("process {} has ended", thread);
+    return facts;
+}
+
+std::string executable_of(pid_t pid) {
+    std::string exe = read_exe(fmt::format("/proc/{}", pid));
+    // The link dies with the leader, which may leave before the other threads.
+    if (const std::vector<pid_t> threads = exe.empty() ? threads_of(pid) : std::vector<pid_t>();
+        threads.size() > 1)
+        exe = read_exe(fmt::format("/proc/{}", threads.back()));
+    return exe;
+}
+
+Seconds age_of(pid_t pid) {
+    constexpr int fields_from_name_to_start = 20;
+    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
+    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+    std::string ticks;
+    for (int field = 0; field < fields_from_name_to_start; ++field)
+        fields >> ticks;
+    timespec now{};
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return Seconds(now.tv_sec) - Seconds(std::strtod(ticks.c_str(), nullptr) / sysconf(_SC_CLK_TCK));
+}
+
+} // namespace halo

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/clock.hpp"
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+
+namespace halo {
+
+/// What the kernel says of a process. Its name and arguments are its own to choose, so they are not here.
+struct KernelFacts {
+    std::string exe;
+    std::string unit;  ///< empty outside a system unit
+    uid_t uid = 0;     ///< effective
+    pid_t own_pid = 0; ///< in its innermost PID namespace
+    pid_t parent = 0;
+    bool locks_memory = false;
+};
+
+/// Throws if the thread is gone.
+KernelFacts kernel_facts(pid_t thread, const std::filesystem::path& proc = "/proc");
+
+/// Also after the file has been replaced. Empty for a kernel thread or a process that is gone.
+std::string executable_of(pid_t pid);
+
+/// Since it was forked. Throws if the process is gone.
+Seconds age_of(pid_t pid);
+
+/// The system unit in the content of /proc/PID/cgroup, or an empty string.
+std::string unit_of(const std::string& cgroups);
+
+} // namespace halo

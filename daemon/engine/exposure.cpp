@@ -1,0 +1,26 @@
+#include "engine/exposure.hpp"
+
+#include <algorithm>
+
+namespace halo {
+
+void Exposure::note(Code code) {
+    std::erase_if(code_,
+                  [&](const Code& each) { return each.section == code.section && each.range == code.range; });
+    for (Code& each : code_)
+        each.on_trial &= each.section != code.section;
+    code_.push_back(std::move(code));
+}
+
+const Exposure::Code* Exposure::at(std::uint64_t address) const {
+    const auto found =
+        std::ranges::find_if(code_, [&](const Code& each) { return each.range.contains(address); });
+    return found == code_.end() ? nullptr : &*found;
+}
+
+const Exposure::Code* Exposure::newest() const {
+    const auto on_trial = std::ranges::find_if(code_, &Code::on_trial);
+    return on_trial != code_.end() ? &*on_trial : code_.empty() ? nullptr : &code_.back();
+}
+
+} // namespace halo

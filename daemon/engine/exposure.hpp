@@ -1,0 +1,41 @@
+#pragma once
+
+#include "profile/address_range.hpp"
+
+#include <sys/types.h>
+
+#include <set>
+#include <string>
+#include <vector>
+
+namespace halo {
+
+/// The new code that one module of a process has been given. The children of a fork inherit it.
+class Exposure {
+public:
+    struct Code {
+        std::string section; ///< its ID
+        std::string root;
+        std::string configuration;
+        AddressRange range; ///< empty for code that an earlier halod, or a parent, put in
+        bool on_trial = false;
+    };
+
+    Exposure(std::string program, std::string digest)
+        : program(std::move(program)), digest(std::move(digest)) {}
+
+    /// The process may run this from now on, and any earlier trial of its section is over.
+    void note(Code code);
+    [[nodiscard]] const Code* at(std::uint64_t address) const;
+    /// What is on trial, or else what came last; null if it has had no code.
+    [[nodiscard]] const Code* newest() const;
+
+    const std::string program; ///< its key
+    const std::string digest;  ///< of the module's file
+    std::set<pid_t> heirs;     ///< the other processes that map the arena
+
+private:
+    std::vector<Code> code_;
+};
+
+} // namespace halo

@@ -1,0 +1,28 @@
+#include "engine/survivors.hpp"
+
+#include "base/error.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace halo {
+
+bool maps_arena(const AddressSpace& space, std::string_view name) {
+    const std::string path = fmt::format("/memfd:{}", name);
+    return std::ranges::find(space.mappings(), path, &Mapping::path) != space.mappings().end();
+}
+
+std::vector<pid_t> find_survivors() {
+    std::vector<pid_t> survivors;
+    for (const std::filesystem::path& entry : std::filesystem::directory_iterator("/proc")) {
+        try {
+            if (const auto pid = static_cast<pid_t>(std::strtol(entry.filename().c_str(), nullptr, 10));
+                pid > 0 && maps_arena(AddressSpace::read(pid), system_arena))
+                survivors.push_back(pid);
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): a kernel thread, or a process that has ended
+        }
+    }
+    return survivors;
+}
+
+} // namespace halo

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "profile/address_space.hpp"
+
+namespace halo {
+
+/// What /proc/PID/maps calls an arena. That tells a process which the system's halod has had from one that
+/// belongs to `haloctl run`.
+inline constexpr char system_arena[] = "halo-arena";
+inline constexpr char private_arena[] = "halo-arena-run";
+
+bool maps_arena(const AddressSpace& space, std::string_view name);
+
+/// The processes in which an earlier run of the system's halod may have left code.
+std::vector<pid_t> find_survivors();
+
+} // namespace halo

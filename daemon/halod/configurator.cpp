@@ -1,0 +1,106 @@
+#include "halod/configurator.hpp"
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "policy/match.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+// Unlike inotify, looking also works for directories that do not exist yet, and through symbolic links.
+constexpr Seconds look_interval = 1s;
+
+/// An error starts with its file's name and a colon.
+std::string_view file_of(std::string_view error) {
+    return error.substr(0, error.find(".toml:"));
+}
+
+} // namespace
+
+Configurator::Configurator(const DaemonOptions& options)
+    : options_(options), read_(fingerprint()), seen_(read_), config_(read()), errors_(config_.errors) {
+    for (const std::string& error : errors_)
+        log::error("ignoring {}", error);
+}
+
+Config Configurator::read() const {
+    return options_.ancestor ? private_config(options_.overrides)
+                             : load_config(options_.config_directories, options_.overrides);
+}
+
+std::string Configurator::fingerprint() const try {
+    std::string text;
+    for (const auto& file : config_files(options_.ancestor ? decltype(options_.config_directories)()
+                                                           : options_.config_directories)) {
+        struct stat status{};
+        stat(file.c_str(), &status);
+        text += fmt::format("{} {} {} {}.{}\n", file.string(), status.st_ino, status.st_size,
+                            status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    }
+    return text;
+} catch (const std::runtime_error& error) {
+    return error.what();
+}
+
+PolicyLookup Configurator::lookup() const {
+    return [policies = config_.policies](const KernelFacts& facts) -> std::optional<Grant> {
+        if (const Policy* policy = find_policy(policies, facts))
+            return Grant{policy->source, policy->tune};
+        return std::nullopt;
+    };
+}
+
+ConfigFiles Configurator::files() const {
+    ConfigFiles files{.errors = errors_};
+    for (const Policy& policy : config_.policies)
+        files.policies.push_back(policy.source);
+    return files;
+}
+
+void Configurator::reload(Engine& engine) {
+    sd_notify(0, "RELOADING=1");
+    seen_ = read_ = fingerprint();
+    std::optional<Config> config;
+    try {
+        config = read();
+        errors_ = config->errors;
+    } catch (const std::runtime_error& error) {
+        errors_ = {error.what()};
+    }
+    const bool applies =
+        config && std::ranges::all_of(errors_, [&](const std::string& error) {
+            return std::ranges::find(config_.errors, file_of(error), file_of) != config_.errors.end();
+        });
+    if (applies) {
+        config_ = std::move(*config);
+        engine.reconfigure(config_.budget, lookup());
+        log::info("reloaded; policies in force: {}", config_.policies.size());
+    }
+    engine.describe(files());
+    sd_notify(0, "READY=1");
+    if (!errors_.empty())
+        throw Error("{}: {}",
+                    applies ? "reloaded, but still ignoring" : "the last good configuration stays in force",
+                    fmt::join(errors_, "; "));
+}
+
+Time Configurator::watch(Engine& engine, Time now) {
+    if (now < next_look_)
+        return next_look_;
+    const std::string latest = fingerprint();
+    try {
+        if (std::exchange(seen_, latest) == latest && latest != read_)
+            reload(engine);
+    } catch (const Error& error) {
+        log::error("{}", error.what());
+    }
+    return next_look_ = now + look_interval;
+}
+
+} // namespace halo
