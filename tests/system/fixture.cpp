@@ -81,12 +81,15 @@ int SystemTest::build_file(const std::string& source, const std::string& flags,
 }
 
 void SystemTest::start(const std::string& command, const std::string& options, const std::string& haloctl) {
+    launch(fmt::format("{} run --verbose --state state {} -- {}", haloctl, options, command), "log");
+}
+
+void SystemTest::launch(const std::string& command, const std::string& output) {
     board->asked = 0;
     board->limit = no_limit;
     for (volatile Site& site : board->sites)
         site.code = 0;
-    run_ = spawn(fmt::format("exec env {} run --verbose --state state {} -- {}", haloctl, options, command),
-                 "log");
+    run_ = spawn("exec env " + command, output);
     wait_for_rounds();
 }
 

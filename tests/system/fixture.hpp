@@ -30,6 +30,8 @@ protected:
     /// Starts `haloctl run`, and waits for the first answers. `haloctl` may set variables, or be a path.
     void start(const std::string& command = "./app", const std::string& options = "",
                const std::string& haloctl = "haloctl");
+    /// The same with no daemon of its own.
+    void launch(const std::string& command = "./app", const std::string& output = "app.log");
     /// Tells the program to end. Returns the status of `haloctl run`.
     int finish();
 
