@@ -1,5 +1,6 @@
 #include "engine/heat.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -31,6 +32,19 @@ bool Heat::has_settled() const {
 
 double Heat::share_of(const FunctionRecord& root) const {
     return tree_.total() > 0 ? tree_.inclusive(function_of(root)) / tree_.total() : 0;
+}
+
+double Heat::own_share_of(const FunctionRecord& root, std::span<const FunctionId> roots) const {
+    const std::span nodes = tree_.nodes();
+    std::vector<bool> own(nodes.size());
+    double heat = 0;
+    for (std::size_t index = 1; index < nodes.size(); ++index) {
+        const ContextTree::Node& node = nodes[index];
+        own[index] = node.function == function_of(root) ||
+                     (own[node.parent] && std::ranges::find(roots, node.function) == roots.end());
+        heat += own[index] ? node.self : 0;
+    }
+    return heat > 0 ? heat / tree_.total() : 0;
 }
 
 bool Heat::is_warm(const FunctionRecord& root) const {

@@ -21,6 +21,8 @@ public:
     /// Whether there are enough samples to choose a root by.
     [[nodiscard]] bool has_settled() const;
     [[nodiscard]] double share_of(const FunctionRecord& root) const;
+    /// The same without the time below any of the other `roots`.
+    [[nodiscard]] double own_share_of(const FunctionRecord& root, std::span<const FunctionId> roots) const;
     [[nodiscard]] bool is_mostly_foreign() const { return foreign_ > 0.9 * tree_.total(); }
     /// Whether work on a section could still pay.
     [[nodiscard]] bool is_warm(const FunctionRecord& root) const;

@@ -94,7 +94,11 @@ std::vector<std::shared_ptr<Instance>> Program::live_instances() const {
 std::vector<std::shared_ptr<Instance>> Program::ready_instances(Time now, std::size_t most) const {
     auto ready = live_instances();
     std::erase_if(ready, [&](const auto& instance) { return !instance->ready(now); });
-    std::ranges::sort(ready, std::greater(), [](const auto& instance) { return instance->process().cores; });
+    // A process that has only just started may not outlive a trial.
+    std::ranges::sort(ready, std::greater(), [&](const auto& instance) {
+        const Process& process = instance->process();
+        return std::pair(process.hot() && now > process.first_seen + 1s, process.cores);
+    });
     // An idle process would only hold a trial up.
     while (ready.size() > most || (ready.size() > 1 && !ready.back()->process().hot()))
         ready.pop_back();
@@ -126,6 +130,10 @@ std::vector<FunctionId> Program::roots() const {
         if (section->refusal().empty())
             entries.push_back(section->root().entry);
     return entries;
+}
+
+double Program::own_cores_of(const FunctionRecord& root) const {
+    return cores_ * heat_.own_share_of(root, roots());
 }
 
 bool Program::exploring() const {

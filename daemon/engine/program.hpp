@@ -57,6 +57,8 @@ public:
     /// The hottest first.
     [[nodiscard]] std::vector<std::shared_ptr<Instance>> ready_instances(Time now, std::size_t most) const;
     [[nodiscard]] double cores_of(const FunctionRecord& root) const { return cores_ * heat_.share_of(root); }
+    /// Less what other sections below the root use.
+    [[nodiscard]] double own_cores_of(const FunctionRecord& root) const;
     [[nodiscard]] Seconds age(Time now) const { return now - born_; }
 
 private:

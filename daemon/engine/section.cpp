@@ -63,7 +63,7 @@ bool Section::at_rest() const {
 Claim Section::claim(Time now) const {
     const Outlook first = profiled() ? first_compile(facts_.shape) : first_profile(facts_.sampled.size());
     const double measured = tuner_ ? tuner_->history().typical_compile_seconds : 0;
-    return {.cores = program_.cores_of(root_),
+    return {.cores = program_.own_cores_of(root_),
             .expected_gain = first.gain * (profiled() ? tuner_->likely_share() : 1),
             .cost = measured > 0 ? Seconds(measured) : first.cost,
             .age = program_.age(now),

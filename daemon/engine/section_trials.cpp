@@ -19,7 +19,7 @@ constexpr Seconds survey_interval = 30s;
 constexpr double long_tail = 30;
 
 constexpr double counted_seconds = 0.2;
-/// Where the allowance is short, this has to do.
+/// In a trial that drags, this has to do.
 constexpr double least_counted_seconds = 0.02;
 constexpr unsigned counted_pairs = 3;
 constexpr double slowdown_of_counting = 3;
@@ -80,7 +80,7 @@ bool Section::advance(Survey& survey, std::span<const Trial::Pair> pairs, Time n
         survey.calls.insert(survey.calls.end(), {seconds[first], seconds[first ^ 1]});
         survey.seconds += seconds[0] + seconds[1];
     }
-    const bool cut_short = trial_->deserted(now) && !survey.calls.empty();
+    const bool cut_short = (trial_->deserted(now) || trial_->drags(now)) && !survey.calls.empty();
     if (survey.calls.size() < survey_calls && survey.seconds < survey_seconds && !cut_short)
         return false;
     facts_.block_calls = block_size(survey.calls);
@@ -98,7 +98,7 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
         ++counting.pairs;
         counting.covered += pair.seconds[0] * speedup();
     }
-    const double wanted = trial_->is_rationed() ? least_counted_seconds : counted_seconds;
+    const double wanted = trial_->drags(now) ? least_counted_seconds : counted_seconds;
     const bool enough = counting.covered >= wanted && (counting.pairs >= counted_pairs ||
                                                        counting.covered >= counted_pairs * counted_seconds);
     // The counters end with their process, so a short-lived one is read as it goes.
@@ -123,7 +123,7 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
 bool Section::advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now) {
     for (const Trial::Pair& pair : pairs)
         racing.bakeoff.add(pair.seconds[0], pair.seconds[1]);
-    const std::optional<Verdict> verdict = racing.bakeoff.verdict(trial_->is_rationed());
+    const std::optional<Verdict> verdict = racing.bakeoff.verdict(trial_->drags(now));
     if (!verdict)
         return false;
     const bool was_converged = tuner_->converged();

@@ -25,7 +25,7 @@ std::uint32_t next_epoch() {
 } // namespace
 
 Trial::Trial(Plan plan, Services& services, Time now)
-    : plan_(std::move(plan)), services_(services), progressed_(now), stepped_(now) {}
+    : plan_(std::move(plan)), services_(services), progressed_(now), stepped_(now), started_(now) {}
 
 Trial::~Trial() {
     for (const Runner& runner : runners_) {
@@ -166,8 +166,6 @@ std::vector<Trial::Pair> Trial::step(Time now) {
         collect(runner, *instance, now, pairs);
         grant(runner, *instance, now);
     }
-    if (!runners_.empty() && !is_measuring())
-        held_up_ += now - stepped_;
     stepped_ = now;
     return pairs;
 }

@@ -46,8 +46,8 @@ public:
     [[nodiscard]] std::shared_ptr<Instance> first_instance() const;
     [[nodiscard]] const std::string& second_arm() const { return plan_.arms[1].name; }
     [[nodiscard]] bool is_measuring() const;
-    /// It has long been held up by the allowance.
-    [[nodiscard]] bool is_rationed() const { return held_up_ > 3s; }
+    /// It has gone on for long, for want of allowance or of calls.
+    [[nodiscard]] bool drags(Time now) const { return now > started_ + 4s; }
     /// No process has called the root for long.
     [[nodiscard]] bool stalled(Time now) const;
     [[nodiscard]] bool deserted(Time now) const { return runners_.empty() || stalled(now); }
@@ -77,7 +77,7 @@ private:
     std::vector<Runner> runners_;
     Time progressed_;
     Time stepped_;
-    Seconds held_up_{};
+    Time started_;
     double calls_ = 0; ///< in each arm
     double measured_ = 0;
     double lost_ = 0;

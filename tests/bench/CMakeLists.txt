@@ -2,21 +2,18 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# The programs are not targets here: halo-bench compiles each of them once for every peer.
-add_executable(halo-bench
-    build.cpp
-    catalog.cpp
-    main.cpp
-    plot.cpp
-    process.cpp
-    race.cpp
-    report.cpp
-    results.cpp
-    server.cpp
-    warmup.cpp)
-target_compile_features(halo-bench PRIVATE cxx_std_20)
-target_compile_definitions(halo-bench PRIVATE HALO_BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(halo-bench PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# The programs are not targets here: the benchmark compiles each of them once for every peer.
+add_library(bench_programs STATIC build.cpp catalog.cpp process.cpp server.cpp)
+target_compile_definitions(bench_programs PUBLIC HALO_BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(bench_programs PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(halo-bench main.cpp plot.cpp race.cpp report.cpp results.cpp warmup.cpp)
+target_link_libraries(halo-bench PRIVATE bench_programs CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(halo-service-bench EXCLUDE_FROM_ALL
+  service/large.cpp service/main.cpp service/overhead.cpp service/ranking.cpp service/slowdown.cpp service/stage.cpp)
+target_compile_options(halo-service-bench PRIVATE -O0)
+target_link_libraries(halo-service-bench PRIVATE bench_programs test_machine CLI11::CLI11)
 
 add_executable(halo-self-race EXCLUDE_FROM_ALL self_race.cpp ${PROJECT_SOURCE_DIR}/shim/arena/harness.cpp)
 target_link_libraries(halo-self-race PRIVATE halo_target halo_tune CLI11::CLI11)

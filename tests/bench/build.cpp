@@ -40,9 +40,8 @@ Compiler compiler_for(Toolchain toolchain, const fs::path& prefix) {
 
 fs::file_time_type last_installed(const fs::path& prefix) {
     auto newest = fs::last_write_time(prefix / "bin/halo-cc");
-    if (fs::exists(prefix / "lib/halo"))
-        for (const auto& entry : fs::recursive_directory_iterator(prefix / "lib/halo"))
-            newest = std::max(newest, entry.last_write_time());
+    for (const char* part : {"plugin.so", "runtime.o"})
+        newest = std::max(newest, fs::last_write_time(prefix / "lib/halo" / part));
     return newest;
 }
 

@@ -1,9 +1,13 @@
 #include "schedule/budget.hpp"
+#include "schedule/pressure.hpp"
 #include "schedule/ranking.hpp"
+#include "schedule/sampling.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <fstream>
+#include <random>
 
 namespace halo {
 namespace {
@@ -44,6 +48,53 @@ TEST(Budget, OverspendingIsPaidBack) {
     EXPECT_TRUE(budget.exhausted());
     budget.account(Time(100s), 10s);
     EXPECT_FALSE(budget.exhausted());
+}
+
+TEST(Budget, TrialsGoOnAfterCompilesHaveStopped) {
+    Budget budget(0.1, {}, {});
+    budget.account({}, 0.6s);
+    EXPECT_TRUE(budget.exhausted());
+    EXPECT_FALSE(budget.overdrawn());
+    budget.account({}, 0.9s);
+    EXPECT_TRUE(budget.overdrawn());
+}
+
+TEST(Pressure, ShrinksTheBudgetButNeverToNothing) {
+    const auto proc = std::filesystem::path(testing::TempDir()) / ("halo-proc." + std::to_string(getpid()));
+    EXPECT_EQ(Pressure::read(proc).describe(), "");
+
+    std::filesystem::create_directories(proc / "pressure");
+    std::ofstream(proc / "pressure/cpu")
+        << "some avg10=75.00 avg60=1.00 avg300=0.00 total=1\nfull avg10=0.00\n";
+    std::ofstream(proc / "meminfo") << "MemTotal: 8000000 kB\nMemAvailable:  4000000 kB\n";
+    EXPECT_DOUBLE_EQ(Pressure::read(proc).budget_share(), 0.625);
+    EXPECT_FALSE(Pressure::read(proc).lacks_memory());
+    std::ofstream(proc / "pressure/memory") << "some avg10=20.00 avg60=1.00 avg300=0.00 total=1\n";
+    EXPECT_TRUE(Pressure::read(proc).lacks_memory());
+    std::filesystem::remove_all(proc);
+
+    EXPECT_EQ(Pressure{.cpu = 0.4}.budget_share(), 1);
+    EXPECT_GT(Pressure{.cpu = 1}.budget_share(), 0);
+}
+
+TEST(Sampling, FitsTheBudgetAndTheSlowdownOnAnyMachine) {
+    std::mt19937 random(1);
+    const auto between = [&](double low, double high) {
+        return std::exp(std::uniform_real_distribution(std::log(low), std::log(high))(random));
+    };
+    for (int round = 0; round < 1000; ++round) {
+        const SamplingLimits limits{static_cast<unsigned>(between(1, 512)), between(1e-3, 8),
+                                    between(1e-3, 1)};
+        for (const auto need : {SamplingNeed::Watching, SamplingNeed::Tuning, SamplingNeed::Exploring}) {
+            const unsigned hertz = sampling_frequency(need, limits);
+            ASSERT_GE(hertz, 1);
+            const double on_each_cpu = hertz > 1 ? hertz * sample_cost.count() : 0;
+            EXPECT_LE(on_each_cpu * limits.cpus, need == SamplingNeed::Watching ? 0.001 : limits.budget / 3);
+            EXPECT_LE(on_each_cpu + slowdown_for_trials(limits.max_slowdown), limits.max_slowdown);
+        }
+    }
+    EXPECT_EQ(sampling_frequency(SamplingNeed::Exploring, {.cpus = 2, .budget = 1, .max_slowdown = 0.25}),
+              499);
 }
 
 constexpr Claim usual{.cores = 1, .expected_gain = 0.2, .cost = 1s, .age = 5min};

@@ -1,0 +1,63 @@
+// A service for the tests of the system's halod. Usage: app [SITE [PAUSE_US [TRAIT]]]
+//
+// allergic   faults in any new code, as if that had been miscompiled
+// reporting  the same, with a handler that exits
+// parent     forks a child that becomes another user, once the board's phase is 1
+
+#include "subject.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's
+extern const char __executable_start[], etext[];
+
+static unsigned site;
+static int allergic;
+
+APART static int called_from_new_code(void) {
+    const char* caller = __builtin_return_address(0);
+    return caller < __executable_start || caller > etext;
+}
+
+APART uint64_t work(int question) {
+    if (allergic && called_from_new_code())
+        __builtin_trap();
+    return churn(site, question);
+}
+
+static void report(int signal) {
+    _exit(signal);
+}
+
+static void fork_stranger(void) {
+    if (fork() != 0)
+        return;
+    if (setuid(65534) == 0)
+        pause();
+    _exit(1);
+}
+
+int main(int argc, char** argv) {
+    site = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
+    const unsigned pause_us = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
+    const char* trait = argc > 3 ? argv[3] : "";
+    allergic = strcmp(trait, "allergic") == 0 || strcmp(trait, "reporting") == 0;
+    if (strcmp(trait, "reporting") == 0)
+        signal(SIGILL, report);
+    int will_fork = strcmp(trait, "parent") == 0;
+
+    static const uint64_t divisors[] = {FIRST_DIVISOR, SECOND_DIVISOR, THIRD_DIVISOR};
+    for (int question; (question = ask()) >= 0;) {
+        if (will_fork && question / ROUND == 1) {
+            will_fork = 0;
+            fork_stranger();
+        }
+        divisor = divisors[question / ROUND];
+        answer(question, work(question));
+        if (pause_us && question % ROUND == 0)
+            usleep(pause_us);
+    }
+}
