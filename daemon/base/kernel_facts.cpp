@@ -77,13 +77,15 @@ KernelFacts kernel_facts(pid_t thread, const fs::path& proc) {
     return facts;
 }
 
-std::string executable_of(pid_t pid) {
+std::string executable_of(pid_t pid) try {
     std::string exe = read_exe(fmt::format("/proc/{}", pid));
     // The link dies with the leader, which may leave before the other threads.
     if (const std::vector<pid_t> threads = exe.empty() ? threads_of(pid) : std::vector<pid_t>();
         threads.size() > 1)
         exe = read_exe(fmt::format("/proc/{}", threads.back()));
     return exe;
+} catch (const Error&) {
+    return "";
 }
 
 Seconds age_of(pid_t pid) {

@@ -83,6 +83,7 @@ void Custody::adopt_modules(Process& process, Time now) {
     }
     for (const auto& instance : process.instances) {
         instance->attempt(now, [&] { instance->find_unwinders(); });
+        instance->program().follow(process.grant->settings);
         instance->program().redeploy(*instance);
     }
 }

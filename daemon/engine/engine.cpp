@@ -15,6 +15,7 @@ constexpr Seconds working_tick = 50ms;
 constexpr Seconds idle_tick = 500ms;
 /// The process needs a moment to map what it was just sent.
 constexpr Seconds after_attach = 1ms;
+constexpr unsigned wakes_in_step = 2;
 /// A short job that runs again and again is still worth compiling for between its runs.
 constexpr Seconds expected_return = 30s;
 
@@ -125,6 +126,7 @@ private:
         });
         compilers_.step(now, services_.paused ? std::span<Program*>() : programs, governor_.may_compile());
 
+        services_.wakes_left = wakes_in_step;
         bool busy = false;
         double max_slowdown = 1;
         working_ = compilers_.has_jobs() || services_.is_private;

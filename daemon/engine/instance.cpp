@@ -81,6 +81,7 @@ void Instance::check_trials_allowed() const {
 }
 
 void Instance::wake(Time now) {
+    --services_.wakes_left;
     process_.image->refresh();
     const KernelFacts facts = kernel_facts(process_.image->address_space().thread());
     if (facts.locks_memory)
@@ -116,7 +117,8 @@ void Instance::withdraw() {
 
 void Instance::attach(Time now, std::span<const FunctionRecord* const> through) {
     const bool idle = !process_.hot() && now > process_.active + idle_after;
-    if (attached_ || (!wake_ && idle) || (wake_ && !admitted_ && now < next_poll_))
+    if (attached_ || (!wake_ && (idle || services_.wakes_left == 0)) ||
+        (wake_ && !admitted_ && now < next_poll_))
         return;
     if (!wake_)
         wake(now);

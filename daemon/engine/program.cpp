@@ -49,7 +49,6 @@ void Program::keep_only_winners(Instance& instance, Time now) {
 
 void Program::add(const std::shared_ptr<Instance>& instance, Time now) {
     instances_.push_back(instance);
-    settings_ = instance->process().grant->settings;
     next_step_ = next_review_ = {};
     // A parent, or an earlier halod, may have left code in. A known winner stays until it is replaced.
     keep_only_winners(*instance, now);
@@ -182,7 +181,7 @@ bool Program::attach(Time now) {
         instance->attempt(now, [&] { instance->attach(now, through); });
         if (instance->ready(now))
             redeploy(*instance);
-        waking |= instance->waking(now);
+        waking |= instance->waking(now) || (!instance->attached() && services_.wakes_left == 0);
     }
     return waking;
 }

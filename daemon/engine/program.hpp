@@ -40,6 +40,8 @@ public:
     /// Whether it needs dense samples.
     [[nodiscard]] bool exploring() const;
 
+    /// Only settings that are no part of the key may differ.
+    void follow(const TuneSettings& settings) { settings_ = settings; }
     void add(const std::shared_ptr<Instance>& instance, Time now);
     /// The instance has been put back on its original code, and is about to end.
     void remove(const Instance& instance, std::string_view cause);

@@ -12,6 +12,8 @@ constexpr Seconds census_interval = 2s;
 constexpr Seconds forgotten_after = 30s;
 /// After an exec of a known program, to catch its libraries as they load.
 constexpr unsigned urgent_looks = 5;
+/// Keeps a step short, since the bus waits for it.
+constexpr unsigned looks_in_step = 8;
 /// The sampler's events are read at least this often.
 constexpr Seconds event_delay = 1s;
 constexpr Seconds refusal_kept_for = 10min;
@@ -137,6 +139,7 @@ Time Roster::step(Time now) {
     due_ = now + measurement_interval;
     if (now >= next_census_)
         count_kin(now);
+    unsigned looks = 0;
     for (auto entry = processes_.begin(); entry != processes_.end();) {
         Process& process = entry->second;
         const bool idle =
@@ -152,8 +155,12 @@ Time Roster::step(Time now) {
             remove(entry++->first, now);
             continue;
         }
-        if (now >= process.next_look && (process.hot() || process.urgent))
-            examine(process, now);
+        if (now >= process.next_look && (process.hot() || process.urgent)) {
+            if (looks++ < looks_in_step)
+                examine(process, now);
+            else
+                due_ = now;
+        }
         if (process.urgent)
             due_ = std::min(due_, process.next_look);
         if (process.measured == process.first_seen && measure_at > now)

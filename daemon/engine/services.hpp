@@ -30,6 +30,9 @@ public:
     const std::string harness; ///< the name under which this release's harness is stored
     Seconds lost{};            ///< by programs, in experiments
     bool paused = false;
+    /// A woken process waits only milliseconds for its answer, and none comes during a step. So each step
+    /// wakes few.
+    unsigned wakes_left = -1;
     std::vector<Change> changes;
 
 private:

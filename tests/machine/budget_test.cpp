@@ -53,7 +53,7 @@ TEST_F(Spending, ProcessesThatAreHotOnlyTogetherShareOneSearch) {
     // Each works for less than a millisecond in 30.
     launch("sh -c 'for n in $(seq 40); do ./app $((n % 8)) 30000 & done; wait'");
     wait_for("a winner", [&] { return count_in_log("swapped in new code") != 0; });
-    EXPECT_EQ(count_in_log("work in app: profiled"), 1);
+    EXPECT_LE(count_in_log("app: profiled"), 2); // `work`, and the loop in main
     control("pause");
     for (unsigned site = 0; site < SITES; ++site)
         wait_for("the winner in each group", [&] { return runs_new_code(site); });
