@@ -3,6 +3,7 @@
 #include "bus/service.hpp"
 #include "engine/engine.hpp"
 #include "engine/stress.hpp"
+#include "halod/attach_socket.hpp"
 #include "halod/configurator.hpp"
 #include "halod/journal_sink.hpp"
 
@@ -86,7 +87,8 @@ bool wait_until(Time due, std::vector<pollfd> wanted, const std::vector<int>& re
                        [](pollfd each) { return each.revents; });
 }
 
-void serve(Engine& engine, bus::Service& service, const Descriptor& signals, Configurator& configurator) {
+void serve(Engine& engine, bus::Service& service, AttachSocket& attachments, const Descriptor& signals,
+           Configurator& configurator) {
     Watchdog watchdog;
     Time engine_due;
     while (true) {
@@ -94,11 +96,13 @@ void serve(Engine& engine, bus::Service& service, const Descriptor& signals, Con
         if (const Time now = Clock::now(); now >= engine_due)
             engine_due = engine.step(now);
         // The bus goes second, to announce at once what the engine has changed.
-        const Time due = std::min({service.step(Clock::now()), configurator.watch(engine, Clock::now()),
-                                   watchdog.step(Clock::now()), engine_due});
-        if (service.has_acted() ||
-            wait_until(due, {service.wanted(), {.fd = signals.get(), .events = POLLIN}},
-                       engine.descriptors()))
+        const Time due =
+            std::min({attachments.step(Clock::now()), service.step(Clock::now()),
+                      configurator.watch(engine, Clock::now()), watchdog.step(Clock::now()), engine_due});
+        std::vector<pollfd> wanted = attachments.wanted();
+        wanted.insert(wanted.end(), {service.wanted(), {.fd = signals.get(), .events = POLLIN}});
+        if (service.has_acted() || attachments.has_acted() ||
+            wait_until(due, std::move(wanted), engine.descriptors()))
             engine_due = {};
 
         while (const unsigned number = next_signal(signals)) {
@@ -136,7 +140,8 @@ int main(int argc, char** argv) try {
     make_state_directory(options->state_directory);
 
     const EngineOptions setup{.state_directory = options->state_directory,
-                              .bus_socket = options->bus_socket,
+                              .bus_socket = options->attach_socket.empty() ? options->bus_socket
+                                                                           : options->attach_socket,
                               .ancestor = options->ancestor,
                               .budget = configurator.config().budget,
                               .policy = configurator.lookup(),
@@ -146,12 +151,14 @@ int main(int argc, char** argv) try {
     bus::Service service(*engine, {.socket = options->bus_socket, .owner = options->owner, .reload = [&] {
                                        configurator.reload(*engine);
                                    }});
+    // Only the one halod that has the bus's name may replace the socket.
+    AttachSocket attachments(*engine, options->attach_socket);
 
     sd_notify(0, "READY=1");
     if (!options->ancestor)
         log::info("ready; policies in force: {}", configurator.config().policies.size());
 
-    serve(*engine, service, signals, configurator);
+    serve(*engine, service, attachments, signals, configurator);
 
     sd_notify(0, "STOPPING=1");
     engine->shut_down();

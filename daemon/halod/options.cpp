@@ -12,6 +12,7 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
     std::string state = DaemonOptions().state_directory;
     std::vector<std::string> directories;
     std::string socket;
+    std::string attach_socket;
     pid_t ancestor = 0;
     DaemonOptions options;
 
@@ -25,6 +26,8 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         ->type_name("TABLE.KEY=VALUE")
         ->allow_extra_args(false);
     app.add_option("--bus-socket", socket, "Serve on this bus, not on the system's")->type_name("PATH");
+    app.add_option("--attach-socket", attach_socket, "Have processes attach here, not through the bus")
+        ->type_name("PATH");
     auto* is_private =
         app.add_option("--private", ancestor, "Read no files; tune all descendants of PID and nothing else");
     is_private->type_name("PID")->excludes(config);
@@ -56,6 +59,8 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         options.stress = seed;
     options.state_directory = std::filesystem::absolute(state);
     options.bus_socket = socket.empty() ? bus::system_socket() : std::filesystem::absolute(socket);
+    if (!attach_socket.empty())
+        options.attach_socket = std::filesystem::absolute(attach_socket);
     options.config_directories = system_config_directories;
     if (*config)
         options.config_directories.assign(directories.begin(), directories.end());

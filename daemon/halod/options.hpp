@@ -13,6 +13,7 @@ struct DaemonOptions {
     std::filesystem::path state_directory = "/var/lib/halo";
     std::vector<std::filesystem::path> config_directories;
     std::filesystem::path bus_socket;
+    std::filesystem::path attach_socket; ///< if empty, processes attach through the bus
     std::vector<std::string> overrides;
     std::optional<pid_t> ancestor; ///< makes the daemon private
     uid_t owner = 0;

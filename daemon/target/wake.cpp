@@ -44,8 +44,10 @@ Wake::Progress Wake::progress() const {
 std::string Wake::failure() const {
     const int error = memory_.read<abi::Mailbox>(mailbox_).error;
     if (error == ENOENT || error == ECONNREFUSED || error == EACCES)
-        return fmt::format("it cannot reach the bus ({}); give its container or chroot the bus's socket",
-                           std::strerror(error));
+        return fmt::format(
+            "it cannot reach the bus or halod ({}); give its container or chroot the socket, which "
+            "for the system's halod is in /run/halo",
+            std::strerror(error));
     return fmt::format("it could not attach ({}); halod will try again", std::strerror(error));
 }
 

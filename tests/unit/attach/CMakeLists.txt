@@ -1,0 +1,1 @@
+halo_test(attach_socket SOURCES attach_socket_test.cpp LIBRARIES halo_attach_socket)
