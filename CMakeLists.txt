@@ -27,6 +27,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 
+# Each install component becomes a Debian package: `compiler` is halo-cc, and `daemon` is halo.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME daemon)
+
 # The build tree has the layout of an installation, so programs find their parts the same way in both.
 function(halo_install target directory)
   set_target_properties(${target} PROPERTIES

@@ -8,7 +8,11 @@ foreach(source ${sources})
   add_custom_command(OUTPUT ${page} DEPENDS ${source} VERBATIM
     COMMAND ${HALO_LOWDOWN} -s -Tman --out-no-smarty --parse-no-super -M title=${name} -M section=${section}
             -M "source=Halo ${PROJECT_VERSION}" -M volume=Halo -o ${page} ${source})
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page} DESTINATION share/man/man${section})
+  set(component daemon)
+  if(name STREQUAL halo-cc)
+    set(component compiler)
+  endif()
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page} DESTINATION share/man/man${section} COMPONENT ${component})
   list(APPEND pages ${page})
 endforeach()
 add_custom_target(halo_man ALL DEPENDS ${pages})

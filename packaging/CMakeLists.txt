@@ -6,3 +6,5 @@ install(CODE "
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/halod.service DESTINATION lib/systemd/system)
 install(FILES org.halo.Halo1.conf DESTINATION share/dbus-1/system.d)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/halo)
+install(DIRECTORY examples DESTINATION share/doc/halo)
+install(DIRECTORY DESTINATION lib/halo/policy.d)

@@ -1,3 +1,5 @@
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME compiler)
+
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 add_library(halo_llvm INTERFACE)
@@ -39,5 +41,5 @@ endfunction()
 halo_in_process(halo_runtime runtime/attach.cpp ${PROJECT_BINARY_DIR}/lib/halo/runtime.o
   -mgeneral-regs-only -fcf-protection=return)
 halo_in_process(halo_harness arena/harness.cpp ${PROJECT_BINARY_DIR}/lib/halo/harness.bc -emit-llvm)
-install(FILES ${PROJECT_BINARY_DIR}/lib/halo/runtime.o ${PROJECT_BINARY_DIR}/lib/halo/harness.bc
-  DESTINATION lib/halo)
+install(FILES ${PROJECT_BINARY_DIR}/lib/halo/runtime.o DESTINATION lib/halo)
+install(FILES ${PROJECT_BINARY_DIR}/lib/halo/harness.bc DESTINATION lib/halo COMPONENT daemon)
