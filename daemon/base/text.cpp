@@ -1,8 +1,14 @@
 #include "base/text.hpp"
 
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+
 #include <fmt/format.h>
 
 #include <cxxabi.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
@@ -38,6 +44,27 @@ std::string short_name(const std::string& symbol) {
             return name.substr(0, at);
     }
     return name;
+}
+
+std::string guarded_short_name(const std::string& symbol) {
+    constexpr std::size_t most = 1024;
+    constexpr itimerval patience{.it_value = {.tv_usec = 50'000}};
+    if (!symbol.starts_with("_Z"))
+        return symbol.substr(0, most);
+    int ends[2];
+    check(pipe2(ends, O_CLOEXEC), "create a pipe");
+    const Descriptor reader(ends[0]);
+    Descriptor writer(ends[1]);
+    const pid_t child = check(fork(), "start a process");
+    if (child == 0) {
+        setitimer(ITIMER_PROF, &patience, nullptr);
+        const std::string name = short_name(symbol);
+        _exit(write(writer.get(), name.data(), std::min(name.size(), most)) < 0);
+    }
+    writer = {};
+    waitpid(child, nullptr, 0);
+    const std::string name = reader.read_all(most);
+    return name.empty() ? symbol.substr(0, most) : name;
 }
 
 } // namespace halo

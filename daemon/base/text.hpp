@@ -14,4 +14,8 @@ std::string demangle(const std::string& symbol);
 /// The same without its parameters, which for C++ can fill several lines.
 std::string short_name(const std::string& symbol);
 
+/// The same for a process that must outlive a hostile symbol: one of 400 bytes can stand for terabytes. It
+/// forks, and yields at most 1 KiB, of the symbol itself if the name takes too long.
+std::string guarded_short_name(const std::string& symbol);
+
 } // namespace halo

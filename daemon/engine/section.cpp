@@ -19,7 +19,7 @@ constexpr Seconds fresh_look_interval = 30min;
 
 std::string describe_root(const Catalog& catalog, const FunctionRecord& root) {
     const std::string symbol = catalog.symbol(root);
-    return short_name(root.is_loop() ? symbol.substr(0, symbol.rfind(".loop")) : symbol);
+    return guarded_short_name(root.is_loop() ? symbol.substr(0, symbol.rfind(".loop")) : symbol);
 }
 
 } // namespace
