@@ -27,23 +27,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape)
 
 namespace {
 
-/// The parser recurses, and a worker's output is untrusted. In CBOR, strings could nest too, unseen.
-class DepthLimit : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
+/// The parser recurses and turns one byte into dozens, and a worker's output is untrusted. In CBOR, strings
+/// could nest too, unseen.
+class LimitedParser : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
 public:
     using json_sax_dom_parser::json_sax_dom_parser;
 
     // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser is a template on its handler.
-    bool start_object(std::size_t size) { return enter() && json_sax_dom_parser::start_object(size); }
-    bool start_array(std::size_t size) { return enter() && json_sax_dom_parser::start_array(size); }
+    bool start_object(std::size_t size) { return enter(size) && json_sax_dom_parser::start_object(size); }
+    bool start_array(std::size_t size) { return enter(size) && json_sax_dom_parser::start_array(size); }
     bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
     bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
     // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 private:
-    bool enter() { return ++depth_ < 16; }
+    bool enter(std::size_t size) {
+        values_ += size;
+        return ++depth_ < 16 && values_ <= 1'000'000;
+    }
     bool leave() { return depth_-- > 0; }
 
     int depth_ = 0;
+    std::size_t values_ = 0;
 };
 
 } // namespace
@@ -59,9 +64,9 @@ template <typename Message>
 Message decode(std::string_view bytes) {
     try {
         nlohmann::json parsed;
-        DepthLimit parser(parsed);
+        LimitedParser parser(parsed);
         if (!nlohmann::json::sax_parse(bytes, &parser, nlohmann::json::input_format_t::msgpack))
-            throw Error("malformed message: nested too deeply");
+            throw Error("malformed message: nested too deeply, or over the limit of a million values");
         return parsed.get<Message>();
     } catch (const nlohmann::json::exception& error) {
         throw Error("malformed message: {}", error.what());
