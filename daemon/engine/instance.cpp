@@ -6,6 +6,8 @@
 #include "engine/system_calls.hpp"
 #include "format/bytes.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
 
 namespace halo {
@@ -28,6 +30,16 @@ std::optional<uid_t> user_of(pid_t pid) try { return kernel_facts(pid).uid; } ca
     return std::nullopt;
 }
 
+/// Whether it gained rights at its exec, as a setgid program does, yet runs as the user who started it. That
+/// user's own copy of the file would share its code, and so its sampled values.
+bool outranks_its_user(pid_t thread, uid_t user) {
+    const std::string vector = read_file(fmt::format("/proc/{}/auxv", thread));
+    std::map<std::uint64_t, std::uint64_t> facts;
+    for (std::size_t at = 0; at < vector.size(); at += sizeof(Elf64_auxv_t))
+        facts.emplace(read_at<std::uint64_t>(vector, at), read_at<std::uint64_t>(vector, at + 8));
+    return user != 0 && facts[AT_SECURE] != 0 && facts[AT_UID] == user;
+}
+
 } // namespace
 
 Instance::Instance(Process& process, Program& program, const Module& module, Services& services)
@@ -40,6 +52,9 @@ Instance::Instance(Process& process, Program& program, const Module& module, Ser
     const Module* same = process.image->find(range_.start);
     if (!same || same->bias != bias_ || same->file->content_digest() != catalog_.file().content_digest())
         throw Error("it changed while it was being examined");
+    if (outranks_its_user(process.image->address_space().thread(), process.facts.uid))
+        throw Error("it is setuid, setgid or has file capabilities, and runs as its caller, who could read "
+                    "its new code; start it from a unit that grants those rights");
 }
 
 bool Instance::attempt(Time now, const std::function<void()>& work) {

@@ -75,7 +75,8 @@ Finding privilege(const ElfFile& file) {
         fgetxattr(file.descriptor().get(), "security.capability", nullptr, 0) <= 0)
         return {"privilege", Ok, "it runs with the rights of whoever starts it"};
     return {"privilege", Warning,
-            "it is setuid, setgid or has capabilities, and a process that gains rights by them is left alone",
+            "it is setuid, setgid or has capabilities: a process that gains rights so is hidden from its "
+            "caller, or left alone if it runs as them",
             "start it with the rights that it needs, as a unit's User= and AmbientCapabilities= do"};
 }
 
