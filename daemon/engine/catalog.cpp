@@ -50,7 +50,10 @@ Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
         throw Error("it was compiled with halo-cc but linked without it; link it with halo-cc too");
     if (!records || !gates || !file_->section(abi::container_section))
         throw damaged("a section of it has been removed");
-    runtime_ = read_runtime(file_->read(*runtime), runtime->address);
+    if (records->size > max_records_size)
+        throw Error("its records are over the limit of {} MiB; build less of it with -fhalo",
+                    max_records_size >> 20);
+    runtime_ = read_runtime(file_->read(runtime->address, sizeof(abi::Runtime)), runtime->address);
     records_ = read_records(file_->read(*records), records->address);
 
     const AddressRange span = file_->span();

@@ -15,6 +15,8 @@ std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t
             throw damaged("a function's record has an impossible size");
         if (record.version != abi::record_version)
             throw too_new();
+        if (records.size() == max_records)
+            throw Error("it is over the limit of {} functions; build less of it with -fhalo", max_records);
         const auto link = [&](std::int32_t offset) { return offset ? address + position + offset : 0; };
         records.push_back({.entry = link(record.entry),
                            .gate = link(record.gate),

@@ -12,6 +12,10 @@
 /// that is returned is only a claim. Addresses are the file's own.
 namespace halo {
 
+/// Limits on one program or library.
+inline constexpr std::uint64_t max_records_size = std::uint64_t{64} << 20;
+inline constexpr std::size_t max_records = 500'000;
+
 struct FunctionRecord {
     std::uint64_t entry = 0;
     std::uint64_t gate = 0;   ///< 0 without one
