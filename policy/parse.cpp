@@ -60,6 +60,14 @@ std::vector<std::string> split_list(std::string_view text) {
     return items;
 }
 
+/// toml++ limits the depth of brackets but not of dotted keys, and recurses on both.
+toml::table parse_toml(std::string_view text, std::string_view name) {
+    constexpr std::ptrdiff_t most_dots = 4096;
+    if (std::ranges::count(text, '.') > most_dots)
+        throw Error("{}: more than the limit of {} dots; split it, or use globs", name, most_dots);
+    return toml::parse(text);
+}
+
 std::string_view line_of(std::string_view text, unsigned number) {
     while (number-- > 1)
         text.remove_prefix(text.find('\n') + 1);
@@ -73,7 +81,7 @@ std::vector<Assignment> parse_document(std::string_view text, const std::string&
         throw Error("{}: not UTF-8 text; save it as UTF-8", name);
     toml::table document;
     try {
-        document = toml::parse(text);
+        document = parse_toml(text, name);
     } catch (const toml::parse_error& error) {
         const unsigned line = error.source().begin.line;
         throw Error("{}:{}: not valid TOML at '{}': {}", name, line, line_of(text, line),
@@ -116,7 +124,7 @@ Assignment parse_override(std::string_view text) {
 
     std::string_view value = trim(text.substr(equals + 1));
     try {
-        return with_value(assignment, *toml::parse(fmt::format("value = {}", value)).get("value"));
+        return with_value(assignment, *parse_toml(fmt::format("value = {}", value), "--set").get("value"));
     } catch (const toml::parse_error&) {
         const bool bracketed = value.starts_with('[') && value.ends_with(']');
         assignment.values = split_list(bracketed ? value.substr(1, value.size() - 2) : value);
