@@ -1,9 +1,12 @@
 #include "compile/sandbox.hpp"
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 
 #include <seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <memory>
 
@@ -15,9 +18,24 @@ constexpr int allowed[] = {SCMP_SYS(brk),       SCMP_SYS(mmap),           SCMP_S
                            SCMP_SYS(futex),     SCMP_SYS(getrandom),      SCMP_SYS(clock_gettime),
                            SCMP_SYS(getrusage), SCMP_SYS(rt_sigprocmask), SCMP_SYS(exit_group)};
 
+/// halod limits the worker's data, but shared mappings and stacks do not count as that.
+void limit_address_space() {
+    rlimit limit{};
+    check(getrlimit(RLIMIT_DATA, &limit), "read the worker's memory limit");
+    if (limit.rlim_max == RLIM_INFINITY)
+        return;
+    const rlim_t mapped = std::stoull(read_file("/proc/self/statm")) * sysconf(_SC_PAGESIZE);
+    limit.rlim_cur = limit.rlim_max += mapped;
+    rlimit inherited{};
+    check(getrlimit(RLIMIT_AS, &inherited), "read the worker's memory limit");
+    if (limit.rlim_max < inherited.rlim_max)
+        check(setrlimit(RLIMIT_AS, &limit), "limit the worker's memory");
+}
+
 } // namespace
 
 void enter_sandbox() {
+    limit_address_space();
     check(prctl(PR_SET_DUMPABLE, 0), "keep a job out of core dumps");
     const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)),
                                                                    &seccomp_release);
