@@ -20,6 +20,8 @@ constexpr int calls_per_step = 32;
 /// Beyond the socket's buffer. Past this, replies and signals are dropped.
 constexpr std::uint64_t most_unsent_messages = 256;
 constexpr std::size_t most_guessers = 1024;
+/// A bus hangs up on whoever sends it 32 MiB.
+constexpr std::size_t largest_status = std::size_t{30} << 20;
 constexpr Seconds retry_interval = 1s;
 constexpr Seconds connecting_interval = 20ms;
 
@@ -141,8 +143,12 @@ private:
             if (verdict == Verdict::TooFast)
                 return refuse(call, refusal(verdict));
             reply(call, [&](auto& message) {
-                message << status_to_json(verdict == Verdict::Granted ? control_.status()
-                                                                      : visible_to(uid, control_.status()));
+                const std::string json = status_to_json(
+                    verdict == Verdict::Granted ? control_.status() : visible_to(uid, control_.status()));
+                if (json.size() > largest_status)
+                    throw Error("the status is over the limit of {} MiB; see halod's log",
+                                largest_status >> 20);
+                message << json;
             });
         });
     }

@@ -10,6 +10,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int version = 1;
+/// A program or a worker decides how long some strings are.
+constexpr std::size_t longest_string = 4096;
 
 // Each of these lists a type's fields once, for both directions.
 
@@ -69,8 +71,11 @@ struct Write {
     Json& object;
 
     void operator()(const char* name, const auto& value) const { object[name] = value; }
+    void operator()(const char* name, const std::string& value) const {
+        object[name] = value.substr(0, longest_string);
+    }
     void operator()(const char* name, const std::optional<std::string>& value) const {
-        object[name] = value ? Json(*value) : Json();
+        object[name] = value ? Json(value->substr(0, longest_string)) : Json();
     }
 };
 

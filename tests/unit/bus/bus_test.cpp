@@ -33,13 +33,15 @@ constexpr uid_t stranger = 65534;
 struct Recorder : Control {
     [[nodiscard]] Status status() const override {
         ++statuses;
-        return {
+        Status status{
             .policies = {"secret.toml"},
             .config_errors = {"secret.toml:1"},
             .processes = {{.pid = 10, .uid = 0, .exe = "/bad\xff\xEF\xBF\xBE"}, {.pid = 11, .uid = stranger}},
             .sections = {{.id = "of root", .uid = 0}},
             .ended = {{.exe = "/secret"}},
             .quarantined = {{.exe = "/secret"}, {.uid = stranger, .exe = "/own"}}};
+        status.sections.insert(status.sections.end(), more_sections.begin(), more_sections.end());
+        return status;
     }
     std::vector<Change> take_changes() override { return std::exchange(changes, {}); }
     void pause() override { calls.emplace_back("pause"); }
@@ -57,6 +59,7 @@ struct Recorder : Control {
     std::vector<Change> changes;
     mutable int statuses = 0;
     int attaches = 0;
+    std::vector<SectionStatus> more_sections;
 };
 
 /// A real bus that is as strict as the system's, with the policy file that Halo ships.
@@ -398,6 +401,13 @@ TEST_F(Bus, LongArgumentsAreRefused) {
         EXPECT_THAT(ask(0, method, std::string(1 << 20, 'x')), HasSubstr("over the limit of 4095 bytes"));
     EXPECT_THAT(engine.calls, IsEmpty());
     EXPECT_EQ(engine.attaches, 0);
+}
+
+TEST_F(Bus, NoNameMakesTheStatusTooLargeForTheBus) {
+    engine.more_sections = {{.root = std::string(40 << 20, 'x')}};
+    EXPECT_EQ(status_from_json(ask(0, "Status")).sections.at(1).root.size(), 4096);
+    engine.more_sections.assign(1400, {.root = std::string(4096, 1)});
+    EXPECT_THAT(ask(0, "Status"), HasSubstr("over the limit of 30 MiB"));
 }
 
 using Set = std::set<std::string>;

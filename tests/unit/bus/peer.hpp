@@ -20,10 +20,11 @@ public:
         sd_bus_new(&bus_);
         sd_bus_set_address(bus_, address_of(socket).c_str());
         sd_bus_set_bus_client(bus_, true);
+        const uid_t own = geteuid();
         check(seteuid(uid), "change user");
         const char* name = nullptr;
         const bool connected = sd_bus_start(bus_) >= 0 && sd_bus_get_unique_name(bus_, &name) >= 0;
-        check(seteuid(0), "change user");
+        check(seteuid(own), "change user");
         if (!connected)
             throw Error("cannot connect to the test's bus");
         unique_name = name;
