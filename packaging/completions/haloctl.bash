@@ -21,7 +21,7 @@ _haloctl() {
     case $verb in
     '') words='--json --no-ask-password --version' ;;
     status | check | doctor) words='--json' ;;
-    run) words='--set --verbose --' ;;
+    run) words='--set --stress --verbose --' ;;
     *) words='--no-ask-password' ;;
     esac
     if [[ $current == -* ]]; then

@@ -19,6 +19,7 @@ complete -c haloctl -n "$no_verb; or __fish_seen_subcommand_from status check do
 complete -c haloctl -n 'not __fish_seen_subcommand_from status run check doctor' -l no-ask-password \
     -d 'Never let polkit ask for a password'
 complete -c haloctl -n '__fish_seen_subcommand_from run' -l set -x -d 'Override a setting'
+complete -c haloctl -n '__fish_seen_subcommand_from run' -l stress -d 'Test Halo with random configurations'
 complete -c haloctl -n '__fish_seen_subcommand_from run' -s v -l verbose -d 'Log every decision'
 complete -c haloctl -n '__fish_seen_subcommand_from run' -a '(__fish_complete_command)'
 complete -c haloctl -n '__fish_seen_subcommand_from revert' -a '(__fish_complete_pids)'

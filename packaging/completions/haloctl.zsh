@@ -21,6 +21,7 @@ case $state:$words[1] in
   verb:*) _describe verb verbs ;;
   *:status) _arguments $common $json ;;
   *:run) _arguments -S $common '*--set=[override a setting]:TABLE.KEY=VALUE: ' \
+    '--stress=-[test Halo with random configurations]::seed: ' \
     '(-v --verbose)'{-v,--verbose}'[log every decision]' '*:::command:_normal' ;;
   *:revert) _arguments $common $quiet '1:process or program:{_alternative pids:process:_pids files:program:_files}' ;;
   *:forget) _arguments $common $quiet '1:program:_files' ;;
