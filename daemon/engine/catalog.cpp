@@ -11,6 +11,9 @@
 namespace halo {
 namespace {
 
+constexpr std::array got_sections{".got", ".got.plt"};
+constexpr std::uint64_t max_got_size = 1 << 20;
+
 /// Whether the instruction at `address` starts with `opcode`, is `size` bytes long and names `target`.
 bool names(const ElfFile& file, std::uint64_t address, std::string_view opcode, unsigned size,
            std::uint64_t target) try {
@@ -24,7 +27,7 @@ bool names(const ElfFile& file, std::uint64_t address, std::string_view opcode, 
 bool is_borne_out(const RuntimeRecord& runtime, std::span<const FunctionRecord> records,
                   const ElfFile& file) {
     const auto in_got = [&](const auto& helper) {
-        return std::ranges::any_of(std::array{".got", ".got.plt"}, [&](const char* name) {
+        return std::ranges::any_of(got_sections, [&](const char* name) {
             const ElfSection table = file.section(name).value_or(ElfSection{});
             return helper.second - table.address < table.size;
         });
@@ -53,6 +56,11 @@ Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
     if (records->size > max_records_size)
         throw Error("its records are over the limit of {} MiB; build less of it with -fhalo",
                     max_records_size >> 20);
+    // halod copies these from each process, and sends them to workers.
+    for (const char* name : got_sections)
+        if (file_->section(name).value_or(ElfSection{}).size > max_got_size)
+            throw Error("its {} is over the limit of {} MiB; split it into libraries", name,
+                        max_got_size >> 20);
     runtime_ = read_runtime(file_->read(runtime->address, sizeof(abi::Runtime)), runtime->address);
     records_ = read_records(file_->read(*records), records->address);
 

@@ -84,10 +84,14 @@ TEST_F(Limit, EmbeddedIrAndRecords) {
     EXPECT_THAT(refusal_of_patched(bitcode, bomb), HasSubstr("limit of 256 MiB"));
     EXPECT_THAT(refusal_of_patched(names, bomb), HasSubstr("limit of 32 MiB"));
 
-    const int index = std::stoi(sh(R"(readelf -SW app | sed -nE 's/.*\[ *([0-9]+)\] \.halo\.fn .*/\1/p')"));
-    const std::size_t header = read_at<Elf64_Ehdr>(app, 0).e_shoff + index * sizeof(Elf64_Shdr);
-    EXPECT_THAT(refusal_of_patched(header + offsetof(Elf64_Shdr, sh_size), bytes_of(250UL << 20)),
-                HasSubstr("limit of 64 MiB"));
+    for (const auto& [section, refusal] :
+         {std::pair(".halo.fn", "limit of 64 MiB"), {".got", "limit of 1 MiB"}}) {
+        const int index = std::stoi(
+            sh(fmt::format(R"(readelf -SW app | sed -nE 's/.*\[ *([0-9]+)\] {} .*/\1/p')", section)));
+        const std::size_t header = read_at<Elf64_Ehdr>(app, 0).e_shoff + index * sizeof(Elf64_Shdr);
+        EXPECT_THAT(refusal_of_patched(header + offsetof(Elf64_Shdr, sh_size), bytes_of(250UL << 20)),
+                    HasSubstr(refusal));
+    }
 }
 
 TEST_F(Limit, RecordCount) {
