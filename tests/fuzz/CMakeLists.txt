@@ -1,0 +1,37 @@
+pkg_check_modules(fuzzed REQUIRED IMPORTED_TARGET libdw libelf libzstd)
+find_package(Boost 1.81 REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+add_executable(seeder seeder.cpp)
+target_link_libraries(seeder PRIVATE halo_model)
+add_custom_command(OUTPUT ${seeds}/made DEPENDS make-seeds seeder halo_cc halo_plugin VERBATIM
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/make-seeds $<TARGET_FILE:halo_cc> $<TARGET_FILE:seeder> ${seeds})
+add_custom_target(fuzzers ALL DEPENDS ${seeds}/made)
+
+# halo_fuzzer(NAME RUNS SOURCE...) makes fuzz_NAME from NAME.cpp, with its own instrumented copy of the product's
+# sources, and a test of so many runs.
+function(halo_fuzzer name runs)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  add_executable(fuzz_${name} ${name}.cpp ${ARGN})
+  set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  # Optimizing costs the build more than it saves a short run.
+  target_compile_options(fuzz_${name} PRIVATE ${flags} -O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+  target_link_options(fuzz_${name} PRIVATE ${flags} -fuse-ld=lld -Wl,--as-needed)
+  target_link_libraries(fuzz_${name} PRIVATE
+    halo_base Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::fuzzed tomlplusplus::tomlplusplus)
+  add_dependencies(fuzzers fuzz_${name})
+  add_test(NAME Fuzz.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR} ${name} -seed=1 -runs=${runs})
+  set_tests_properties(Fuzz.${name} PROPERTIES TIMEOUT 240)
+endfunction()
+
+halo_fuzzer(answer 3000 daemon/model/job.cpp daemon/target/arena.cpp daemon/target/memory.cpp daemon/target/ring.cpp
+            daemon/target/shared_region.cpp)
+halo_fuzzer(container 10000 daemon/format/container.cpp daemon/format/records.cpp)
+halo_fuzzer(elf 2000 daemon/engine/catalog.cpp daemon/format/container.cpp daemon/format/records.cpp
+            daemon/profile/elf_file.cpp daemon/profile/frame_table.cpp)
+halo_fuzzer(policy 3000 policy/parse.cpp policy/schema.cpp)
+halo_fuzzer(reply 30000)
+halo_fuzzer(ring 1000 daemon/target/ring.cpp)
+halo_fuzzer(seccomp 20000 daemon/profile/seccomp_filter.cpp)
