@@ -9,6 +9,7 @@ set(CMAKE_CXX_COMPILER "${HALO_CLANGXX}" CACHE FILEPATH "C++ compiler")
 project(halo VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(HALO_TESTS "Build the tests and the benchmark" ON)
+option(HALO_SANITIZE "Build the daemon with ASan and UBSan, for tests/sanitize/run" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -42,10 +43,14 @@ if(HALO_TESTS)
   enable_testing()
 endif()
 
-foreach(part
+set(parts
     bpf shim policy
     daemon/base daemon/model daemon/format daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
     daemon/schedule daemon/store daemon/engine daemon/bus daemon/halod daemon/haloctl
     packaging packaging/completions packaging/polkit man tests)
+if(HALO_SANITIZE)
+  include(tests/sanitize/sanitize.cmake)
+endif()
+foreach(part ${parts})
   add_subdirectory(${part})
 endforeach()
