@@ -161,8 +161,11 @@ void Section::job_cancelled(const Job& job) {
 }
 
 bool Section::deploy(Instance& instance) {
-    if (trial_ && trial_->includes(instance))
+    if (trial_ && trial_->includes(instance)) {
+        // One trial may follow another at once, and then the harness runs the new champion.
+        announce(instance.process().pid);
         return true;
+    }
     if (!has_winner()) {
         instance.route(root_, 0);
         announce(instance.process().pid);
