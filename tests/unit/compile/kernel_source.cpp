@@ -9,9 +9,17 @@ namespace {
 
 class Writer {
 public:
-    explicit Writer(std::mt19937& random) : random_(random), in_memory_(chance(3)) {}
+    Writer(std::mt19937& random, bool matrices)
+        : random_(random), matrices_(matrices), in_memory_(chance(3)) {}
 
     std::string nest() {
+        if (matrices_ && chance(5))
+            return fmt::format("T sum = 0; {} c[0][0] = sum;", loop("i", [&] {
+                                   return loop("j", [&] {
+                                       return any({"sum += ", "sum = sum * 3 + ", "sum = "}) + value() + ";" +
+                                              (chance(2) ? update() : "");
+                                   });
+                               }));
         if (chance(4))
             return loop("i", [&] { return loop("k", [&] { return loop("j", [&] { return update(); }); }); });
         return loop("i", [&] { return loop("j", [&] { return chance(4) ? update() : with_inner_loop(); }); });
@@ -40,6 +48,9 @@ private:
 
     std::string element(const std::string& array, const std::vector<std::string>& counters) {
         const std::string column = any(counters) + (chance(6) ? any({" + 1", " + 3", " + 9"}) : "");
+        if (matrices_)
+            return fmt::format("{}[{}{}][{}]", array == "rows" ? "c" : array, any(counters),
+                               any({"", "", " + 1", " + 2"}), column);
         if (array == "rows")
             return fmt::format("p->rows[{}][{}]", any(counters), column);
         if (chance(5))
@@ -62,6 +73,8 @@ private:
     std::string target() {
         if (chance(3))
             return element("c", counters_);
+        if (matrices_)
+            return any({"c[i][j]", "c[j][i]", "c[j + 1][i + 1]", "c[0][j]"});
         return any({"c[i * pitch + j]", "c[i * pitch + j]", "c[j * pitch + i]", "c[j]"});
     }
 
@@ -82,22 +95,38 @@ private:
     }
 
     std::mt19937& random_;
+    bool matrices_;
     bool in_memory_;
     std::vector<std::string> counters_;
 };
 
-} // namespace
-
-std::string kernel_source(const std::string& name, const std::string& element, std::mt19937& random) {
+std::string function_source(const std::string& name, const std::string& element, const std::string& body) {
     return fmt::format("#define T {1}\n"
                        "struct {0}_arguments {{ int n, m, pitch, flag; T *a, *b, *c, **rows; }};\n"
                        "void {0}(struct {0}_arguments* p) {{\n"
                        "  int n = p->n, m = p->m, pitch = p->pitch, flag = p->flag;\n"
-                       "  T *a = p->a, *b = p->b, *c = p->c;\n"
                        "  {2}\n"
                        "}}\n"
                        "#undef T\n",
-                       name, element, Writer(random).nest());
+                       name, element, body);
+}
+
+} // namespace
+
+std::string kernel_source(const std::string& name, const std::string& element, std::mt19937& random) {
+    return function_source(name, element,
+                           "T *a = p->a, *b = p->b, *c = p->c;\n  " + Writer(random, false).nest());
+}
+
+std::string matrix_kernel_source(const std::string& name, const std::string& element, std::mt19937& random) {
+    return function_source(name, element,
+                           fmt::format("static T a[32][40], b[32][40], c[32][40];\n"
+                                       "  __builtin_memcpy(a, p->a, sizeof a);\n"
+                                       "  __builtin_memcpy(b, p->b, sizeof b);\n"
+                                       "  __builtin_memcpy(c, p->c, sizeof c);\n"
+                                       "  {}\n"
+                                       "  __builtin_memcpy(p->c, c, sizeof c);",
+                                       Writer(random, true).nest()));
 }
 
 } // namespace halo

@@ -24,4 +24,8 @@ inline constexpr int kernel_reach = 1400;
 /// shapes that the loop passes transform with those that they must refuse.
 std::string kernel_source(const std::string& name, const std::string& element, std::mt19937& random);
 
+/// The same over two-dimensional arrays of the kernel's own, which it copies in and out. LLVM's and Polly's
+/// transformations of nests can work out all dependences in those.
+std::string matrix_kernel_source(const std::string& name, const std::string& element, std::mt19937& random);
+
 } // namespace halo

@@ -1,0 +1,12 @@
+add_executable(write-nests write_nests.cpp ${PROJECT_SOURCE_DIR}/tests/unit/compile/kernel_source.cpp)
+target_compile_options(write-nests PRIVATE -O0)
+target_link_libraries(write-nests PRIVATE fmt::fmt)
+
+# A short slice of the long runs.
+function(halo_slice script)
+  add_test(NAME Differential.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(Differential.${script} PROPERTIES ENVIRONMENT HALO_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 240)
+endfunction()
+halo_slice(generated 5)
+halo_slice(nests 1)
+halo_slice(threads)
