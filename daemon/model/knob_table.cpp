@@ -50,10 +50,9 @@ const KnobDefinition general[] = {
     {{"interchange_threshold", {0, -10, 10}, "interchange"}, Nests, "-loop-interchange-threshold={0}"},
     {{"unroll_and_jam", {0, 1}}, Nests, "-enable-unroll-and-jam -allow-unroll-and-jam"},
 
-    {{"polly", {0, 1}},
-     Nests,
-     "-polly -polly-invariant-load-hoisting -polly-process-unprofitable "
-     "-polly-pattern-matching-based-opts=false"},
+    // -polly-invariant-load-hoisting miscompiles: Polly then takes arrays whose pointers come from one struct
+    // to be apart, with no test.
+    {{"polly", {0, 1}}, Nests, "-polly -polly-process-unprofitable -polly-pattern-matching-based-opts=false"},
     {{"polly.early", {0, 1}, "polly"}, Nests, "-polly-position=early"},
     {{"polly.tiling", {1, 0}, "polly"}, Nests, "-polly-tiling=false"},
     {{"polly.tile", {32, 8, 16, 64, 128, 256}, "polly"}, Nests, "-polly-default-tile-size={0}"},
