@@ -88,11 +88,9 @@ JobResult build(const Job& job, std::string_view file) {
     if (job.kind == JobKind::Optimise)
         return {.image = build_optimised(program, job)};
 
-    Section section(program, job.section.root);
+    Section section(program, job.section.root, Section::Bodies::Without);
     wrap_root(section);
-    Image harness = finish(section, job, Effort::Full);
-    harness.assumed.clear(); // they went with the root's body
-    return {.image = harness};
+    return {.image = finish(section, job, Effort::Full)};
 }
 
 } // namespace halo::compile

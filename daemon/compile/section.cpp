@@ -41,7 +41,7 @@ void make_thread_dependent(Function& function) {
 
 void prepare_copy(Function& function, bool is_root) {
     function.setLinkage(is_root ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage);
-    function.setVisibility(is_root ? GlobalValue::HiddenVisibility : GlobalValue::DefaultVisibility);
+    function.setVisibility(GlobalValue::DefaultVisibility);
     function.setSection("");
     function.setUWTableKind(UWTableKind::Async);
     // Counters are about to be written, and the optimizer infers the rest again.
@@ -136,7 +136,7 @@ private:
     SmallVector<std::pair<GlobalVariable*, Constant*>> deferred_;
 };
 
-Section::Section(Program& program, ArrayRef<std::uint64_t> members)
+Section::Section(Program& program, ArrayRef<std::uint64_t> members, Bodies bodies)
     : program_(program), module_(std::make_unique<Module>("halo", program.context())) {
     for (const std::uint64_t entry : members) {
         const FunctionRecord* record = program.record(entry);
@@ -154,8 +154,13 @@ Section::Section(Program& program, ArrayRef<std::uint64_t> members)
     module_->setDataLayout(home.getDataLayout());
     module_->setPICLevel(PICLevel::BigPIC);
     module_->setRtLibUseGOT();
-    for (const Member& each : members_)
-        copy_body(each, program.source(*each.record));
+    for (const Member& each : members_) {
+        if (bodies == Bodies::With)
+            copy_body(each, program.source(*each.record));
+        else
+            copy_interface(program.source(*each.record), *each.function);
+    }
+    root().function->setVisibility(GlobalValue::HiddenVisibility);
 }
 
 void Section::copy_body(const Member& member, Function& source) {

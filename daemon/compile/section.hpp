@@ -21,8 +21,11 @@ public:
 
     static constexpr char entry_name[] = "halo.entry";
 
+    /// Without bodies, the members are declarations with their calling conventions.
+    enum class Bodies : bool { Without, With };
+
     /// `members` are entries of functions that have records, the root first.
-    Section(Program& program, llvm::ArrayRef<std::uint64_t> members);
+    Section(Program& program, llvm::ArrayRef<std::uint64_t> members, Bodies bodies = Bodies::With);
 
     [[nodiscard]] Program& program() const { return program_; }
     [[nodiscard]] llvm::Module& module() const { return *module_; }
