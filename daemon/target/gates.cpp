@@ -14,8 +14,11 @@ constexpr std::size_t slots_per_function = 6;
 
 } // namespace
 
-void Gates::verify(const FunctionRecord& function) const {
-    const std::string check = memory_.read(bias_ + function.entry, abi::gate_check_size);
+void Gates::verify(const FunctionRecord& function, bool closing) const {
+    std::string check = memory_.read(bias_ + function.entry, abi::gate_check_size);
+    // A breakpoint or a uprobe at the entry must not keep new code in.
+    if (closing && check.front() == '\xcc')
+        check.front() = '\x44';
     if (!check.starts_with("\x44\x0f\xb6\x1d") ||
         function.entry + 8 + read_at<std::int32_t>(check, 4) != function.gate)
         throw Error(
@@ -23,7 +26,7 @@ void Gates::verify(const FunctionRecord& function) const {
 }
 
 void Gates::route(const FunctionRecord& function, std::uint64_t target) const {
-    verify(function);
+    verify(function, target == 0);
     const std::uint64_t gate = bias_ + function.gate;
     const auto current = memory_.read<std::uint8_t>(gate);
     if (target == 0) {

@@ -28,7 +28,7 @@ public:
                    const std::function<bool(const FunctionRecord&)>& keep = nullptr) const;
 
 private:
-    void verify(const FunctionRecord& function) const;
+    void verify(const FunctionRecord& function, bool closing) const;
 
     const ProcessMemory& memory_;
     std::uint64_t bias_;
