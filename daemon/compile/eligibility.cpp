@@ -1,5 +1,6 @@
 #include "compile/eligibility.hpp"
 
+#include "compile/program.hpp"
 #include "compile/target.hpp"
 #include "model/exclusion.hpp"
 
@@ -68,9 +69,28 @@ bool may_reorder_sums(const Instruction& instruction) {
            });
 }
 
+bool computes_with_floats(const Instruction& instruction) {
+    const auto is_float = [](const Value* value) { return value->getType()->isFPOrFPVectorTy(); };
+    return isa<BinaryOperator, CastInst, CmpInst, IntrinsicInst>(instruction) &&
+           !isa<BitCastInst>(instruction) &&
+           (is_float(&instruction) || any_of(instruction.operand_values(), is_float));
+}
+
+/// Some conventions save vector registers, as wide as each side was compiled for.
+bool is_portable(CallingConv::ID convention) {
+    return is_contained({CallingConv::C, CallingConv::Fast, CallingConv::Cold, CallingConv::PreserveMost,
+                         CallingConv::PreserveNone, CallingConv::Win64, CallingConv::X86_64_SysV},
+                        convention);
+}
+
 const char* float_obstacle(const Instruction& instruction, FloatMode mode) {
     if (mode == FloatMode::Relaxed)
         return nullptr;
+    // New code folds constants in the default mode, and may raise flags in a branch that is not taken.
+    if (computes_with_floats(instruction) &&
+        instruction.getFunction()->hasFnAttribute(float_environment_attribute))
+        return "computes with floats in a program that changes or reads the floating-point environment; set "
+               "tune.float = \"relaxed\"";
     const FastMathFlags flags =
         isa<FPMathOperator>(instruction) ? instruction.getFastMathFlags() : FastMathFlags();
     if (flags.allowReassoc() || flags.allowReciprocal() || flags.approxFunc() ||
@@ -92,12 +112,16 @@ const char* call_obstacle(const CallBase& call) {
                                  (callee.starts_with("llvm.eh.") && !callee.starts_with("llvm.eh.typeid"));
         if (sees_frames)
             return "looks at its own stack frame";
+        if (callee.starts_with("llvm.coro."))
+            return "handles a coroutine; build it with -O1 or more, and without -flto=thin";
         return callee.contains(".type.") ? "was built for control-flow integrity" : nullptr;
     }
     if (callee == "vfork" || callee == "fesetround" || callee == "fesetenv")
         return "calls vfork or changes the rounding mode";
-    if (call.hasFnAttr(Attribute::ReturnsTwice) && call.getFunction()->hasOptNone())
-        return "calls setjmp and was built without optimization; build it with -O1 or more";
+    if (is_contained({"dlopen", "dlmopen", "dlsym", "dlvsym"}, callee))
+        return "calls the loader, whose answer depends on where the call comes from";
+    if (!is_portable(call.getCallingConv()))
+        return "uses a calling convention that depends on the CPU";
     return passes_wide_vectors(*call.getFunctionType()) ? "passes a wide vector by value" : nullptr;
 }
 
@@ -108,8 +132,11 @@ std::string obstacle(const Function& function, const Job& job) {
         return "is excluded by tune.exclude";
     if (function.hasFnAttribute(Attribute::Naked) || function.hasFnAttribute(Attribute::StrictFP) ||
         function.hasFnAttribute("split-stack") || function.hasFnAttribute("no_caller_saved_registers") ||
-        !has_feature(function, "sse2"))
+        !has_feature(function, "sse2") || !is_portable(function.getCallingConv()))
         return "has attributes that new code cannot keep";
+    if (function.hasFnAttribute("instrument-function-entry-inlined") ||
+        function.hasFnAttribute("fentry-call"))
+        return "was built with -pg, and new code would be missing from the profile";
     if (passes_wide_vectors(*function.getFunctionType()))
         return "takes or returns a wide vector by value";
     if (!keeps_labels_to_itself(function))

@@ -1,6 +1,7 @@
 #include "compile/harness.hpp"
 
 #include "compile/expected.hpp"
+#include "shim/abi/runtime.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/IRBuilder.h>
@@ -36,6 +37,11 @@ void link_harness(Section& section) {
             region->setDSOLocal(true);
             section.bind(*region, {Binding::Kind::Region, static_cast<std::uint64_t>(base)});
         }
+    }
+    if (GlobalVariable* confinement = module.getNamedGlobal("halo_confinement")) {
+        confinement->setDSOLocal(true);
+        section.bind(*confinement,
+                     {Binding::Kind::Direct, section.program().slots() + offsetof(abi::Slots, confinement)});
     }
 }
 

@@ -62,7 +62,15 @@ public:
         }
     }
 
-    [[nodiscard]] const std::vector<std::uint64_t>& entries() const { return entries_; }
+    [[nodiscard]] size_t count() const { return entries_.size(); }
+
+    /// Only now have all the files that call a member been read.
+    std::vector<std::uint64_t> finish() {
+        llvm::erase_if(entries_, [&](std::uint64_t entry) {
+            return entry != job_.section.root && program_.may_stand_for_another(*program_.record(entry));
+        });
+        return std::move(entries_);
+    }
 
 private:
     Program& program_;
@@ -117,7 +125,7 @@ std::vector<std::uint64_t> first_members(Program& program, const Job& job) {
     for (const std::uint64_t entry : job.section.sampled)
         selection.add(entry);
     selection.add_likely_callees(0);
-    return selection.entries();
+    return selection.finish();
 }
 
 std::vector<std::uint64_t> grown_members(const Section& section, const Counts& counts, const Job& job) {
@@ -126,7 +134,7 @@ std::vector<std::uint64_t> grown_members(const Section& section, const Counts& c
     for (const Section::Member& member : section.members())
         if (counts.entries(*member.function) != 0)
             selection.add(member.record->entry);
-    const size_t old_members = selection.entries().size();
+    const size_t old_members = selection.count();
 
     std::map<std::uint64_t, std::uint64_t> calls;
     for (const auto& [pair, count] : call_graph(section, counts))
@@ -147,7 +155,7 @@ std::vector<std::uint64_t> grown_members(const Section& section, const Counts& c
     if (gained <= worth_another_round * counts.total_work)
         return {};
     selection.add_likely_callees(old_members);
-    return selection.entries();
+    return selection.finish();
 }
 
 void drop_cold_members(Section& section, const Counts& counts) {

@@ -1,5 +1,6 @@
 #include "compile/program.hpp"
 
+#include "compile/as_built.hpp"
 #include "compile/expected.hpp"
 #include "format/bytes.hpp"
 #include "format/container.hpp"
@@ -21,6 +22,8 @@ constexpr std::string_view parsing = "read the embedded IR";
 Program::Program(StringRef file, const SectionFacts& facts, LLVMContext& context)
     : elf_(must(object::ELF64LEFile::create(file), reading)), facts_(facts), context_(context) {
     find_imports();
+    uses_float_environment_ =
+        any_of(abi::float_environment_functions, [&](const char* name) { return imports_.contains(name); });
     for (const auto& section : must(elf_.sections(), reading)) {
         const StringRef name = must(elf_.getSectionName(section), reading);
         if (name == abi::record_section) {
@@ -28,9 +31,15 @@ Program::Program(StringRef file, const SectionFacts& facts, LLVMContext& context
             record_bytes_ = bytes(section.sh_addr, section.sh_size);
             records_ = read_records(record_bytes_, records_address_);
         } else if (name == abi::runtime_section) {
-            const auto runtime = read_runtime(bytes(section.sh_addr, section.sh_size), section.sh_addr);
+            const StringRef content = bytes(section.sh_addr, section.sh_size);
+            const auto runtime = read_runtime(content, section.sh_addr);
+            const auto twins = read_at<std::array<std::int32_t, 2>>(content, offsetof(abi::Runtime, twins));
+            is_folded_ = std::int64_t{twins[0]} - twins[1] == sizeof twins[0];
+            slots_ = runtime.slots;
             for (const auto& [helper, slot] : runtime.helper_slots)
                 imports_.try_emplace(helper, slot);
+        } else if (name == abi::float_environment_section) {
+            uses_float_environment_ = true;
         } else if (name.starts_with(".plt") || name == ".iplt") {
             plts_.emplace_back(section.sh_addr, section.sh_addr + section.sh_size);
         }
@@ -103,8 +112,34 @@ Function& Program::source(const FunctionRecord& record) {
         record.name < home.names.size() ? home.module->getFunction(home.names[record.name]) : nullptr;
     if (!function || function->isDeclaration())
         throw damaged("a record names a function that its file lacks");
-    must(function->materialize(), parsing);
+    if (function->isMaterializable()) {
+        must(function->materialize(), parsing);
+        keep_as_built(*function);
+        if (uses_float_environment_)
+            function->addFnAttr(float_environment_attribute);
+    }
     return *function;
+}
+
+// The same machine code can come from IR that promises different things, such as the types that it reads, and
+// only one function's record is left. Gates differ, so a function with one is never folded.
+bool Program::may_stand_for_another(const FunctionRecord& record) {
+    if (!is_folded_ || record.gate != 0)
+        return false;
+    const Function& own = source(record);
+    bool named = false;
+    for (const auto& [global, uses] : uses_) {
+        const std::optional<std::uint64_t> slot = uses.call ? slot_behind(*uses.call) : uses.address;
+        const auto bound = facts_.slots.find(slot.value_or(0));
+        if (uses.call != record.entry && uses.address != record.entry &&
+            (bound == facts_.slots.end() || bound->second != record.entry))
+            continue;
+        if (global != &own && (global->hasLocalLinkage() || global->getName() != own.getName()))
+            return true;
+        named = true;
+    }
+    // A pointer to it could have been taken of any function.
+    return !named;
 }
 
 /// A symbol that is bound to the module's own definition must be the same object whether a file reaches it

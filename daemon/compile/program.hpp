@@ -25,6 +25,9 @@ struct Binding {
     auto operator<=>(const Binding&) const = default;
 };
 
+/// An attribute of each function in a program that changes or reads the floating-point environment.
+inline constexpr char float_environment_attribute[] = "halo-float-environment";
+
 /// A program or library built by halo-cc. The IR of a file is read only when one of its functions is asked
 /// for.
 class Program {
@@ -43,6 +46,12 @@ public:
     [[nodiscard]] llvm::LLVMContext& context() const { return context_; }
     [[nodiscard]] const FunctionRecord* record(std::uint64_t entry) const;
     llvm::Function& source(const FunctionRecord& record);
+
+    /// Whether the linker may have folded another function, with other IR, into this one. Judges by the files
+    /// that have been read so far.
+    bool may_stand_for_another(const FunctionRecord& record);
+    /// The address of the runtime's abi::Slots.
+    [[nodiscard]] std::uint64_t slots() const { return slots_; }
 
     /// These take a global of a source() function's module.
     std::optional<Binding> address_of(const llvm::GlobalValue& global);
@@ -78,6 +87,9 @@ private:
     llvm::DenseMap<const llvm::GlobalValue*, Uses> uses_;
     llvm::StringMap<std::uint64_t> imports_;
     SlotValues assumed_;
+    std::uint64_t slots_ = 0;
+    bool is_folded_ = false;
+    bool uses_float_environment_ = false;
 };
 
 } // namespace halo::compile

@@ -2,6 +2,7 @@
 
 #include "model/knob_table.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -22,8 +23,67 @@ std::string host_features() {
         const bool usable = present && name != "egpr" && name != "push2pop2" && name != "ppx";
         features.insert((usable ? "+" : "-") + name.str());
     }
-    // Turning a feature off takes those that depend on it along, so all of that comes first.
-    return join(reverse(features), ",");
+    // Turning a feature on brings those that it needs along, so all of that comes first.
+    return join(features, ",");
+}
+
+bool is_float_or_double(const Type& type) {
+    return type.isFloatTy() || type.isDoubleTy();
+}
+
+/// What libm computes, to within its own rounding.
+bool is_inexact(Intrinsic::ID id) {
+    return is_contained({Intrinsic::sin, Intrinsic::cos, Intrinsic::tan, Intrinsic::asin, Intrinsic::acos,
+                         Intrinsic::atan, Intrinsic::atan2, Intrinsic::sinh, Intrinsic::cosh, Intrinsic::tanh,
+                         Intrinsic::sincos, Intrinsic::exp, Intrinsic::exp2, Intrinsic::exp10, Intrinsic::log,
+                         Intrinsic::log2, Intrinsic::log10, Intrinsic::pow, Intrinsic::powi},
+                        id);
+}
+
+/// Returns what replaces the call, if anything does.
+Value* pin_intrinsic(IntrinsicInst& call) {
+    IRBuilder<> builder(&call);
+    const SmallVector<Value*> arguments(call.args());
+    if (call.getIntrinsicID() == Intrinsic::fmuladd) {
+        builder.setFastMathFlags(call.getFastMathFlags());
+        return has_fma(*call.getFunction()) && is_float_or_double(*call.getType()->getScalarType())
+                   ? builder.CreateFMA(arguments[0], arguments[1], arguments[2])
+                   : builder.CreateFAdd(builder.CreateFMul(arguments[0], arguments[1]), arguments[2]);
+    }
+    if (!is_inexact(call.getIntrinsicID()) || (isa<FPMathOperator>(call) && call.hasApproxFunc()))
+        return nullptr;
+    // An argument that becomes a constant must not have the call folded, or pow(x, 2) turned into x * x. The
+    // vectorizer drops this attribute, which matters only for pow.
+    call.addFnAttr(Attribute::NoBuiltin);
+    if (call.getIntrinsicID() != Intrinsic::pow || !is_float_or_double(*call.getType()))
+        return nullptr;
+    CallInst* opaque =
+        builder.CreateCall(call.getModule()->getOrInsertFunction(call.getType()->isFloatTy() ? "powf" : "pow",
+                                                                 call.getFunctionType()),
+                           arguments);
+    opaque->setAttributes(call.getAttributes());
+    opaque->setDoesNotAccessMemory();
+    opaque->setDoesNotThrow();
+    return opaque;
+}
+
+/// Without AVX-512, a conversion goes through a wide signed integer, so a negative value wraps around. The
+/// standard does not promise that, but programs rely on it.
+Value* pin_conversion(CastInst& conversion) {
+    Value* real = conversion.getOperand(0);
+    if (!is_float_or_double(*real->getType()) || has_feature(*conversion.getFunction(), "avx512f"))
+        return nullptr;
+    IRBuilder<> builder(&conversion);
+    Type* type = conversion.getType();
+    const unsigned bits = type->getIntegerBitWidth();
+    if (bits < 32)
+        return builder.CreateTrunc(builder.CreateFPToSI(real, builder.getInt32Ty()), type);
+    if (isa<FPToSIInst>(conversion) || bits > 64)
+        return nullptr;
+    Value* wide = builder.CreateFPToSI(real, builder.getInt64Ty());
+    return bits < 64 ? builder.CreateTrunc(wide, type)
+                     : builder.CreateSelect(builder.CreateFCmpOLT(real, ConstantFP::getZero(real->getType())),
+                                            wide, builder.CreateFPToUI(real, type));
 }
 
 } // namespace
@@ -42,18 +102,14 @@ void pin_float_results(Function& function) {
         if (isa<FPMathOperator>(instruction) && !has_fma(function))
             instruction.setHasAllowContract(false);
         auto* call = dyn_cast<IntrinsicInst>(&instruction);
-        if (!call || call->getIntrinsicID() != Intrinsic::fmuladd)
-            continue;
-        IRBuilder<> builder(call);
-        builder.setFastMathFlags(call->getFastMathFlags());
-        Value* a = call->getArgOperand(0);
-        Value* b = call->getArgOperand(1);
-        Value* c = call->getArgOperand(2);
-        const Type* type = call->getType()->getScalarType();
-        const bool fused = has_fma(function) && (type->isFloatTy() || type->isDoubleTy());
-        call->replaceAllUsesWith(fused ? builder.CreateFMA(a, b, c)
-                                       : builder.CreateFAdd(builder.CreateFMul(a, b), c));
-        call->eraseFromParent();
+        Value* pinned = call ? pin_intrinsic(*call)
+                        : isa<FPToSIInst, FPToUIInst>(instruction)
+                            ? pin_conversion(cast<CastInst>(instruction))
+                            : nullptr;
+        if (pinned) {
+            instruction.replaceAllUsesWith(pinned);
+            instruction.eraseFromParent();
+        }
     }
 }
 

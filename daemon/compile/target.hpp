@@ -9,7 +9,8 @@ namespace halo::compile {
 bool has_feature(const llvm::Function& function, llvm::StringRef feature);
 bool has_fma(const llvm::Function& function);
 
-/// Spells out which multiplications the original build fused, so that no CPU changes a result.
+/// Spells out how the original build fused, converted and called libm, so that no CPU or constant changes a
+/// result.
 void pin_float_results(llvm::Function& function);
 
 /// Applies the knobs that choose the CPU and that free floating-point arithmetic.

@@ -87,8 +87,13 @@ bool Instance::stale() const {
 }
 
 void Instance::check_allowed(std::span<const SystemCall> calls) const {
+    const std::uint64_t counts = bias_ + catalog_.runtime().slots + offsetof(abi::Slots, confinement);
+    const auto before = memory_.read<abi::Confinement>(counts);
     if (const auto refused = services_.seccomp.first_refused(process_.pid, calls))
         throw Error("its seccomp filter does not allow {}, which Halo needs; allow that call", *refused);
+    // Once the module has been unloaded, the address may hold anything.
+    if (before.vetted != before.ended && (!attached_ || wake_->progress() == Wake::Progress::Attached))
+        memory_.write(counts + offsetof(abi::Confinement, vetted), before.ended);
 }
 
 void Instance::check_trials_allowed() const {

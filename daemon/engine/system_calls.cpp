@@ -12,9 +12,12 @@ namespace {
 
 constexpr std::nullopt_t any = std::nullopt;
 
+const SystemCall block_signals{"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_BLOCK, any, any, 8}};
+const SystemCall restore_signals{"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_SETMASK, any, 0, 8}};
+
 const SystemCall attaching[] = {
-    {"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_BLOCK, any, any, 8}},
-    {"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_SETMASK, any, 0, 8}},
+    block_signals,
+    restore_signals,
     {"getpid", SYS_getpid},
     {"clock_gettime", SYS_clock_gettime, {CLOCK_MONOTONIC}},
     {"socket", SYS_socket, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0}},
@@ -28,12 +31,14 @@ const SystemCall attaching[] = {
      {any, any, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE}},
     {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED}},
     {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED}},
+    {"madvise", SYS_madvise, {any, any, MADV_DONTFORK}},
     {"madvise", SYS_madvise, {any, any, MADV_WIPEONFORK}},
     {"munmap", SYS_munmap},
     {"close", SYS_close},
 };
 
-const SystemCall racing[] = {{"clock_gettime", SYS_clock_gettime, {CLOCK_THREAD_CPUTIME_ID}}};
+const SystemCall racing[] = {
+    {"clock_gettime", SYS_clock_gettime, {CLOCK_THREAD_CPUTIME_ID}}, block_signals, restore_signals};
 
 } // namespace
 

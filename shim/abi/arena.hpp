@@ -3,10 +3,12 @@
 #include "shim/abi/runtime.hpp"
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 /// The memory that halod shares with the harness, the code that races two versions inside a process. halod
-/// supplies that code itself, so these layouts are free to change between releases.
+/// supplies that code itself, so these layouts are free to change between releases, but for the fields that
+/// the runtime uses too.
 namespace halo::abi {
 
 inline constexpr unsigned max_sections = 16;
@@ -82,6 +84,8 @@ struct alignas(64) Lane {
     std::uint64_t cpu_ns;
     std::uint32_t calls_left; ///< in this block; 0 between pairs
     std::uint32_t arm;
+    std::uint64_t idle_calls; ///< since the last pair
+    std::uint64_t next_try;   ///< the count of those at which to ask for a credit again
     Pair pair;
 };
 
@@ -89,13 +93,19 @@ inline constexpr unsigned lane_count = 128;
 
 /// The start of the process's private scratch memory. Counters follow it.
 struct Scratch {
-    /// halod sets this. It reads 0 in the child of a fork, which must stay out of its parent's trials.
+    /// halod sets this. It reads 0 in the child of a fork, which has no ring.
     alignas(page_size) std::uint8_t attached;
-    alignas(page_size) std::atomic<std::uint32_t> frames_registered[max_unwinders];
+    /// That of an unwinder which the runtime has found. It has the last place in the arrays below.
+    alignas(page_size) std::atomic<std::uint64_t> late_register_frame;
+    std::atomic<std::uint32_t> frames_registered[max_unwinders + 1];
     std::atomic<bool> registering;
-    std::uint64_t unwinder_objects[max_unwinders][max_images][16]; ///< their own notes on each image
+    std::uint64_t unwinder_objects[max_unwinders + 1][max_images][16]; ///< their own notes on each image
     Lane lanes[max_sections][lane_count];
 };
+
+// register_frames() is part of the runtime too, so what it uses is frozen like abi/runtime.hpp.
+static_assert(offsetof(ArenaHeader, register_frame) == 40 && offsetof(ArenaHeader, frames) == 72);
+static_assert(offsetof(Scratch, unwinder_objects) == page_size + 32 && max_images == 2048);
 
 /// A value profile is a count of misses and then, for each way, a value and its count.
 inline constexpr unsigned value_ways = 4;

@@ -13,6 +13,12 @@ inline constexpr char container_section[] = ".halo.ir";
 inline constexpr char record_section[] = ".halo.fn";
 inline constexpr char gate_section[] = ".halo.gate";
 
+/// Only a file that calls one of these functions has this section.
+inline constexpr char float_environment_section[] = ".halo.fenv";
+inline constexpr const char* float_environment_functions[] = {
+    "fesetround",   "fesetenv",        "fesetmode",         "feupdateenv",         "feenableexcept",
+    "fetestexcept", "fegetexceptflag", "llvm.set.rounding", "llvm.x86.sse.ldmxcsr"};
+
 inline constexpr std::uint32_t container_magic = 0x52494c48; // "HLIR"
 inline constexpr std::uint16_t container_version = 1;
 

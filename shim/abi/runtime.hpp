@@ -8,6 +8,7 @@ namespace halo::abi {
 
 inline constexpr char runtime_section[] = ".halo.rt";
 inline constexpr char slots_symbol[] = "__halo_slots_v1";
+inline constexpr char notice_symbol[] = "__halo_notice_v1";
 inline constexpr std::uint32_t runtime_version = 1;
 
 /// Functions that new code may need though no source names them. The runtime refers to them weakly.
@@ -28,6 +29,29 @@ struct Runtime {
     std::int32_t mailbox;
     std::int32_t wake;                       ///< a slot entry that serves the mailbox and closes the gate
     std::int32_t helper_slots[helper_count]; ///< words that hold a helper's address, or 0
+    std::int32_t twins[2]; ///< two functions that have one address if the linker folds identical code
+};
+
+/// What a program's own code tells the runtime, by calling `notice_symbol`, of things that halod would learn
+/// too late.
+enum class Notice : std::uint32_t {
+    None,
+    Confining, ///< it is about to install a seccomp filter
+    Confined,
+    Unwinding, ///< it is about to make a call for which glibc loads the unwinder
+    Loading,   ///< it has loaded a library, or is about to unload one
+};
+
+/// Counts the seccomp filters that a module has installed.
+struct Confinement {
+    std::uint32_t begun;
+    std::uint32_t ended;
+    std::uint32_t vetted; ///< halod writes this: `ended`, as it was before halod last checked the filters
+
+    /// Whether Halo's code in the process may make a system call.
+    [[nodiscard]] bool is_vetted() const {
+        return __atomic_load_n(&begun, __ATOMIC_RELAXED) == __atomic_load_n(&vetted, __ATOMIC_RELAXED);
+    }
 };
 
 /// Where in the wake entry the instruction lies that compares the mailbox's state.
@@ -40,6 +64,7 @@ inline constexpr unsigned slot_count = 256;
 struct Slots {
     std::uint64_t entry[slot_count];
     std::uint64_t body[slot_count]; ///< of the one function that a slot belongs to, for good
+    Confinement confinement;
 };
 
 enum class Attachment : std::uint8_t {
@@ -54,7 +79,8 @@ inline constexpr unsigned token_size = 32;
 inline constexpr unsigned page_size = 4096;
 
 /// A request to attach. The runtime maps, from `address` on: the arena (shared, read and execute), the ring
-/// (shared, writable) and scratch memory (private; its first page is wiped in the child of a fork).
+/// (shared, writable; the child of a fork lacks it) and scratch memory (private; its first page is wiped in
+/// the child of a fork).
 struct Mailbox {
     Attachment state;
     std::int32_t error; ///< errno, written by the runtime before Failed

@@ -3,6 +3,7 @@
 
 #include "shim/abi/arena.hpp"
 #include "shim/abi/file.hpp"
+#include "shim/runtime/frames.hpp"
 #include "shim/runtime/syscall.hpp"
 
 #include <algorithm>
@@ -17,6 +18,7 @@ extern const ArenaHeader halo_arena;
 extern const Orders halo_orders;
 extern Ring halo_ring;
 extern Scratch halo_scratch;
+extern const Confinement halo_confinement;
 
 struct Call {
     std::uint64_t target;
@@ -49,24 +51,16 @@ std::uint64_t thread_cpu_ns() {
     return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
-/// Tells the unwinders of every image in the arena. False if another call is still at it.
-bool register_frames() {
-    const std::uint32_t count = halo_arena.frame_count.load(std::memory_order_acquire);
-    for (unsigned unwinder = 0; unwinder < max_unwinders; ++unwinder) {
-        const std::uint64_t function = halo_arena.register_frame[unwinder].load(relaxed);
-        auto& registered = halo_scratch.frames_registered[unwinder];
-        if (function == 0 || registered.load(std::memory_order_acquire) >= count)
-            continue;
-        if (halo_scratch.registering.exchange(true, std::memory_order_acquire))
-            return false;
-        for (std::uint32_t i = registered.load(relaxed); i < count; ++i) {
-            reinterpret_cast<void (*)(std::uint64_t, void*)>(function)(
-                halo_arena.frames[i], halo_scratch.unwinder_objects[unwinder][i]);
-            registered.store(i + 1, std::memory_order_release);
-        }
-        halo_scratch.registering.store(false, std::memory_order_release);
-    }
-    return true;
+/// The child of a fork has no ring, and a filter that halod has not seen may forbid any system call.
+bool may_race() {
+    return __atomic_load_n(&halo_scratch.attached, __ATOMIC_RELAXED) && halo_confinement.is_vetted();
+}
+
+/// A signal handler could fork between the check and the use.
+template <typename Use>
+bool with_ring(Use use) {
+    const halo::BlockedSignals blocked;
+    return may_race() && use(halo_ring);
 }
 
 std::uint64_t mix(std::uint64_t value) {
@@ -85,14 +79,22 @@ Lane* claim_lane(std::uint32_t epoch) {
         return nullptr;
     lane.frame = 0;
     lane.calls_left = 0;
+    lane.idle_calls = lane.next_try = 0;
     lane.pair.epoch = epoch;
     return &lane;
 }
 
 void start_pair(Lane& lane) {
-    auto& credits = halo_ring.credits[halo_orders.section];
-    if (credits.load(relaxed) <= 0 || credits.fetch_sub(1, relaxed) <= 0)
+    // Asking costs system calls, so a thread that gets nothing asks ever more rarely.
+    if (lane.idle_calls++ < lane.next_try)
         return;
+    lane.next_try = lane.idle_calls + lane.idle_calls / 16;
+    if (!with_ring([](Ring& ring) {
+            auto& credits = ring.credits[halo_orders.section];
+            return credits.load(relaxed) > 0 && credits.fetch_sub(1, relaxed) > 0;
+        }))
+        return;
+    lane.idle_calls = lane.next_try = 0;
     lane.arm = mix(ticks()) >> 63;
     lane.pair = {.epoch = lane.pair.epoch, .first_arm = lane.arm};
     lane.calls_left = halo_orders.block_calls.load(relaxed);
@@ -105,7 +107,7 @@ extern "C" {
 /// Chooses the version for one call of the root.
 [[gnu::noinline]] Call halo_begin() {
     const std::uint32_t epoch = halo_orders.epoch.load(std::memory_order_acquire);
-    Lane* lane = epoch != 0 && halo_scratch.attached ? claim_lane(epoch) : nullptr;
+    Lane* lane = epoch != 0 && may_race() ? claim_lane(epoch) : nullptr;
     // A frame that an exception or a longjmp abandoned is no longer above this one.
     const auto frame = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
     const bool outermost = lane && frame >= lane->frame;
@@ -115,7 +117,7 @@ extern "C" {
     const bool racing = lane && lane->calls_left != 0;
     const std::uint64_t target =
         (racing ? halo_orders.arms[lane->arm & 1] : halo_orders.incumbent).load(std::memory_order_acquire);
-    if (!register_frames())
+    if (!halo::register_frames(halo_arena, halo_scratch))
         return {halo_orders.original.load(relaxed), nullptr};
     if (!outermost) {
         if (racing)
@@ -135,7 +137,7 @@ extern "C" {
 }
 
 [[gnu::noinline]] void halo_end(Lane* lane) {
-    const bool timed = lane->frame != 0 && lane->calls_left != 0 && halo_scratch.attached;
+    const bool timed = lane->frame != 0 && lane->calls_left != 0 && may_race();
     lane->frame = 0;
     if (!timed)
         return;
@@ -149,7 +151,7 @@ extern "C" {
         lane->arm ^= 1;
         lane->calls_left = halo_orders.block_calls.load(relaxed);
     } else {
-        halo_ring.push(lane->pair);
+        with_ring([&](Ring& ring) { return ring.push(lane->pair), true; });
     }
 }
 

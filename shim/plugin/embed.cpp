@@ -1,9 +1,11 @@
 #include "shim/plugin/embed.hpp"
 
 #include "shim/abi/file.hpp"
+#include "shim/abi/runtime.hpp"
 #include "shim/plugin/container.hpp"
 #include "shim/plugin/gate.hpp"
 #include "shim/plugin/long_loop.hpp"
+#include "shim/plugin/notices.hpp"
 #include "shim/plugin/records.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -20,6 +22,12 @@ namespace {
 
 bool is_emitted(const Function& function) {
     return !function.isDeclarationForLinker();
+}
+
+/// Under -O0 and ThinLTO a coroutine is split later, and each part would get a copy of its gate.
+bool gets_record(const Function& function) {
+    return is_emitted(function) && !function.isPresplitCoroutine() &&
+           function.getName() != abi::notice_symbol;
 }
 
 bool is_sanitized(const Function& function) {
@@ -60,7 +68,9 @@ void embed(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
         if (!global.hasName())
             global.setName("halo.unnamed");
 
-    SmallVector<Function*> functions(make_pointer_range(make_filter_range(module, is_emitted)));
+    add_notices(module, analyses);
+    mark_float_environment(module);
+    SmallVector<Function*> functions(make_pointer_range(make_filter_range(module, gets_record)));
     for (Function* function : functions)
         remove_dead_code(*function, analyses);
     const std::vector<LongLoop> loops = find_long_loops(module, analyses);

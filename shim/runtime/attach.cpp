@@ -1,10 +1,11 @@
-// Runs once, in whichever thread meets a woken gate: perhaps in a signal handler, inside malloc, or on a
+// Attaching runs in whichever thread meets a woken gate: perhaps in a signal handler, inside malloc, or on a
 // small stack. So it calls no library, keeps its buffers in static memory, and touches no vector register.
 //
 // halod checks each system call made here against the process's seccomp filters: see
 // daemon/engine/system_calls.cpp.
 
 #include "shim/abi/runtime.hpp"
+#include "shim/runtime/late_unwinder.hpp"
 #include "shim/runtime/request.hpp"
 #include "shim/runtime/syscall.hpp"
 
@@ -21,7 +22,9 @@ using namespace halo::abi;
 
 extern "C" {
 Mailbox halo_mailbox asm("__halo_mailbox");
+[[gnu::visibility("hidden")]] extern Slots halo_slots asm("__halo_slots_v1");
 void halo_attach() asm("__halo_attach");
+void halo_notice(Notice notice) asm("__halo_notice_v1");
 }
 
 namespace {
@@ -31,6 +34,7 @@ constexpr halo::Request request;
 
 Mailbox order; // the mailbox as it was when the work began
 char buffer[512];
+constinit halo::LateUnwinder late_unwinder;
 
 long now_ns() {
     timespec time;
@@ -79,9 +83,14 @@ long map_regions(int arena, int ring) {
         result = system_call(SYS_mmap, ring_at, order.ring_size, PROT_READ | PROT_WRITE,
                              MAP_SHARED | MAP_FIXED, ring);
     if (result >= 0)
+        result = system_call(SYS_madvise, ring_at, order.ring_size, MADV_DONTFORK);
+    if (result >= 0)
         result = system_call(SYS_madvise, ring_at + order.ring_size, page_size, MADV_WIPEONFORK);
     if (result < 0)
         system_call(SYS_munmap, order.address, total);
+    else
+        late_unwinder.add(reinterpret_cast<const ArenaHeader*>(order.address),
+                          reinterpret_cast<Scratch*>(ring_at + order.ring_size));
     return result;
 }
 
@@ -130,29 +139,44 @@ long attach() {
     return result;
 }
 
+/// Claims the request, unless another thread has, and reports the result of `work`.
+void serve(long (*work)()) {
+    Attachment state = Attachment::Requested;
+    Attachment next = Attachment::Working;
+    if (!__atomic_compare_exchange(&halo_mailbox.state, &state, &next, false, __ATOMIC_ACQUIRE,
+                                   __ATOMIC_RELAXED))
+        return;
+    copy(&order, &halo_mailbox, sizeof order);
+    const long result = work();
+    halo_mailbox.error = result < 0 ? static_cast<int>(-result) : 0;
+    next = result < 0 ? Attachment::Failed : Attachment::Attached;
+    __atomic_store(&halo_mailbox.state, &next, __ATOMIC_RELEASE);
+}
+
 } // namespace
 
 void halo_attach() {
+    if (!halo_slots.confinement.is_vetted())
+        return serve([] { return -long{EAGAIN}; });
     // A handler must neither see the descriptors nor leave by longjmp while they are open.
-    const unsigned long all = ~0UL;
-    unsigned long mask = 0;
-    system_call(SYS_rt_sigprocmask, 0 /* SIG_BLOCK */, &all, &mask, sizeof mask);
-    Attachment state = Attachment::Requested;
-    Attachment next = Attachment::Working;
-    if (__atomic_compare_exchange(&halo_mailbox.state, &state, &next, false, __ATOMIC_ACQUIRE,
-                                  __ATOMIC_RELAXED)) {
-        copy(&order, &halo_mailbox, sizeof order);
-        const long result = attach();
-        halo_mailbox.error = result < 0 ? static_cast<int>(-result) : 0;
-        next = result < 0 ? Attachment::Failed : Attachment::Attached;
-        __atomic_store(&halo_mailbox.state, &next, __ATOMIC_RELEASE);
-    }
-    system_call(SYS_rt_sigprocmask, 2 /* SIG_SETMASK */, &mask, 0, sizeof mask);
+    const halo::BlockedSignals blocked;
+    serve(attach);
+}
+
+void halo_notice(Notice notice) {
+    Confinement& confinement = halo_slots.confinement;
+    if (notice == Notice::Confining || notice == Notice::Confined)
+        __atomic_fetch_add(notice == Notice::Confining ? &confinement.begun : &confinement.ended, 1,
+                           __ATOMIC_SEQ_CST);
+    else if (notice == Notice::Unwinding)
+        late_unwinder.before_use();
+    else if (notice == Notice::Loading)
+        late_unwinder.around_loading();
 }
 
 // A gate jumps to the wake entry with the slots in r10 and its slot's number in r11. The arguments of the
 // gated function are live, and nothing above touches those in vector registers.
-static_assert(static_cast<int>(Attachment::Requested) == 1 && sizeof(Slots) == 4096 && runtime_version == 1);
+static_assert(static_cast<int>(Attachment::Requested) == 1 && sizeof(Slots) == 4112 && runtime_version == 1);
 #define HALO_HELPER_SLOT(name) ".weak " #name "\n.long " #name "@GOTPCREL\n"
 asm(R"(
     .pushsection .text.__halo_wake, "ax", @progbits
@@ -178,14 +202,20 @@ __halo_wake:
     .cfi_endproc
     .size __halo_wake, . - __halo_wake
 
+    .irp twin, 0, 1
+    .section .text.__halo_twin\twin, "ax", @progbits
+__halo_twin\twin:
+    ud2
+    .endr
+
     .section .bss.__halo_slots_v1, "aw", @nobits
     .balign 64
     .globl __halo_slots_v1
     .hidden __halo_slots_v1
     .type __halo_slots_v1, @object
-    .size __halo_slots_v1, 4096
+    .size __halo_slots_v1, 4112
 __halo_slots_v1:
-    .zero 4096
+    .zero 4112
 
     # This object is linked last. Its padding keeps the gates off cache lines that the program writes.
     .section .halo.gate, "awR", @progbits
@@ -195,4 +225,4 @@ __halo_slots_v1:
     .section .halo.rt, "aR", @progbits
     .balign 4
     .long 1, __halo_slots_v1 - ., __halo_mailbox - ., __halo_wake - .
-)" HALO_HELPERS(HALO_HELPER_SLOT) ".popsection");
+)" HALO_HELPERS(HALO_HELPER_SLOT) ".long __halo_twin0 - ., __halo_twin1 - .\n.popsection");

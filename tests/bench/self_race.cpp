@@ -20,6 +20,7 @@ abi::ArenaHeader halo_arena;
 abi::Orders halo_orders;
 abi::Ring halo_ring;
 abi::Scratch halo_scratch;
+abi::Confinement halo_confinement;
 
 struct Call {
     std::uint64_t target;
