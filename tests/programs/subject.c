@@ -43,6 +43,19 @@ void answer(int question, uint64_t value) {
         __atomic_fetch_add(&board->wrong, 1, __ATOMIC_RELAXED);
 }
 
+void serve_each(uint64_t (*const* works)(int question)) {
+    for (int question; (question = ask()) >= 0;) {
+        uint64_t sum = 0;
+        for (int i = 0; works[i]; ++i)
+            sum = sum * 3 + works[i](question);
+        answer(question, sum);
+    }
+}
+
+void serve_with(uint64_t (*work)(int question)) {
+    serve_each((uint64_t (*[])(int)){work, NULL});
+}
+
 uint64_t witness(unsigned site) {
     board->sites[site].code = (uintptr_t)__builtin_return_address(0);
     board->sites[site].pid = pid;

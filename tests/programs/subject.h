@@ -13,7 +13,7 @@ extern "C" {
 #define APART __attribute__((noinline))
 #define EXPORTED __attribute__((visibility("default")))
 
-enum { ROUND = 64, PHASES = 3, QUESTIONS = ROUND * PHASES, SITES = 8 };
+enum { ROUND = 64, PHASES = 3, QUESTIONS = ROUND * PHASES, SITES = 16 };
 enum { FIRST_DIVISOR = 1000003, SECOND_DIVISOR = 7368787, THIRD_DIVISOR = 15485863 };
 
 struct Site {
@@ -34,6 +34,10 @@ struct Board {
 /// The next question, or -1 when the program should end.
 EXPORTED int ask(void);
 EXPORTED void answer(int question, uint64_t value);
+/// Answers each question with the sum of `works`, which ends with null. No gate lies above them, so each that
+/// is hot becomes a root.
+EXPORTED void serve_each(uint64_t (*const* works)(int question));
+EXPORTED void serve_with(uint64_t (*work)(int question));
 /// Notes on the board which code called it. Returns 0.
 EXPORTED uint64_t witness(unsigned site);
 

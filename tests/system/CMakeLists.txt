@@ -8,5 +8,8 @@ add_dependencies(system_fixture halo_cc halo_cxx halod haloctl)
 
 halo_test(system
   SOURCES build_test.cpp control_test.cpp driver_test.cpp meaning_test.cpp process_test.cpp refusal_test.cpp
-  LIBRARIES system_fixture)
+          target_test.cpp
+  LIBRARIES system_fixture halo_catalog halo_target)
 target_precompile_headers(system_test PRIVATE <filesystem> <fmt/core.h> <gmock/gmock.h>)
+
+halo_test(guest SOURCES guest_test.cpp ${PROJECT_SOURCE_DIR}/daemon/compile/target.cpp LIBRARIES halo_llvm halo_model)

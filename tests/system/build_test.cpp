@@ -28,6 +28,15 @@ protected:
         EXPECT_EQ(finish(), 0);
     }
 
+    /// Has `commands` build tests/programs/project in a folder of that name, and leave `app` above it.
+    void expect_project_tuned(const std::string& commands) {
+        build_objects("-O1", "$CC main.o left.o right.o library.o $SUBJECT -o app");
+        sh("rm app; cp \"$P/subject.h\" .; cp -r \"$P/project\" .; cp \"$P\"/files/* project; cd project;"
+           "export CC=halo-cc CXX=halo-c++;" +
+           commands);
+        expect_both_modules_tuned();
+    }
+
     const Sites all{0, 1, 2, 3};
 };
 
@@ -44,10 +53,12 @@ TEST_F(Build, NotPositionIndependentWithSharedLibrary) {
     expect_both_modules_tuned();
 }
 
-TEST_F(Build, LibraryThatIsLoadedAndLoadedAgain) {
+TEST_F(Build, LibraryThatIsLoadedAgainInATrialAndWithAWinner) {
     build("$CC -O2 -fPIC -shared \"$P/files/library.c\" -o libfiles.so;"
           "$CC -O2 -rdynamic \"$P/files/loader.c\" $SUBJECT -o app");
     start();
+    wait_for("the first new code", [&] { return runs_new_code(3); });
+    enter_phase(2);
     wait_for_winner({3});
     control("resume");
     board->phase = 1;
@@ -62,6 +73,59 @@ TEST_F(Build, StaticAndOptimizedForSize) {
 
 TEST_F(Build, Unoptimized) {
     expect_tuned_with("-O0 -g");
+}
+
+TEST_F(Build, LightlyOptimizedAndLinkedByGold) {
+    expect_tuned_with("-O1", "-fuse-ld=gold");
+}
+
+TEST_F(Build, FromAssemblyStandardInputAndAResponseFile) {
+    build(
+        "cp -r \"$P/files\" \"$P/subject.h\" .; $CC -Werror -O2 -S files/main.c;"
+        "$CC -Werror -O2 -E files/left.c > left.i; $CC -Werror -O2 -MD -Ifiles -c -x c - -o right.o < "
+        "files/right.c;"
+        "echo -O2 main.s left.i right.o files/library.c $SUBJECT -o app > arguments; $CC -Werror @arguments");
+    expect_tuned(all);
+}
+
+TEST_F(Build, Make) {
+    expect_project_tuned(
+        "make CFLAGS='-O2 -fPIC' main.o left.o right.o library.o; $CC -shared library.o -o ../lib.so;"
+        "make main LDLIBS=\"left.o right.o ../subject.o $PWD/../lib.so\"; mv main ../app");
+}
+
+TEST_F(Build, AutoconfAndLibtool) {
+    expect_project_tuned(
+        "autoreconf -i; ./configure --prefix=\"$PWD/prefix\"; make install; cp prefix/bin/app ..");
+}
+
+TEST_F(Build, CMake) {
+    expect_project_tuned("'" CMAKE
+                         "' -G Ninja -B build -DCMAKE_BUILD_TYPE=Release; ninja -C build; cp build/app ..");
+}
+
+TEST_F(Build, Meson) {
+    expect_project_tuned("meson setup build; ninja -C build; ln -s project/build/app ..");
+}
+
+// An upgrade replaces the driver, and ccache then keeps none of its objects. Those that make keeps still
+// link.
+TEST_F(Build, CcacheBeforeAndAfterAnUpgrade) {
+    build_objects("-O2", "$CC main.o left.o right.o library.o $SUBJECT -o app");
+    sh("'" CMAKE "' --install '" BUILD_DIRECTORY "/shim' --prefix prefix");
+    const auto compile = [&](const char* file) {
+        return sh(fmt::format("rm -f stats {0}.o; CCACHE_DIR=$PWD/cache CCACHE_STATSLOG=stats "
+                              "ccache prefix/bin/halo-cc -fhalo -O2 -c \"$P/files/{0}.c\"; cat stats",
+                              file));
+    };
+    for (const char* file : {"left", "right"}) {
+        compile(file);
+        EXPECT_THAT(compile(file), testing::HasSubstr("cache_hit"));
+    }
+    sh("touch -d tomorrow prefix/bin/halo-cc");
+    EXPECT_THAT(compile("left"), testing::Not(testing::HasSubstr("cache_hit")));
+    sh("prefix/bin/halo-cc main.o left.o right.o library.o subject.o -o app");
+    expect_tuned(all);
 }
 
 TEST_F(Build, GarbageCollectedAndHidden) {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "bus/status_json.hpp"
 
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -22,10 +23,10 @@ namespace {
 constexpr Seconds patience = 60s;
 constexpr std::uint64_t no_limit = ~std::uint64_t{0};
 
-bool is_in_arena(pid_t pid, std::uintptr_t address) {
+bool is_in_arena(const std::filesystem::path& process, std::uintptr_t address) {
     // The first thread has no mappings once it has called pthread_exit.
     std::error_code ended;
-    for (const auto& thread : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", pid), ended)) {
+    for (const auto& thread : std::filesystem::directory_iterator(process / "task", ended)) {
         std::ifstream maps(thread.path() / "maps");
         for (std::string line; std::getline(maps, line);) {
             std::size_t dash = 0;
@@ -165,6 +166,27 @@ std::string SystemTest::wait_for_reason() {
     return reason;
 }
 
+void SystemTest::wait_for_new_code() {
+    wait_for("the first new code", [&] { return runs_new_code(); });
+}
+
+void SystemTest::enter_phase(int phase) {
+    board->phase = phase;
+    wait_for_rounds();
+}
+
+std::string SystemTest::wait_for_declined(std::size_t sections) {
+    std::vector<std::string> reasons;
+    wait_for("declined sections", [&] {
+        reasons.clear();
+        for (const SectionStatus& section : status().sections)
+            if (section.state == "declined")
+                reasons.push_back(section.reason.value_or(""));
+        return reasons.size() >= sections;
+    });
+    return fmt::format("{}", fmt::join(reasons, "\n"));
+}
+
 void SystemTest::expect_tuned(const Sites& sites, const std::string& command) {
     start(command);
     wait_for_winner(sites);
@@ -172,13 +194,17 @@ void SystemTest::expect_tuned(const Sites& sites, const std::string& command) {
 }
 
 bool SystemTest::runs_new_code(unsigned site) const {
-    return is_in_arena(pid(site), board->sites[site].code);
+    return is_in_arena(proc / std::to_string(pid(site)), board->sites[site].code);
+}
+
+bool SystemTest::is_new_code(std::uintptr_t address) const {
+    return is_in_arena(proc / std::to_string(pid()), address);
 }
 
 bool SystemTest::is_compiled_for(std::uint32_t value) const {
     constexpr std::uintptr_t reach = 1024;
     const std::uintptr_t site = board->sites[0].code;
-    if (!is_in_arena(pid(), site))
+    if (!is_new_code(site))
         return false;
     std::string code(2 * reach, '\0');
     check(pread(Descriptor::open(fmt::format("/proc/{}/mem", pid())).get(), code.data(), code.size(),

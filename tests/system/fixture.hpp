@@ -54,12 +54,23 @@ protected:
     /// Runs `app` until it has a winner at each site, and ends it.
     void expect_tuned(const Sites& sites = {0}, const std::string& command = "./app");
 
+    void wait_for_new_code();
+    /// Sets the phase, and waits for its answers.
+    void enter_phase(int phase);
+    /// Waits until `status` has this many declined sections, and returns their reasons, one on a line.
+    std::string wait_for_declined(std::size_t sections = 1);
+
     [[nodiscard]] pid_t pid(unsigned site = 0) const { return board->sites[site].pid; }
+    /// The process that start() started.
+    [[nodiscard]] pid_t runner() const { return run_; }
     [[nodiscard]] bool runs_new_code(unsigned site = 0) const;
+    /// Whether an address lies in an arena of the process at site 0.
+    [[nodiscard]] bool is_new_code(std::uintptr_t address) const;
     /// Whether the new code that runs at site 0 has this number in it.
     [[nodiscard]] bool is_compiled_for(std::uint32_t value) const;
 
     volatile Board* board = nullptr;
+    std::filesystem::path proc = "/proc"; ///< of the program's PID namespace
 
 private:
     void check_answers() const;

@@ -8,6 +8,7 @@ namespace {
 using testing::Contains;
 using testing::EndsWith;
 using testing::Field;
+using testing::HasSubstr;
 
 class Meaning : public SystemTest {
 protected:
@@ -16,6 +17,61 @@ protected:
         start();
         wait_for("several versions", [&] { return trials() >= 5; });
         wait_for_winner();
+        EXPECT_EQ(finish(), 0);
+    }
+
+    /// Tunes `app` in phase 0, and has the winner answer the other phases too.
+    void expect_tuned_in_all_phases(const Sites& sites = {0}, const std::string& command = "./app") {
+        start(command);
+        wait_for_winner(sites);
+        for (const int phase : {1, 2, 0})
+            enter_phase(phase);
+        EXPECT_EQ(finish(), 0);
+    }
+
+    void expect_sloppy_code_tuned(const std::string& kind, const std::string& flags = "-O2",
+                                  const Sites& sites = {0}) {
+        ASSERT_EQ(build_file("sloppy.c", flags + " \"$P/elsewhere.c\"", kind), 0);
+        expect_tuned_in_all_phases(sites, "./app " + kind);
+    }
+
+    void expect_symbols_kept(const std::string& library_flags, const std::string& flags) {
+        ASSERT_EQ(
+            build(fmt::format(
+                "S=\"$P/symbols\"; $CC -O2 -fPIC -shared \"$S/preload.c\" -o preload.so;"
+                "$CXX -O2 -fPIC -shared {} \"$S/library.cpp\" -Wl,--version-script=\"$S/versions\" -o lib.so;"
+                "$CXX -O2 {} \"$S/main.cpp\" $SUBJECT ./lib.so -o program;"
+                "printf '#!/bin/sh\\nLD_PRELOAD=./preload.so exec ./program' > app; chmod +x app",
+                library_flags, flags)),
+            0);
+        start();
+        wait_for_winner({0, 1}, 2);
+        EXPECT_EQ(finish(), 0);
+    }
+
+    void build_unwinding(const std::string& flags, const std::string& arguments = "") {
+        ASSERT_EQ(build(fmt::format("clang++-22 -O1 -fPIC -shared \"$P/unwinding/thrower.cpp\" -o thrower.so;"
+                                    "$CC -O2 {} \"$P/unwinding/main.c\" $SUBJECT -o app",
+                                    flags),
+                        arguments),
+                  0);
+    }
+
+    void expect_unwinding_right(const std::string& flags) {
+        build_unwinding(flags);
+        start();
+        wait_for_winner();
+        enter_phase(1);
+        EXPECT_TRUE(is_new_code(board->sites[1].code));
+        EXPECT_EQ(finish(), 0);
+    }
+
+    void expect_only_integers_tuned(const std::string& flags) {
+        build_file("maths.c", "-O2 -Wl,--no-as-needed -lm " + flags);
+        start();
+        EXPECT_THAT(wait_for_declined(), HasSubstr("floating-point environment"));
+        wait_for_winner({1});
+        EXPECT_FALSE(runs_new_code());
         EXPECT_EQ(finish(), 0);
     }
 
@@ -110,6 +166,132 @@ TEST_F(Meaning, LoopInAPthreadIsLeftByReturn) {
 
 TEST_F(Meaning, LoopInAStdThreadIsLeftByBreak) {
     expect_loop_tuned("thread", 0, "_M_run");
+}
+
+TEST_F(Meaning, StableArgumentAndFieldsChangeFromAThreadAndAHandler) {
+    build_file("settings.c");
+    expect_tuned_in_all_phases();
+}
+
+TEST_F(Meaning, InterposedVersionedIndirectAndCopiedSymbols) {
+    expect_symbols_kept("", "-fno-pic -no-pie");
+}
+
+TEST_F(Meaning, SymbolsOfALibraryThatBindsToItself) {
+    expect_symbols_kept("-Wl,-Bsymbolic", "-fPIE -pie");
+}
+
+TEST_F(Meaning, FirstBacktraceCancelExitAndThrowOfACProgram) {
+    expect_unwinding_right("");
+}
+
+TEST_F(Meaning, CancelAndExitThroughLandingPads) {
+    expect_unwinding_right("-fexceptions");
+}
+
+TEST_F(Meaning, UnwinderIsUnloaded) {
+    build_unwinding("", "libgcc_s.so.1");
+    start("./app libgcc_s.so.1");
+    wait_for_new_code();
+    enter_phase(1);
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Meaning, AwkwardCalleesAreRecompiledOrCalledWhereTheyAre) {
+    build_file("awkward.c", "-O2 -Wno-psabi");
+    start();
+    wait_for_winner({0, 8, 9, 10, 11, 12});
+    for (unsigned site = 1; site <= 6; ++site)
+        EXPECT_FALSE(runs_new_code(site)) << site;
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Meaning, ExcludedCalleeIsNotCopied) {
+    build_file("arguments.c");
+    start("./app", "--set 'tune.exclude=[\"halve\"]'");
+    wait_for_winner();
+    EXPECT_FALSE(runs_new_code(1));
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Meaning, FiberMovesBetweenThreads) {
+    build_file("fibers.c", "-O2 \"$P/elsewhere.c\"");
+    expect_tuned();
+}
+
+TEST_F(Meaning, Coroutines) {
+    build_file("coroutines.cpp", "-O2 -std=c++20");
+    expect_tuned({0, 1});
+}
+
+// Both of these split a coroutine only after the plugin has run.
+TEST_F(Meaning, CoroutinesWithoutOptimization) {
+    build_file("coroutines.cpp", "-O0 -std=c++20");
+    expect_tuned();
+}
+
+TEST_F(Meaning, CoroutinesUnderThinLto) {
+    build_file("coroutines.cpp", "-O2 -std=c++20 -flto=thin -fuse-ld=lld");
+    start();
+    EXPECT_THAT(wait_for_declined(), HasSubstr("handles a coroutine"));
+    wait_for_rounds();
+    EXPECT_FALSE(runs_new_code());
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Meaning, GuardPagesFaultAsOften) {
+    build_file("guards.c");
+    start();
+    wait_for("several versions", [&] { return trials() >= 4; });
+    wait_for_winner({0, 1});
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Meaning, MathsSetsErrno) {
+    build_file("maths.c", "-O2 -Wl,--no-as-needed -lm");
+    expect_tuned();
+}
+
+TEST_F(Meaning, MathsWithoutErrnoIsNotFolded) {
+    build_file("maths.c", "-O2 -fno-math-errno -Wl,--no-as-needed -lm");
+    expect_tuned();
+}
+
+TEST_F(Meaning, RoundingModeIsSetElsewhere) {
+    expect_only_integers_tuned("-DROUNDS_UP");
+}
+
+TEST_F(Meaning, DenormalsAreFlushed) {
+    expect_only_integers_tuned("-DFLUSHES_TO_ZERO");
+}
+
+TEST_F(Meaning, ExceptionFlagsAreRead) {
+    expect_only_integers_tuned("-DREADS_FLAGS");
+}
+
+TEST_F(Meaning, WaitForAPlainFlagEnds) {
+    expect_sloppy_code_tuned("wait");
+}
+
+TEST_F(Meaning, LocalSurvivesLongjmp) {
+    expect_sloppy_code_tuned("longjmp");
+}
+
+TEST_F(Meaning, LocalSurvivesLongjmpWithoutOptimization) {
+    expect_sloppy_code_tuned("longjmp", "-O0");
+}
+
+TEST_F(Meaning, ShiftsAndConversionsOverflowAlike) {
+    expect_sloppy_code_tuned("overflow");
+}
+
+TEST_F(Meaning, FunctionsThatTheLinkerFolded) {
+    expect_sloppy_code_tuned("twins", "-O2 -ffunction-sections -fuse-ld=lld -Wl,--icf=all", {0, 1});
+}
+
+TEST_F(Meaning, RecursionKeepsItsSmallFrames) {
+    expect_sloppy_code_tuned("recursion", "-O2", {0, 2});
 }
 
 } // namespace

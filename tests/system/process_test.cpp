@@ -7,24 +7,44 @@
 namespace halo {
 namespace {
 
-using Process = SystemTest;
 using testing::Contains;
 using testing::Field;
+using testing::HasSubstr;
+using testing::Not;
+
+class Process : public SystemTest {
+protected:
+    void expect_habit_tuned(const std::string& habit) {
+        build_file("habits.c");
+        expect_tuned({0}, "./app " + habit);
+    }
+
+    /// Has the program confine itself in the middle of a trial.
+    void confine_in_a_trial(const std::string& way) {
+        build_file("confined.c");
+        start("./app " + way + " 1");
+        wait_for_new_code();
+        enter_phase(1);
+    }
+
+    /// The inodes of the rings that a process maps.
+    std::string rings(pid_t process) {
+        return sh(fmt::format("awk '/halo-ring/ {{ print $5 }}' /proc/{}/maps", process));
+    }
+};
 
 TEST_F(Process, ManyThreadsOnSmallStacksAfterMainHasLeft) {
-    build_file("habits.c");
-    expect_tuned({0}, "./app threads");
+    expect_habit_tuned("threads");
 }
 
-TEST_F(Process, WorkInASignalHandler) {
-    build_file("habits.c");
-    expect_tuned({0}, "./app handler");
+TEST_F(Process, WorkInASignalHandlerOnItsOwnStack) {
+    expect_habit_tuned("handler");
 }
 
 TEST_F(Process, ForksInATrialAndWithAWinner) {
     build_file("habits.c");
     start("./app fork");
-    wait_for("the first new code", [&] { return runs_new_code(); });
+    wait_for_new_code();
     board->phase = 1;
     wait_for_winner({1});
 
@@ -67,7 +87,7 @@ TEST_F(Process, GainsNoThreadLibraryDescriptorOrSignalState) {
 TEST_F(Process, IsStoppedAndExecsInATrial) {
     build_file("habits.c");
     start("./app exec");
-    wait_for("the first new code", [&] { return runs_new_code(); });
+    wait_for_new_code();
     kill(pid(), SIGSTOP);
     status();
     kill(pid(), SIGCONT);
@@ -90,6 +110,128 @@ TEST_F(Process, UnprivilegedAndReplacedByAnUpgrade) {
     sh("cp plain/app next; mv next app");
     wait_for_winner();
     EXPECT_THAT(status().processes, Contains(Field(&ProcessStatus::uid, 65534)));
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, CollectsBlockedSignals) {
+    expect_habit_tuned("sigwait");
+}
+
+TEST_F(Process, WaitsForAnyChild) {
+    expect_habit_tuned("reap");
+}
+
+TEST_F(Process, ReusesDescriptorNumbers) {
+    expect_habit_tuned("descriptors");
+}
+
+TEST_F(Process, WorkInItsOwnMallocAndMemset) {
+    build_file("allocator.c");
+    start();
+    wait_for_winner({0, 1}, 2);
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, ForksAtAnyInstruction) {
+    build_file("snapshots.c");
+    start();
+    wait_for("several trials", [&] { return trials() >= 3; });
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, DropsPrivilegesInATrial) {
+    confine_in_a_trial("user");
+    wait_for("a winner for the new user", [&] {
+        return std::ranges::any_of(status().sections, [](const SectionStatus& each) {
+            return each.uid == 65534 && each.speedup > 1;
+        });
+    });
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, UnprivilegedChildLacksItsParentsRing) {
+    build_file("confined.c");
+    start("./app worker 1");
+    wait_for_new_code();
+    const pid_t parent = pid();
+    const std::string ring = rings(parent);
+    ASSERT_NE(ring, "");
+    enter_phase(1);
+    ASSERT_NE(pid(), parent);
+    EXPECT_THAT(rings(pid()), Not(HasSubstr(ring)));
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, ForbidsSocketsInATrial) {
+    confine_in_a_trial("socket");
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, ForbidsTheClockInATrial) {
+    confine_in_a_trial("clock");
+    EXPECT_THAT(wait_for_reason(), HasSubstr("seccomp filter does not allow clock_gettime"));
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, ChangesItsRootInATrial) {
+    confine_in_a_trial("chroot");
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, HasItsOwnUserNamespace) {
+    if (build_file("confined.c", "-O2", "namespace 0") != 0)
+        GTEST_SKIP() << "this kernel allows no user namespace";
+    expect_tuned({0}, "./app namespace 0");
+}
+
+TEST_F(Process, LinksItsOwnLlvm) {
+    build("echo 'void* LLVMContextCreate(void); __attribute__((constructor)) void use(void) { "
+          "LLVMContextCreate(); }' > use.c;"
+          "$CC -O2 \"$P/divide.c\" use.c $SUBJECT -lLLVM-22 -o app");
+    expect_tuned();
+}
+
+TEST_F(Process, RunsUnderUndefinedBehaviorSanitizer) {
+    build_file("divide.c", "-O2 -fsanitize=undefined -fno-sanitize-recover=all");
+    expect_tuned();
+}
+
+// gdb goes on to its next command at each stop.
+TEST_F(Process, IsRevertedAndTunedAgainUnderGdb) {
+    build_file("coroutines.cpp", "-O2 -std=c++20");
+    start("gdb -nx -batch -return-child-result -ex 'set breakpoint always-inserted on' -ex run -ex 'break "
+          "*work' "
+          "-ex 'shell haloctl --state state revert' -ex continue -ex delete -ex continue ./app");
+    wait_for_winner();
+    kill(pid(), SIGINT);
+    wait_for("the breakpoint", [&] { return log().find("Breakpoint 1, ") != std::string::npos; });
+    wait_for_rounds();
+    EXPECT_FALSE(runs_new_code());
+    control("resume");
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, ExitsInATrialAndItsPidIsReused) {
+    build_file("habits.c");
+    start("./app reuse-pid", "", "unshare --pid --kill-child --mount-proc haloctl");
+    proc = fmt::format("/proc/{}/root/proc",
+                       std::stoi(sh(fmt::format("cat /proc/{0}/task/{0}/children", runner()))));
+    const pid_t reused = pid();
+    for (int round = 0; round < 2; ++round) {
+        wait_for_new_code();
+        enter_phase(1);
+        wait_for_rounds();
+        EXPECT_EQ(pid(), reused);
+        EXPECT_THAT(read(proc / std::to_string(reused) / "maps"), Not(HasSubstr("halo-arena")));
+        enter_phase(0);
+    }
+    wait_for_winner();
     EXPECT_EQ(finish(), 0);
 }
 

@@ -1,7 +1,10 @@
 // A program that cannot be tuned runs on untouched, and both `status` and the summary say why.
 
 #include "base/descriptor.hpp"
+#include "shim/abi/file.hpp"
 #include "tests/system/fixture.hpp"
+
+#include <cstring>
 
 namespace halo {
 namespace {
@@ -19,6 +22,15 @@ protected:
         EXPECT_FALSE(runs_new_code());
         EXPECT_EQ(finish(), 0);
         EXPECT_THAT(log(), ContainsRegex("haloctl: app: [^\n]*" + reason));
+    }
+
+    void build_with_header(const std::function<void(abi::Container&)>& change) {
+        build_damaged(".halo.ir", [&](std::string& bytes) {
+            abi::Container header{};
+            std::memcpy(&header, bytes.data(), sizeof header);
+            change(header);
+            std::memcpy(bytes.data(), &header, sizeof header);
+        });
     }
 
     /// Lets `damage` change a section of divide.c's program in place.
@@ -70,6 +82,21 @@ TEST_F(Refusal, IrHeaderOverwritten) {
     expect_refused("damaged");
 }
 
+TEST_F(Refusal, IrCutShort) {
+    build_with_header([](abi::Container& header) { header.bitcode_size /= 2; });
+    expect_refused("damaged");
+}
+
+TEST_F(Refusal, IrHuge) {
+    build_with_header([](abi::Container& header) { header.bitcode_size = ~0U; });
+    expect_refused("over the limit of 256 MiB");
+}
+
+TEST_F(Refusal, IrFromANewerLlvm) {
+    build_with_header([](abi::Container& header) { ++header.llvm_major; });
+    expect_refused("newer");
+}
+
 TEST_F(Refusal, RecordsOverwritten) {
     build_damaged(".halo.fn", [](std::string& bytes) { bytes.assign(bytes.size(), 'x'); });
     expect_refused("damaged");
@@ -89,6 +116,46 @@ TEST_F(Refusal, LinkToMailboxOverwritten) {
 TEST_F(Refusal, SeccompKillsOnSocket) {
     build_file("habits.c");
     expect_refused("seccomp filter does not allow socket", "./app seccomp");
+}
+
+TEST_F(Refusal, ChangedItsRoot) {
+    build_file("confined.c");
+    expect_refused("cannot reach the bus", "./app chroot 0");
+}
+
+TEST_F(Refusal, InAContainerWithNoBus) {
+    build_file("divide.c");
+    expect_refused("cannot reach the bus",
+                   "unshare --mount --net sh -c 'mount -t tmpfs none /run; exec ./app'");
+}
+
+TEST_F(Refusal, LocksItsMemory) {
+    build_file("confined.c");
+    expect_refused("locks its memory", "./app mlock 0");
+}
+
+TEST_F(Refusal, UnderAddressSanitizer) {
+    build_file("divide.c", "-O2 -fsanitize=address");
+    expect_refused("not built with -fhalo");
+}
+
+TEST_F(Refusal, BuiltForGprof) {
+    build_file("divide.c", "-O2 -pg");
+    expect_refused("built with -pg");
+}
+
+TEST_F(Refusal, AwkwardRoots) {
+    build_file("awkward.c", "-O2 -Wno-psabi", "apart");
+    start("./app apart");
+    const std::string reasons = wait_for_declined(6);
+    for (const char* reason :
+         {"stored_labels stores the addresses of its labels", "return_address looks at its own stack",
+          "spawns calls vfork", "named_assembly has inline assembly", "wide_vector passes a wide vector",
+          "next_symbol calls the loader"})
+        EXPECT_THAT(reasons, HasSubstr(reason));
+    for (unsigned site = 1; site <= 6; ++site)
+        EXPECT_FALSE(runs_new_code(site)) << site;
+    EXPECT_EQ(finish(), 0);
 }
 
 TEST_F(Refusal, Excluded) {

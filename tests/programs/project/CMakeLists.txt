@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(files C CXX)
+add_library(files SHARED library.c)
+add_library(sides STATIC left.c right.c)
+add_executable(app main.c ../subject.o)
+target_link_libraries(app sides files)
