@@ -18,8 +18,8 @@ function(halo_driver target name compiler)
 endfunction()
 halo_driver(halo_cc halo-cc ${HALO_CLANG})
 halo_driver(halo_cxx halo-c++ ${HALO_CLANGXX})
-file(COPY driver/compile.cfg driver/link.cfg DESTINATION ${PROJECT_BINARY_DIR}/lib/halo)
-install(FILES driver/compile.cfg driver/link.cfg DESTINATION lib/halo)
+file(COPY driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION ${PROJECT_BINARY_DIR}/lib/halo)
+install(FILES driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION lib/halo)
 
 add_library(halo_plugin MODULE
   plugin/container.cpp plugin/embed.cpp plugin/gate.cpp plugin/long_loop.cpp plugin/loop_choice.cpp
@@ -38,8 +38,8 @@ function(halo_in_process target source output)
     DEPFILE ${target}.d)
   add_custom_target(${target} ALL DEPENDS ${output})
 endfunction()
-halo_in_process(halo_runtime runtime/attach.cpp ${PROJECT_BINARY_DIR}/lib/halo/runtime.rel
+halo_in_process(halo_runtime runtime/attach.cpp ${PROJECT_BINARY_DIR}/lib/halo/runtime.o
   -mno-implicit-float -fno-vectorize -fno-slp-vectorize -fcf-protection=return)
 halo_in_process(halo_harness arena/harness.cpp ${PROJECT_BINARY_DIR}/lib/halo/harness.bc -emit-llvm)
-install(FILES ${PROJECT_BINARY_DIR}/lib/halo/runtime.rel DESTINATION lib/halo)
+install(FILES ${PROJECT_BINARY_DIR}/lib/halo/runtime.o DESTINATION lib/halo)
 install(FILES ${PROJECT_BINARY_DIR}/lib/halo/harness.bc DESTINATION lib/halo COMPONENT daemon)

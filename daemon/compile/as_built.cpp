@@ -7,6 +7,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
 
@@ -72,6 +73,23 @@ void keep_waits(Function& function) {
     }
 }
 
+/// A call that goes on to a shared return would no longer be a jump once that block had a counter in it.
+void keep_tail_calls(Function& function) {
+    for (BasicBlock& block : make_early_inc_range(function)) {
+        auto* exit = dyn_cast<ReturnInst>(block.getFirstNonPHIIt());
+        if (!exit || block.isEntryBlock() || block.hasAddressTaken())
+            continue;
+        for (BasicBlock* from : to_vector(predecessors(&block))) {
+            const auto* call = dyn_cast_or_null<CallInst>(from->getTerminator()->getPrevNode());
+            if (call && call->isTailCall() && isa<BranchInst>(from->getTerminator()) &&
+                from->getSingleSuccessor())
+                FoldReturnIntoUncondBranch(exit, &block, from);
+        }
+        if (pred_empty(&block))
+            block.eraseFromParent();
+    }
+}
+
 /// A local that the original kept in memory has its latest value after a longjmp, volatile or not.
 void keep_locals_in_memory(Function& function) {
     for (Instruction& local : make_early_inc_range(function.getEntryBlock())) {
@@ -107,12 +125,34 @@ bool implements_an_idiom(const Module& module) {
 
 } // namespace
 
-void keep_as_built(Function& function) {
+AsBuilt::AsBuilt(const Module& file, std::uint64_t id)
+    : id_(id), implements_an_idiom_(implements_an_idiom(file)) {}
+
+/// Files may look at one object through different types. Under a root of its own, a file's types say nothing
+/// of another's.
+MDNode* AsBuilt::own_type(MDNode* node) {
+    if (MDNode* known = own_types_.lookup(node))
+        return known;
+    SmallVector<Metadata*> operands(node->operands());
+    for (Metadata*& operand : operands)
+        if (auto* inner = dyn_cast_or_null<MDNode>(operand); inner && inner != node)
+            operand = own_type(inner);
+    if (operands.size() == 1)
+        operands = {MDString::get(node->getContext(), std::to_string(id_))};
+    return own_types_[node] = MDNode::get(node->getContext(), operands);
+}
+
+void AsBuilt::keep(Function& function) {
+    for (Instruction& instruction : instructions(function))
+        for (const unsigned kind : {LLVMContext::MD_tbaa, LLVMContext::MD_tbaa_struct})
+            if (MDNode* types = instruction.getMetadata(kind))
+                instruction.setMetadata(kind, own_type(types));
+    keep_tail_calls(function);
     keep_waits(function);
     wrap_shift_counts(function);
     if (function.callsFunctionThatReturnsTwice())
         keep_locals_in_memory(function);
-    if (implements_an_idiom(*function.getParent()))
+    if (implements_an_idiom_)
         function.addFnAttr("no-builtins");
     function.addFnAttr("inline-max-stacksize", std::to_string(most_inlined_locals));
 }

@@ -32,17 +32,17 @@ void link_harness(Section& section) {
     harness->setTargetTriple(module.getTargetTriple());
     if (Linker::linkModules(module, std::move(harness), Linker::LinkOnlyNeeded))
         throw Error("cannot link the harness");
-    for (const auto& [name, base] : regions) {
-        if (GlobalVariable* region = module.getNamedGlobal(name)) {
-            region->setDSOLocal(true);
-            section.bind(*region, {Binding::Kind::Region, static_cast<std::uint64_t>(base)});
+    const auto bind = [&](const char* name, Binding binding) {
+        if (GlobalVariable* variable = module.getNamedGlobal(name)) {
+            variable->setDSOLocal(true);
+            section.bind(*variable, binding);
         }
-    }
-    if (GlobalVariable* confinement = module.getNamedGlobal("halo_confinement")) {
-        confinement->setDSOLocal(true);
-        section.bind(*confinement,
-                     {Binding::Kind::Direct, section.program().slots() + offsetof(abi::Slots, confinement)});
-    }
+    };
+    for (const auto& [name, base] : regions)
+        bind(name, {Binding::Kind::Region, static_cast<std::uint64_t>(base)});
+    const RuntimeRecord& runtime = section.program().runtime();
+    bind("halo_confinement", {Binding::Kind::Direct, runtime.slots + offsetof(abi::Slots, confinement)});
+    bind("halo_exceptions", {Binding::Kind::Direct, runtime.helper_slots.at("__cxa_get_globals")});
 }
 
 void wrap_root(Section& section) {
@@ -50,8 +50,11 @@ void wrap_root(Section& section) {
     Module& module = section.module();
     LLVMContext& context = module.getContext();
     const AttributeList interface = root.getAttributes().removeFnAttributes(context);
+    const bool realigns = root.hasFnAttribute("stackrealign");
     root.deleteBody();
     root.setAttributes(interface);
+    if (realigns)
+        root.addFnAttr("stackrealign");
     root.setUWTableKind(UWTableKind::Async);
 
     IRBuilder<> builder(BasicBlock::Create(context, "", &root));
@@ -76,7 +79,9 @@ void wrap_root(Section& section) {
                                               SmallVector<Value*>(make_pointer_range(root.args())));
         result->setCallingConv(root.getCallingConv());
         result->setAttributes(interface);
-        result->setTailCall(block == passing && !interface.hasAttrSomewhere(Attribute::ByVal));
+        // A chain of tail calls may come through here any number of times.
+        if (block == passing && !interface.hasAttrSomewhere(Attribute::ByVal))
+            result->setTailCallKind(CallInst::TCK_MustTail);
         if (block == timing)
             builder.CreateCall(module.getOrInsertFunction("halo_end", builder.getVoidTy(), pointer), lane);
         builder.CreateRet(result->getType()->isVoidTy() ? nullptr : result);

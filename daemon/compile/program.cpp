@@ -1,6 +1,5 @@
 #include "compile/program.hpp"
 
-#include "compile/as_built.hpp"
 #include "compile/expected.hpp"
 #include "format/bytes.hpp"
 #include "format/container.hpp"
@@ -17,6 +16,11 @@ namespace {
 constexpr std::string_view reading = "read the program's file";
 constexpr std::string_view parsing = "read the embedded IR";
 
+bool holds(ArrayRef<std::pair<std::uint64_t, std::uint64_t>> ranges, std::uint64_t address) {
+    return any_of(ranges,
+                  [&](const auto& range) { return range.first <= address && address < range.second; });
+}
+
 } // namespace
 
 Program::Program(StringRef file, const SectionFacts& facts, LLVMContext& context)
@@ -32,16 +36,17 @@ Program::Program(StringRef file, const SectionFacts& facts, LLVMContext& context
             records_ = read_records(record_bytes_, records_address_);
         } else if (name == abi::runtime_section) {
             const StringRef content = bytes(section.sh_addr, section.sh_size);
-            const auto runtime = read_runtime(content, section.sh_addr);
+            runtime_ = read_runtime(content, section.sh_addr);
             const auto twins = read_at<std::array<std::int32_t, 2>>(content, offsetof(abi::Runtime, twins));
             is_folded_ = std::int64_t{twins[0]} - twins[1] == sizeof twins[0];
-            slots_ = runtime.slots;
-            for (const auto& [helper, slot] : runtime.helper_slots)
+            for (const auto& [helper, slot] : runtime_.helper_slots)
                 imports_.try_emplace(helper, slot);
         } else if (name == abi::float_environment_section) {
             uses_float_environment_ = true;
         } else if (name.starts_with(".plt") || name == ".iplt") {
             plts_.emplace_back(section.sh_addr, section.sh_addr + section.sh_size);
+        } else if (name == ".data" || name == ".bss") {
+            variables_.emplace_back(section.sh_addr, section.sh_addr + section.sh_size);
         }
     }
 }
@@ -83,12 +88,13 @@ Program::Unit& Program::unit(std::uint64_t container) {
     unit.names = read_names(file, container);
     unit.bitcode = read_bitcode(file, container, LLVM_VERSION_MAJOR);
     unit.module = must(getLazyBitcodeModule(MemoryBufferRef(unit.bitcode, "embedded IR"), context_), parsing);
+    unit.as_built = std::make_unique<AsBuilt>(*unit.module, container);
 
     for (const FunctionRecord& record : records_) {
         if (record.container != container)
             continue;
         for (const auto& [name, kind, target] : read_references(record_bytes_, records_address_, record)) {
-            const GlobalValue* global =
+            GlobalValue* global =
                 name < unit.names.size() ? unit.module->getNamedValue(unit.names[name]) : nullptr;
             if (!global)
                 throw damaged("a record names a symbol that its file lacks");
@@ -100,6 +106,12 @@ Program::Unit& Program::unit(std::uint64_t container) {
             } else {
                 uses.address_kind = kind;
                 uses.address = target;
+                // One file may declare as constant what another defines and writes.
+                const auto bound = facts_.slots.find(target);
+                if (auto* variable = dyn_cast<GlobalVariable>(global);
+                    variable && variable->isDeclaration() &&
+                    holds(variables_, bound == facts_.slots.end() ? target : bound->second))
+                    variable->setConstant(false);
             }
         }
     }
@@ -114,7 +126,7 @@ Function& Program::source(const FunctionRecord& record) {
         throw damaged("a record names a function that its file lacks");
     if (function->isMaterializable()) {
         must(function->materialize(), parsing);
-        keep_as_built(*function);
+        home.as_built->keep(*function);
         if (uses_float_environment_)
             function->addFnAttr(float_environment_attribute);
     }
@@ -153,7 +165,7 @@ Binding Program::through_slot(std::uint64_t slot) {
 }
 
 std::optional<std::uint64_t> Program::slot_behind(std::uint64_t plt_entry) const {
-    if (none_of(plts_, [&](const auto& plt) { return plt.first <= plt_entry && plt_entry < plt.second; }))
+    if (!holds(plts_, plt_entry))
         return std::nullopt;
     const StringRef entry = bytes(plt_entry, 16);
     StringRef rest = entry;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compile/as_built.hpp"
 #include "format/records.hpp"
 #include "model/job.hpp"
 
@@ -50,8 +51,7 @@ public:
     /// Whether the linker may have folded another function, with other IR, into this one. Judges by the files
     /// that have been read so far.
     bool may_stand_for_another(const FunctionRecord& record);
-    /// The address of the runtime's abi::Slots.
-    [[nodiscard]] std::uint64_t slots() const { return slots_; }
+    [[nodiscard]] const RuntimeRecord& runtime() const { return runtime_; }
 
     /// These take a global of a source() function's module.
     std::optional<Binding> address_of(const llvm::GlobalValue& global);
@@ -64,10 +64,13 @@ public:
     [[nodiscard]] const SlotValues& assumed() const { return assumed_; }
 
 private:
+    using Ranges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+
     struct Unit {
         std::string bitcode;
         std::vector<std::string> names;
         std::unique_ptr<llvm::Module> module;
+        std::unique_ptr<AsBuilt> as_built;
     };
 
     [[nodiscard]] llvm::StringRef bytes(std::uint64_t address, std::uint64_t size) const;
@@ -82,12 +85,13 @@ private:
     llvm::StringRef record_bytes_;
     std::uint64_t records_address_ = 0;
     std::vector<FunctionRecord> records_;
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> plts_;
+    Ranges plts_;
+    Ranges variables_; ///< that stay writable
     std::map<std::uint64_t, Unit> units_;
     llvm::DenseMap<const llvm::GlobalValue*, Uses> uses_;
     llvm::StringMap<std::uint64_t> imports_;
     SlotValues assumed_;
-    std::uint64_t slots_ = 0;
+    RuntimeRecord runtime_;
     bool is_folded_ = false;
     bool uses_float_environment_ = false;
 };

@@ -15,7 +15,7 @@ inline constexpr std::uint32_t runtime_version = 1;
 // clang-format off
 #define HALO_HELPERS(X) \
     X(memcpy) X(memmove) X(memset) X(memcmp) X(__divti3) X(__udivti3) X(__modti3) X(__umodti3) \
-    X(__stack_chk_fail) X(_Unwind_Resume) X(__register_frame_info)
+    X(__stack_chk_fail) X(_Unwind_Resume) X(__register_frame_info) X(__cxa_get_globals)
 // clang-format on
 #define HALO_HELPER_NAME(name) #name,
 inline constexpr const char* helper_names[] = {HALO_HELPERS(HALO_HELPER_NAME)};

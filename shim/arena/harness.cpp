@@ -3,6 +3,7 @@
 
 #include "shim/abi/arena.hpp"
 #include "shim/abi/file.hpp"
+#include "shim/runtime/blocked_signals.hpp"
 #include "shim/runtime/frames.hpp"
 #include "shim/runtime/syscall.hpp"
 
@@ -19,6 +20,14 @@ extern const Orders halo_orders;
 extern Ring halo_ring;
 extern Scratch halo_scratch;
 extern const Confinement halo_confinement;
+
+/// The C++ ABI's state of a thread's exceptions.
+struct Exceptions {
+    void* caught;
+    unsigned uncaught;
+};
+/// The program's word for __cxa_get_globals, which is null in C.
+extern Exceptions* (*const halo_exceptions)();
 
 struct Call {
     std::uint64_t target;
@@ -61,6 +70,12 @@ template <typename Use>
 bool with_ring(Use use) {
     const halo::BlockedSignals blocked;
     return may_race() && use(halo_ring);
+}
+
+/// The unwinder holds a lock while it searches. A signal handler, or a malloc that it calls, must not ask for
+/// that.
+bool may_be_unwinding() {
+    return halo_exceptions && halo_exceptions()->uncaught != 0;
 }
 
 std::uint64_t mix(std::uint64_t value) {
@@ -117,7 +132,7 @@ extern "C" {
     const bool racing = lane && lane->calls_left != 0;
     const std::uint64_t target =
         (racing ? halo_orders.arms[lane->arm & 1] : halo_orders.incumbent).load(std::memory_order_acquire);
-    if (!halo::register_frames(halo_arena, halo_scratch))
+    if (!halo::register_frames(halo_arena, halo_scratch, may_be_unwinding))
         return {halo_orders.original.load(relaxed), nullptr};
     if (!outermost) {
         if (racing)

@@ -5,6 +5,7 @@
 // daemon/engine/system_calls.cpp.
 
 #include "shim/abi/runtime.hpp"
+#include "shim/runtime/blocked_signals.hpp"
 #include "shim/runtime/late_unwinder.hpp"
 #include "shim/runtime/request.hpp"
 #include "shim/runtime/syscall.hpp"

@@ -4,8 +4,10 @@
 
 namespace halo {
 
-/// Tells the unwinders of every image in an arena. False if another call is still at it.
-[[gnu::always_inline]] inline bool register_frames(const abi::ArenaHeader& arena, abi::Scratch& scratch) {
+/// Tells the unwinders of every image in an arena. False if another call is still at it, or if that is needed
+/// and `must_wait()`.
+[[gnu::always_inline]] inline bool register_frames(
+    const abi::ArenaHeader& arena, abi::Scratch& scratch, bool (*must_wait)() = [] { return false; }) {
     constexpr auto relaxed = std::memory_order_relaxed;
     const std::uint32_t count = arena.frame_count.load(std::memory_order_acquire);
     for (unsigned unwinder = 0; unwinder <= abi::max_unwinders; ++unwinder) {
@@ -15,7 +17,7 @@ namespace halo {
         auto& registered = scratch.frames_registered[unwinder];
         if (function == 0 || registered.load(std::memory_order_acquire) >= count)
             continue;
-        if (scratch.registering.exchange(true, std::memory_order_acquire))
+        if (must_wait() || scratch.registering.exchange(true, std::memory_order_acquire))
             return false;
         for (std::uint32_t i = registered.load(relaxed); i < count; ++i) {
             reinterpret_cast<void (*)(std::uint64_t, void*)>(function)(arena.frames[i],

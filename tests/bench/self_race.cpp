@@ -21,6 +21,7 @@ abi::Orders halo_orders;
 abi::Ring halo_ring;
 abi::Scratch halo_scratch;
 abi::Confinement halo_confinement;
+void* halo_exceptions;
 
 struct Call {
     std::uint64_t target;

@@ -4,14 +4,6 @@
 
 #include "subject.h"
 
-struct Apple {
-    uint64_t weight;
-};
-
-struct Pear {
-    uint64_t weight;
-};
-
 extern int ready;
 extern __thread uint64_t thread_name;
 
@@ -19,8 +11,10 @@ int is_ready(void);
 void count_up(uint64_t* count, uint64_t step);
 uint64_t name_of_thread(void);
 int error_of_thread(void);
-/// The same machine code, from different IR.
-uint64_t weigh_apple(const struct Apple* apple);
-uint64_t weigh_pear(const struct Pear* pear);
+/// Calls two functions that have the same machine code, from different IR.
+uint64_t weigh(uint64_t seed);
+/// The program defines this without `const`.
+uint64_t read_level(void);
+void flip_sign(uint64_t* bits);
 /// Has a large frame.
 uint64_t leaf(uint64_t seed);

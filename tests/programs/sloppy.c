@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 static timer_t timer;
@@ -52,28 +53,34 @@ static uint64_t overflows(int question) {
     return sum + (unsigned)negative + (uint64_t)negative;
 }
 
-struct Apple apples[2];
-struct Pear pears[2];
+uint64_t level;
+double real;
+double* real_pointer = &real;
+void* untyped_pointer = &real;
 
-APART uint64_t weigh(struct Apple* apple, struct Pear* pear, int rounds) {
-    uint64_t sum = churn(1, rounds);
-    for (int i = 0; i < rounds; ++i) {
-        apple->weight = sum + i;
-        pear->weight = sum - i;
-        sum += weigh_apple(apple) ^ weigh_pear(pear);
+static uint64_t disagrees_on_types(int question) {
+    uint64_t sum = churn(0, question);
+    for (int i = 0; i < 300; ++i) {
+        *real_pointer = i;
+        flip_sign(untyped_pointer);
+        level = sum + (*real_pointer < 0);
+        sum += read_level();
     }
     return sum;
 }
 
 static uint64_t calls_twins(int question) {
-    return churn(0, question) + weigh(apples + question % 2, pears + question % 2, 300 + question);
+    return churn(0, question) + weigh(question);
 }
 
 uint64_t descend(int depth, uint64_t seed);
-uint64_t (*volatile again)(int, uint64_t) = descend;
+
+APART uint64_t step_down(int depth, uint64_t seed) {
+    return descend(depth - 1, seed) * 3 + depth;
+}
 
 APART uint64_t descend(int depth, uint64_t seed) {
-    return depth == 0 ? leaf(seed) : again(depth - 1, seed) * 3 + depth;
+    return depth == 0 ? leaf(seed) : step_down(depth, seed) * 5 + 1;
 }
 
 /// From phase 1 on, the stack would not hold one large frame for each level.
@@ -81,17 +88,32 @@ static uint64_t recurses_deeply(int question) {
     return churn(0, question) + descend(question < ROUND ? question % 2 : 2000, question);
 }
 
+uint64_t odd_state(uint64_t steps, uint64_t sum);
+
+APART uint64_t even_state(uint64_t steps, uint64_t sum) {
+    return steps == 0 ? sum : odd_state(steps - 1, sum * 3);
+}
+
+APART uint64_t odd_state(uint64_t steps, uint64_t sum) {
+    return steps == 0 ? sum + 1 : even_state(steps - 1, sum + steps);
+}
+
+/// The stack would not hold a frame for each step.
+static uint64_t chains_tail_calls(int question) {
+    return churn(0, question) + even_state(question % ROUND ? 100 : 100000, question);
+}
+
 int main(int argc, char** argv) {
     static const struct {
         const char* name;
         uint64_t (*work)(int);
-    } kinds[] = {{"wait", waits_for_a_plain_flag},
-                 {"longjmp", reads_a_local_after_longjmp},
-                 {"overflow", overflows},
-                 {"twins", calls_twins},
+    } kinds[] = {{"wait", waits_for_a_plain_flag}, {"longjmp", reads_a_local_after_longjmp},
+                 {"overflow", overflows},          {"types", disagrees_on_types},
+                 {"twins", calls_twins},           {"tails", chains_tail_calls},
                  {"recursion", recurses_deeply}};
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_timer}, NULL);
     timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGUSR1}, &timer);
+    setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 19, 1 << 19});
     for (int i = 0; i < 64; ++i)
         samples[i] = -2.5 * i;
     for (size_t i = 0; argc > 1 && i < sizeof kinds / sizeof *kinds; ++i)

@@ -105,6 +105,15 @@ TEST_F(Driver, LeavesTheRuntimeOutOfAPartialLink) {
     }
 }
 
+TEST_F(Driver, TakesItsOwnRuntimeWithEachLinker) {
+    sh("echo 'not an object' > runtime.o");
+    for (const char* linker : {"bfd", "gold", "lld"}) {
+        sh(fmt::format("halo-cc -O2 -L. -fuse-ld={} -Wl,--fatal-warnings a.c -o app", linker));
+        expect_tunable("app");
+    }
+    EXPECT_EQ(sh("halo-cc -O2 -static a.c -o app"), "");
+}
+
 TEST_F(Driver, LinksWithoutTheCLibrary) {
     sh(R"sh(echo 'void _start(void) { __asm__("syscall" : : "a"(60), "D"(sum(1) != 1000)); }' > start.c)sh");
     sh("halo-cc -O2 -nostdlib -static -include sum.h start.c -o app");

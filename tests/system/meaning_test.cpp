@@ -286,6 +286,14 @@ TEST_F(Meaning, ShiftsAndConversionsOverflowAlike) {
     expect_sloppy_code_tuned("overflow");
 }
 
+TEST_F(Meaning, FilesDisagreeOnTypesAndConst) {
+    expect_sloppy_code_tuned("types");
+}
+
+TEST_F(Meaning, TailCallsStayJumps) {
+    expect_sloppy_code_tuned("tails");
+}
+
 TEST_F(Meaning, FunctionsThatTheLinkerFolded) {
     expect_sloppy_code_tuned("twins", "-O2 -ffunction-sections -fuse-ld=lld -Wl,--icf=all", {0, 1});
 }

@@ -140,6 +140,14 @@ TEST_F(Process, ForksAtAnyInstruction) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Process, WorkInAHandlerThatInterruptsThrows) {
+    build_file("interrupted.cpp");
+    start();
+    wait_for("several trials", [&] { return trials() >= 4; });
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Process, DropsPrivilegesInATrial) {
     confine_in_a_trial("user");
     wait_for("a winner for the new user", [&] {

@@ -144,6 +144,22 @@ TEST_F(Refusal, BuiltForGprof) {
     expect_refused("built with -pg");
 }
 
+TEST_F(Refusal, FastMath) {
+    build_file("floats.c", "-O2 -ffast-math");
+    start();
+    EXPECT_THAT(wait_for_declined(), HasSubstr("-ffast-math"));
+    wait_for_rounds();
+    EXPECT_FALSE(runs_new_code());
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Refusal, UsesLibunwind) {
+    // The name is all that Halo goes by.
+    build("gcc -shared -x c /dev/null -o libunwind.so.8;"
+          "$CC -O2 \"$P/divide.c\" $SUBJECT -Wl,--no-as-needed ./libunwind.so.8 -o app");
+    expect_refused("uses libunwind");
+}
+
 TEST_F(Refusal, AwkwardRoots) {
     build_file("awkward.c", "-O2 -Wno-psabi", "apart");
     start("./app apart");
