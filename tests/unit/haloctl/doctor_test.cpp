@@ -3,6 +3,7 @@
 #include "tests/system/shell.hpp"
 
 #include <elf.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 namespace halo {
@@ -32,8 +33,9 @@ protected:
         for (const auto& [check, level, detail, remedy] : findings) {
             EXPECT_EQ(level == Finding::Level::Ok, remedy.empty()) << check;
             if (level != Finding::Level::Ok)
-                lines.push_back((level == Finding::Level::Warning ? "warning " : "") + check + ": " + detail +
-                                "; " + remedy);
+                lines.push_back(fmt::format("{}{}: {}; {}",
+                                            level == Finding::Level::Warning ? "warning " : "", check, detail,
+                                            remedy));
         }
         return lines;
     }
