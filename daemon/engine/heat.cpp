@@ -7,7 +7,9 @@
 namespace halo {
 namespace {
 
-constexpr unsigned first_samples = 150;
+/// Before a root is chosen. The first is for a machine that can afford few samples.
+constexpr unsigned first_samples = 40;
+constexpr Seconds first_sampled = 300ms;
 /// Heat fades with the program's own CPU time, so a pause forgets nothing.
 constexpr Seconds half_life = 3s;
 constexpr double warm_share = 0.02;
@@ -18,6 +20,7 @@ void Heat::add(std::span<const FunctionId> path, bool foreign, Seconds weight) {
     tree_.add(path, weight.count());
     foreign_ += foreign ? weight.count() : 0;
     ++samples_;
+    sampled_ += weight;
     since_decay_ += weight;
     if (since_decay_ > half_life / 4) {
         const double kept = std::exp2(-std::exchange(since_decay_, {}) / half_life);
@@ -27,7 +30,7 @@ void Heat::add(std::span<const FunctionId> path, bool foreign, Seconds weight) {
 }
 
 bool Heat::has_settled() const {
-    return samples_ >= first_samples;
+    return samples_ >= first_samples && sampled_ >= first_sampled;
 }
 
 double Heat::share_of(const FunctionRecord& root) const {

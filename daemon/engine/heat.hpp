@@ -32,6 +32,7 @@ private:
     ContextTree tree_;
     double foreign_ = 0;
     std::uint64_t samples_ = 0;
+    Seconds sampled_{};
     Seconds since_decay_{};
 };
 

@@ -19,8 +19,9 @@ constexpr Seconds survey_interval = 30s;
 constexpr double long_tail = 30;
 
 constexpr double counted_seconds = 0.2;
-/// In a trial that drags, this has to do.
-constexpr double least_counted_seconds = 0.02;
+/// In a trial that drags, this much for each function has to do.
+constexpr double least_counted_seconds = 0.002;
+constexpr std::size_t most_counted_functions = 25;
 constexpr unsigned counted_pairs = 3;
 constexpr double slowdown_of_counting = 3;
 
@@ -98,12 +99,14 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
         ++counting.pairs;
         counting.covered += pair.seconds[0] * speedup();
     }
-    const double wanted = trial_->drags(now) ? least_counted_seconds : counted_seconds;
-    const bool enough = counting.covered >= wanted && (counting.pairs >= counted_pairs ||
-                                                       counting.covered >= counted_pairs * counted_seconds);
+    const double least = least_counted_seconds * std::min(counter_members_.size(), most_counted_functions);
+    const bool enough =
+        (trial_->drags(now) && counting.covered >= least) ||
+        (counting.covered >= counted_seconds &&
+         (counting.pairs >= counted_pairs || counting.covered >= counted_pairs * counted_seconds));
     // The counters end with their process, so a short-lived one is read as it goes.
     const auto instance = trial_->first_instance();
-    if (instance && !pairs.empty() && (enough || now >= counting.next_read)) {
+    if (instance && (enough || (!pairs.empty() && now >= counting.next_read))) {
         counting.next_read = now + 100ms;
         instance->attempt(now, [&] {
             std::string counters =
