@@ -1,5 +1,6 @@
 #include "bus/client.hpp"
 
+#include "bus/connect.hpp"
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 
 std::unique_ptr<sdbus::IConnection> connect(const std::filesystem::path& socket) {
     try {
-        return sdbus::createSessionBusConnectionWithAddress(address_of(socket));
+        return connect_to(socket);
     } catch (const sdbus::Error& error) {
         if (error.getName().ends_with(".FileNotFound") || error.getName().ends_with(".ECONNREFUSED"))
             throw NoDaemon("halod is not running");

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "bus/connect.hpp"
 #include "bus/gatekeeper.hpp"
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
@@ -31,8 +32,7 @@ constexpr const char* limits_exceeded = "org.freedesktop.DBus.Error.LimitsExceed
 
 /// Waits for the bus.
 std::unique_ptr<sdbus::IConnection> take_name(const std::filesystem::path& socket) {
-    // Despite its name, this connects to any bus.
-    auto bus = sdbus::createSessionBusConnectionWithAddress(address_of(socket));
+    auto bus = connect_to(socket);
     bus->requestName(service_name);
     return bus;
 }
