@@ -38,6 +38,10 @@ public:
     bool start_array(std::size_t size) { return enter(size) && json_sax_dom_parser::start_array(size); }
     bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
     bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
+    /// Shares and seconds are the only fractions. The library casts one to whatever integer a field has.
+    bool number_float(double value, const std::string& text) {
+        return json_sax_dom_parser::number_float(value >= 0 ? std::min(value, 255.0) : 0, text);
+    }
     // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 private:
