@@ -41,6 +41,7 @@ static void fork_stranger(void) {
 }
 
 int main(int argc, char** argv) {
+    alarm(0); // A soak is long, and the end of its PID namespace ends this process anyway.
     site = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
     const unsigned pause_us = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
     const char* trait = argc > 3 ? argv[3] : "";
