@@ -28,11 +28,13 @@ std::string read_exe(const fs::path& directory) {
 
 std::string unit_of(const std::string& cgroups) {
     // Lines read ID:CONTROLLERS:PATH. systemd uses its named hierarchy if there is one, else the unified one.
+    // A container's systemd may leave its host's named hierarchy unused.
     fs::path cgroup;
     std::istringstream lines(cgroups);
     for (std::string line; std::getline(lines, line);) {
         const std::string_view rest = std::string_view(line).substr(line.find(':') + 1);
-        if (rest.starts_with("name=systemd:") || (rest.starts_with(':') && cgroup.empty()))
+        if ((rest.starts_with("name=systemd:") && !rest.ends_with(":/")) ||
+            (rest.starts_with(':') && cgroup.empty()))
             cgroup = rest.substr(rest.find(':') + 1);
     }
     // Only the first name below the slices is systemd's. Deeper ones, as under user@.service, may be

@@ -18,7 +18,8 @@
 namespace halo {
 namespace {
 
-constexpr int niceness = 10;
+/// Low enough to yield to programs, but not so low that a full machine never gets its code.
+constexpr int niceness = 5;
 /// Neither Debian nor systemd hands out this ID, so no other process can trace a worker or read its job.
 constexpr uid_t worker_id = 65533;
 constexpr Seconds longest_standstill = 10s;

@@ -182,6 +182,7 @@ TEST(Matching, UnitIsTheOneThatSystemdNamed) {
     EXPECT_EQ(unit_of("0::/user.slice/user-7.slice/user@7.service/system.slice/db.service\n"),
               "user@7.service");
     EXPECT_EQ(unit_of("2:cpu:/db.service\n1:name=systemd:/system.slice/_cpu.service\n0::/\n"), "cpu.service");
+    EXPECT_EQ(unit_of("1:name=systemd:/\n0::/system.slice/app.service\n"), "app.service");
     EXPECT_EQ(unit_of("0::/docker/db.service\n"), "");
     EXPECT_EQ(unit_of("0::/../db.service\n"), "");
     EXPECT_EQ(unit_of("0::/\n"), "");
