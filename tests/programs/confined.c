@@ -46,8 +46,11 @@ static int confine(const char* way) {
 int main(int argc, char** argv) {
     int pending = argc > 2;
     for (int question; (question = ask()) >= 0;) {
-        if (pending && question / ROUND == *argv[2] - '0' && (pending = 0, confine(argv[1]) != 0))
-            return 1;
+        if (pending && question / ROUND == *argv[2] - '0') {
+            pending = 0;
+            if (confine(argv[1]) != 0)
+                return 1;
+        }
         answer(question, work(question));
     }
 }

@@ -49,7 +49,7 @@ uint64_t weigh(uint64_t seed) {
 }
 
 uint64_t read_level(void) {
-    extern const uint64_t level;
+    extern const uint64_t level __attribute__((weak));
     return level;
 }
 
@@ -58,7 +58,7 @@ void flip_sign(uint64_t* bits) {
 }
 
 uint64_t leaf(uint64_t seed) {
-    volatile uint64_t buffer[2048];
-    buffer[seed % 2048] = churn(2, seed);
-    return buffer[seed % 2048];
+    volatile uint64_t buffer[512];
+    buffer[seed % 512] = churn(2, seed);
+    return buffer[seed % 512];
 }

@@ -13,7 +13,7 @@ uint64_t name_of_thread(void);
 int error_of_thread(void);
 /// Calls two functions that have the same machine code, from different IR.
 uint64_t weigh(uint64_t seed);
-/// The program defines this without `const`.
+/// Reads a variable as `const` that the program defines without.
 uint64_t read_level(void);
 void flip_sign(uint64_t* bits);
 /// Has a large frame.

@@ -33,6 +33,7 @@ static jmp_buf escape;
 
 static uint64_t reads_a_local_after_longjmp(int question) {
     uint64_t count = 0;
+    count_up(&count, 1);
     if (setjmp(escape))
         return count;
     count_up(&count, churn(0, question));

@@ -225,19 +225,10 @@ TEST_F(Meaning, Coroutines) {
     expect_tuned({0, 1});
 }
 
-// Both of these split a coroutine only after the plugin has run.
+// The coroutine is split only after the plugin has run.
 TEST_F(Meaning, CoroutinesWithoutOptimization) {
     build_file("coroutines.cpp", "-O0 -std=c++20");
     expect_tuned();
-}
-
-TEST_F(Meaning, CoroutinesUnderThinLto) {
-    build_file("coroutines.cpp", "-O2 -std=c++20 -flto=thin -fuse-ld=lld");
-    start();
-    EXPECT_THAT(wait_for_declined(), HasSubstr("handles a coroutine"));
-    wait_for_rounds();
-    EXPECT_FALSE(runs_new_code());
-    EXPECT_EQ(finish(), 0);
 }
 
 TEST_F(Meaning, GuardPagesFaultAsOften) {

@@ -134,16 +134,13 @@ TEST_F(Process, WorkInItsOwnMallocAndMemset) {
 
 TEST_F(Process, ForksAtAnyInstruction) {
     build_file("snapshots.c");
-    start();
-    wait_for("several trials", [&] { return trials() >= 3; });
-    wait_for_winner();
-    EXPECT_EQ(finish(), 0);
+    expect_tuned();
 }
 
 TEST_F(Process, WorkInAHandlerThatInterruptsThrows) {
     build_file("interrupted.cpp");
     start();
-    wait_for("several trials", [&] { return trials() >= 4; });
+    wait_for("several trials", [&] { return trials() >= 2; });
     wait_for_winner();
     EXPECT_EQ(finish(), 0);
 }

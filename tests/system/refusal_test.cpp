@@ -24,6 +24,14 @@ protected:
         EXPECT_THAT(log(), ContainsRegex("haloctl: app: [^\n]*" + reason));
     }
 
+    void expect_root_declined(const std::string& reason) {
+        start();
+        EXPECT_THAT(wait_for_declined(), HasSubstr(reason));
+        wait_for_rounds();
+        EXPECT_FALSE(runs_new_code());
+        EXPECT_EQ(finish(), 0);
+    }
+
     void build_with_header(const std::function<void(abi::Container&)>& change) {
         build_damaged(".halo.ir", [&](std::string& bytes) {
             abi::Container header{};
@@ -146,11 +154,12 @@ TEST_F(Refusal, BuiltForGprof) {
 
 TEST_F(Refusal, FastMath) {
     build_file("floats.c", "-O2 -ffast-math");
-    start();
-    EXPECT_THAT(wait_for_declined(), HasSubstr("-ffast-math"));
-    wait_for_rounds();
-    EXPECT_FALSE(runs_new_code());
-    EXPECT_EQ(finish(), 0);
+    expect_root_declined("-ffast-math");
+}
+
+TEST_F(Refusal, CoroutinesUnderThinLto) {
+    build_file("coroutines.cpp", "-O2 -std=c++20 -flto=thin -fuse-ld=lld");
+    expect_root_declined("handles a coroutine");
 }
 
 TEST_F(Refusal, UsesLibunwind) {

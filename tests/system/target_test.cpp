@@ -94,9 +94,12 @@ protected:
             arena.emplace(*memory, bias, room, wake->token(), 1e9);
             request(directory / "socket");
             Descriptor client;
-            for (const Time end = Clock::now() + 60s; !has_replied() && Clock::now() < end;)
-                if (!client && (client = Descriptor(accept(listener.get(), nullptr, nullptr))))
-                    send_regions(client, arena->release_descriptors());
+            for (const Time end = Clock::now() + 60s; !has_replied() && Clock::now() < end;) {
+                if (Descriptor caller(accept(listener.get(), nullptr, nullptr)); caller) {
+                    send_regions(caller, arena->release_descriptors());
+                    client = std::move(caller);
+                }
+            }
             return wake->progress() == Wake::Progress::Attached;
         });
     }
