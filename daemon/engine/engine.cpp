@@ -23,7 +23,7 @@ class LiveEngine final : public Engine {
 public:
     explicit LiveEngine(EngineOptions options)
         : sampler_(Sampler::start(options.ancestor)),
-          services_(options.state_directory, options.bus_socket, options.ancestor.has_value()),
+          services_(options.state_directory, options.sockets, options.ancestor.has_value()),
           roster_(services_, sampler_, std::move(options.policy)),
           compilers_(options.budget, options.round_robin),
           // Whoever starts a private daemon is waiting for its result.

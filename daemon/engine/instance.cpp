@@ -122,7 +122,7 @@ void Instance::wake(Time now) {
     try {
         arena_.emplace(memory_, bias_, room->start, wake_->token(), services_.ticks_per_second(),
                        services_.is_private ? private_arena : system_arena);
-        wake_->request(facts.own_pid, room->start, services_.bus_socket);
+        wake_->request(facts.own_pid, room->start, services_.sockets[requests_++ % services_.sockets.size()]);
     } catch (const Error&) {
         wake_.reset();
         throw;

@@ -93,6 +93,7 @@ private:
     std::optional<Wake> wake_;
     std::optional<Arena> arena_;
     std::vector<const FunctionRecord*> waking_through_;
+    unsigned requests_ = 0;
     Time woken_{};
     Time next_poll_{};
     Time checked_{}; ///< against its seccomp filters

@@ -9,6 +9,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace halo {
 
@@ -23,7 +24,8 @@ using PolicyLookup = std::function<std::optional<Grant>(const KernelFacts&)>;
 
 struct EngineOptions {
     std::filesystem::path state_directory;
-    std::filesystem::path bus_socket; ///< where a woken process finds the bus
+    /// Where a woken process can attach. One that fails is sent to the next.
+    std::vector<std::filesystem::path> sockets;
     /// If set, the engine sees only the descendants of this process, also those that were orphaned.
     std::optional<pid_t> ancestor;
     BudgetSettings budget;

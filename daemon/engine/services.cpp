@@ -20,9 +20,9 @@ std::string describe_cpu() {
 
 } // namespace
 
-Services::Services(const std::filesystem::path& state_directory, std::filesystem::path bus_socket,
+Services::Services(const std::filesystem::path& state_directory, std::vector<std::filesystem::path> sockets,
                    bool is_private)
-    : store(state_directory), bus_socket(std::move(bus_socket)), is_private(is_private), cpu(describe_cpu()),
+    : store(state_directory), sockets(std::move(sockets)), is_private(is_private), cpu(describe_cpu()),
       harness("harness." + digest(read_file(installed_part("harness.bc")))), started_(Clock::now()),
       first_tick_(__builtin_ia32_rdtsc()) {}
 

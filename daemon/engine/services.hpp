@@ -13,7 +13,8 @@ namespace halo {
 /// What all parts of one engine share.
 class Services {
 public:
-    Services(const std::filesystem::path& state_directory, std::filesystem::path bus_socket, bool is_private);
+    Services(const std::filesystem::path& state_directory, std::vector<std::filesystem::path> sockets,
+             bool is_private);
 
     /// Of the time-stamp counter. The estimate sharpens as the daemon ages.
     [[nodiscard]] double ticks_per_second() const;
@@ -24,7 +25,7 @@ public:
     Store store;
     ElfCache files;
     SeccompInspector seccomp;
-    const std::filesystem::path bus_socket;
+    const std::vector<std::filesystem::path> sockets;
     const bool is_private;     ///< it serves `haloctl run`
     const std::string cpu;     ///< its model and features: code for one does not suit another
     const std::string harness; ///< the name under which this release's harness is stored

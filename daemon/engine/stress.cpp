@@ -43,7 +43,7 @@ class StressEngine final : public Engine {
 public:
     StressEngine(EngineOptions options, std::uint64_t seed)
         : options_(std::move(options)), seed_(seed),
-          services_(options_.state_directory, options_.bus_socket, true), tracer_(*options_.ancestor) {
+          services_(options_.state_directory, options_.sockets, true), tracer_(*options_.ancestor) {
         log::info("stress: seed={}", seed);
     }
 

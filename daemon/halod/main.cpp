@@ -140,8 +140,9 @@ int main(int argc, char** argv) try {
     make_state_directory(options->state_directory);
 
     const EngineOptions setup{.state_directory = options->state_directory,
-                              .bus_socket = options->attach_socket.empty() ? options->bus_socket
-                                                                           : options->attach_socket,
+                              .sockets = options->attach_socket.empty()
+                                             ? std::vector{options->bus_socket}
+                                             : std::vector{options->attach_socket, options->bus_socket},
                               .ancestor = options->ancestor,
                               .budget = configurator.config().budget,
                               .policy = configurator.lookup(),

@@ -26,7 +26,7 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         ->type_name("TABLE.KEY=VALUE")
         ->allow_extra_args(false);
     app.add_option("--bus-socket", socket, "Serve on this bus, not on the system's")->type_name("PATH");
-    app.add_option("--attach-socket", attach_socket, "Have processes attach here, not through the bus")
+    app.add_option("--attach-socket", attach_socket, "Have processes attach here before they try the bus")
         ->type_name("PATH");
     auto* is_private =
         app.add_option("--private", ancestor, "Read no files; tune all descendants of PID and nothing else");

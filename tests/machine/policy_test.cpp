@@ -108,6 +108,21 @@ TEST_F(Policies, AChildOfAnotherUserSeesNoLaterCode) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Policies, AProcessThatCannotReachOneSocketTriesTheOther) {
+    allow();
+    machine->start_daemon("--attach-socket attach");
+    sh("mv attach aside");
+    launch();
+    wait_for("new code, through the bus", [&] { return runs_new_code(); });
+    EXPECT_EQ(finish(), 0);
+
+    sh("mv aside attach");
+    machine->kill_bus();
+    launch();
+    wait_for("new code, without the bus", [&] { return runs_new_code(); });
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Policies, AProcessOfHaloctlRunIsLeftToThat) {
     sh("mkdir run; cp app run; ln board run");
     machine->configure("policy.d/all.toml", fmt::format("[match]\nexe = '{}/*'\n", directory.string()));
