@@ -78,7 +78,8 @@ const KnobDefinition general[] = {
     {{"fma", {0, 1}}, Contraction},
     {{"reassociate", {0, 1}}, Reassociation},
 
-    {{"attributor", {0, 1}}, Experimental, "-attributor-enable=all"},
+    // The Attributor (-attributor-enable=all) is not here: with it, zlib's inflate() never ends, and the
+    // benchmark's sphereflake draws another picture.
     {{"new_gvn", {0, 1}}, Experimental, "-enable-newgvn"},
     {{"gvn_hoist", {0, 1}}, Experimental, "-enable-gvn-hoist"},
     {{"gvn_sink", {0, 1}}, Experimental, "-enable-gvn-sink"},
