@@ -47,7 +47,8 @@ bool Custody::is_reverted(const Process& process) const {
 
 std::string Custody::why_untouched(const Process& process) const {
     if (!has_ir(process))
-        return "it was not built with -fhalo; rebuild it with halo-cc, and keep its .halo sections";
+        return "it was not built with -fhalo; rebuild it with halo-cc and no sanitizer, and keep its .halo "
+               "sections";
     if (!process.grant)
         return "no policy matches it; add one in /etc/halo/policy.d";
     if (process.grant->settings.mode == Mode::Off)
