@@ -55,7 +55,7 @@ TEST_F(Spending, ProcessesThatAreHotOnlyTogetherShareOneSearch) {
     wait_for("a winner", [&] { return count_in_log("swapped in new code") != 0; });
     EXPECT_LE(count_in_log("app: profiled"), 2); // `work`, and the loop in main
     control("pause");
-    for (unsigned site = 0; site < SITES; ++site)
+    for (unsigned site = 0; site < 8; ++site)
         wait_for("the winner in each group", [&] { return runs_new_code(site); });
     EXPECT_EQ(finish(), 0);
 }
