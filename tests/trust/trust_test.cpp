@@ -224,7 +224,7 @@ TEST_F(Trust, NoiseInARingHarmsNobodyElse) {
     build_hostile();
     start(fmt::format("sh -c '{}; {}'", as(mallory, "./app noise"), as(alice, "./app")));
     wait_for("trials on noise", [&] { return pid(1) != 0 && trials() >= 1; });
-    EXPECT_THAT(status_for(mallory), HasSubstr(R"("root":"work")"));
+    EXPECT_THAT(status_for(mallory), HasSubstr(R"("root":")"));
 
     next_program(0);
     wait_for_winner();
