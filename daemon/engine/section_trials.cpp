@@ -68,7 +68,7 @@ bool Section::start_trial(Time now) {
         begin(now, counter_name_, {.feared_slowdown = slowdown_of_counting * speedup()}, 1);
     } else if (versions_.has(race->challenger)) {
         purpose_ = Racing{*race, Bakeoff({.audit = race->audit, .min_seconds = least_race_seconds_})};
-        begin(now, race->challenger, {.feared_slowdown = race->audit ? speedup() - 1 : 1},
+        begin(now, race->challenger, {.feared_slowdown = race->audit ? speedup() - 1 : 1, .warms_up = true},
               most_racing_instances);
     } else {
         tuner_->unavailable(race->challenger);

@@ -13,7 +13,6 @@ constexpr double nested_call_seconds = 5e-9;
 constexpr Seconds horizon = 60ms;
 /// A block this long is not distorted by the page faults of new code.
 constexpr double warm_block_seconds = 0.03;
-constexpr double longest_block_seconds = 3600;
 /// A version may be many times slower than feared, so its first block is no longer than this.
 constexpr Seconds first_block = 4ms;
 
@@ -90,11 +89,13 @@ void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pa
     for (const abi::Pair& raw : instance.arena().drain()) {
         Pair pair{.first_arm = raw.first_arm & 1};
         for (const unsigned arm : {0, 1}) {
-            const double seconds = static_cast<double>(raw.ticks[arm]) / ticks_per_second;
+            // The process may lie, but no block is older than its trial.
+            const double seconds = std::min(static_cast<double>(raw.ticks[arm]) / ticks_per_second,
+                                            (now - started_ + 1s).count());
             pair.seconds[arm] = std::max(
                 seconds - static_cast<double>(raw.nested_calls[arm]) * nested_call_seconds, seconds / 4);
         }
-        if (raw.epoch != runner.epoch || std::ranges::max(pair.seconds) > longest_block_seconds)
+        if (raw.epoch != runner.epoch)
             continue;
 
         const double overhead = 2 * runner.block_calls * timed_call_seconds;
@@ -108,7 +109,7 @@ void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pa
         calls_ += runner.block_calls;
         runner.outstanding = std::max(runner.outstanding - 1, 0);
         runner.heard = progressed_ = now;
-        if (runner.pairs++ != 0 || plan_.burst || pair.seconds[1] > warm_block_seconds)
+        if (runner.pairs++ != 0 || !plan_.warms_up || pair.seconds[1] > warm_block_seconds)
             pairs.push_back(pair);
     }
     if (untimed > 0 && plan_.block > 0s)

@@ -22,8 +22,9 @@ public:
         unsigned block_calls = 1;
         Seconds block{}; ///< how long a block is expected to take
         double feared_slowdown =
-            1;              ///< extra time of the second arm, as a share of the first's, until measured
-        unsigned burst = 0; ///< if set, this many pairs are granted at once, so that they are consecutive
+            1;                 ///< extra time of the second arm, as a share of the first's, until measured
+        unsigned burst = 0;    ///< if set, this many pairs are granted at once, so that they are consecutive
+        bool warms_up = false; ///< a process's first pair, which meets cold code, is left out
     };
 
     /// The CPU seconds of one block under each arm.

@@ -50,6 +50,19 @@ public:
         return 100 * worst;
     }
 
+    /// Over the whole run, against the reference.
+    [[nodiscard]] double speed() const {
+        double own = 0;
+        double references = 0;
+        for (const auto& requests : slices_) {
+            for (const auto& [seconds, reference] : requests) {
+                own += seconds;
+                references += reference;
+            }
+        }
+        return references / own;
+    }
+
     [[nodiscard]] double p99() const {
         std::vector<double> sorted = latencies_;
         std::ranges::sort(sorted);
@@ -96,7 +109,7 @@ void measure(const Scenario& scenario, const std::string& name, const std::strin
     unsigned trials = 0;
     for (const SectionStatus& section : stage.machine.status().sections)
         trials += section.trials;
-    row(fmt::format("{}, in {} trials", name, trials),
+    row(fmt::format("{}, at {:.2f}x over {} trials", name, records[0].speed(), trials),
         fmt::format("worst 10 s {:+.1f}% (plain {:+.1f}%); p99 {:.2f} ms (plain {:.2f} ms)",
                     records[0].worst_excess(), records[1].worst_excess(), records[0].p99(),
                     records[1].p99()));
