@@ -142,9 +142,11 @@ private:
                          max_slowdown);
         const Seconds tick = std::exchange(just_attached_, false) ? after_attach
                              : busy                               ? governor_.shortest_tick()
-                             : working_                           ? working_tick
-                                                                  : idle_tick;
-        return std::min(roster_due, now + tick);
+                             : working_ ? std::max(working_tick, 2 * governor_.shortest_tick())
+                                        : idle_tick;
+        // A worker that runs must be stopped soon after the budget is spent.
+        const bool compiling = compilers_.has_jobs() && governor_.may_compile();
+        return std::min(roster_due, now + (compiling ? std::min(tick, working_tick) : tick));
     }
 
     Sampler sampler_;

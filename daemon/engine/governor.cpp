@@ -12,8 +12,8 @@ namespace halo {
 namespace {
 
 constexpr Seconds reading_interval = 1s;
-/// A step costs some 100 us, which is to stay a small part of the budget.
-constexpr Seconds tick_for_one_core = 3ms;
+/// A step costs some 300 us, which is to stay a small part of the budget.
+constexpr Seconds tick_for_one_core = 5ms;
 
 Seconds usage_of(int who) {
     rusage usage{};
@@ -57,7 +57,7 @@ void Governor::account(Time now, bool working) {
 }
 
 Seconds Governor::shortest_tick() const {
-    return std::clamp<Seconds>(tick_for_one_core / cores(), 10ms, 50ms);
+    return std::clamp<Seconds>(tick_for_one_core / cores(), 10ms, 200ms);
 }
 
 void Governor::sample(SamplingNeed need, double max_slowdown) {

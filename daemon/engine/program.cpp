@@ -11,6 +11,7 @@ namespace halo {
 namespace {
 
 constexpr Seconds review_interval = 500ms;
+constexpr Seconds cold_after = 5s;
 constexpr Seconds loop_chunk = 2ms;
 
 } // namespace
@@ -218,6 +219,9 @@ bool Program::run_trials(Time now) {
         return false;
     if (sections_[turn_]->in_trial())
         sections_[turn_]->step_trial(now);
+    // A race may wait for a short job's next run, but no trial waits for a program that has gone cold.
+    if (sections_[turn_]->in_trial() && now > last_hot_ + cold_after && has_instances())
+        sections_[turn_]->abandon_trial();
     if (sections_[turn_]->in_trial())
         return sections_[turn_]->is_measuring();
     if (!hot() || ready_instances(now, 1).empty())
@@ -260,10 +264,11 @@ bool Program::step(Time now) {
         cores_ += instance.lock()->process().cores;
         last_seen_ = now;
     }
+    last_hot_ = hot() ? now : last_hot_;
     if (now >= next_review_)
         review(now);
     at_work_ = cores_ > 0 && !services_.paused && std::ranges::any_of(sections_, [&](const auto& each) {
-                   return each->in_trial() || (!each->at_rest() && heat_.is_warm(each->root()));
+                   return each->in_trial() || (hot() && !each->at_rest() && heat_.is_warm(each->root()));
                });
     if (instances_.empty() && !discovery_.probing() && std::ranges::none_of(sections_, &Section::in_trial))
         return false;

@@ -95,6 +95,7 @@ private:
     std::size_t turn_ = 0; ///< the section that had the last trial
     Time born_;            ///< of the oldest process that it has had
     Time last_seen_;
+    Time last_hot_{};
     Time next_step_{};
     Time next_review_{};
     Time next_deploy_{};

@@ -22,6 +22,8 @@ constexpr double counted_seconds = 0.2;
 /// In a trial that drags, this much for each function has to do.
 constexpr double least_counted_seconds = 0.002;
 constexpr std::size_t most_counted_functions = 25;
+/// In a single call, all that changes between calls looks constant.
+constexpr double least_counted_calls = 2.5;
 constexpr unsigned counted_pairs = 3;
 constexpr double slowdown_of_counting = 3;
 
@@ -99,7 +101,9 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
         ++counting.pairs;
         counting.covered += pair.seconds[0] * speedup();
     }
-    const double least = least_counted_seconds * std::min(counter_members_.size(), most_counted_functions);
+    const double least =
+        std::max(least_counted_seconds * std::min(counter_members_.size(), most_counted_functions),
+                 least_counted_calls * facts_.call_seconds);
     const bool enough =
         (trial_->drags(now) && counting.covered >= least) ||
         (counting.covered >= counted_seconds &&

@@ -120,9 +120,7 @@ void ranking(const Scenario& scenario) {
     for (unsigned place = 0; place < program_count; ++place)
         row("Seconds saved in " + loads[place].program.name,
             both(outcomes[0].saved_by_program[place], outcomes[1].saved_by_program[place]));
-    row("Seconds saved in all ten",
-        fmt::format("{}: {:.2f} times as much", both(outcomes[0].saved, outcomes[1].saved),
-                    outcomes[0].saved / outcomes[1].saved));
+    row("Seconds saved in all ten", both(outcomes[0].saved, outcomes[1].saved));
     row("Seconds spent", both(outcomes[0].spent, outcomes[1].spent));
     row("Per cent of a core in the dearest 3 minutes",
         both(outcomes[0].worst_percent, outcomes[1].worst_percent));

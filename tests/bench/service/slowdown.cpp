@@ -27,10 +27,13 @@ public:
     }
 
     /// In the worst window, the CPU time beyond what the requests would have taken at the usual speed of
-    /// their slice. Most requests run on the code that is in, so the median ratio is that code's.
+    /// their slice. Most requests run on the code that is in, so the median ratio is that code's. While a
+    /// faster version takes over that does not hold, and a slice that is far faster than those before it has
+    /// no excess.
     [[nodiscard]] double worst_excess() const {
         std::vector<double> actual;
         std::vector<double> usual;
+        std::vector<double> medians;
         for (const auto& requests : slices_) {
             std::vector<double> ratios;
             double references = 0;
@@ -40,7 +43,11 @@ public:
                 actual.back() += seconds;
                 references += reference;
             }
-            usual.push_back(ratios.empty() ? 0 : median(ratios) * references);
+            medians.push_back(ratios.empty() ? 0 : median(ratios));
+            const double earlier = *std::max_element(
+                medians.end() - std::min<std::ptrdiff_t>(std::ssize(medians), 3), medians.end());
+            usual.push_back(actual.back() < 0.8 * earlier * references ? actual.back()
+                                                                       : medians.back() * references);
         }
         double worst = -1;
         for (std::size_t start = 0; start + slices_in_window <= actual.size(); ++start)
