@@ -165,7 +165,7 @@ void Program::review(Time now) {
         if (!section->refusal().empty())
             discovery_.reject(section->root().entry);
     }
-    if (heat_.has_settled() && cores_ > 0 && !discovery_.probing() && failure_.empty() &&
+    if (heat_.has_settled() && hot() && !discovery_.probing() && failure_.empty() &&
         sections_.size() < abi::max_sections)
         candidates_ = discovery_.candidates(now, roots());
 }

@@ -140,7 +140,7 @@ void crowd(const Scenario& scenario) {
                 processes.emplace_back(Command{copy, divisor, "100"}, stage.directory / "pulse.log");
             if (program != 10 && program != 100)
                 continue;
-            std::this_thread::sleep_for(10s);
+            std::this_thread::sleep_for(25s); // for the last searches to end
             const Cost cost = cost_during(
                 stage.machine, [&] { std::this_thread::sleep_for(Seconds(scenario.seconds_or(30))); });
             row(fmt::format("{} attached processes of {} programs", count_attached(), program),

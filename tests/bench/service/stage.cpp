@@ -58,7 +58,7 @@ fs::path Stage::build_pulse() const {
 void Stage::tune_pulse(const fs::path& executable) const {
     const Process busy({executable, "1000003", "0"}, directory / "pulse.log");
     const auto is_tuned = [&](const SectionStatus& section) {
-        return section.exe == executable && section.state == "tuned";
+        return section.exe == executable && section.speedup > 1;
     };
     const Time deadline = Clock::now() + 2min;
     while (std::ranges::none_of(machine.status().sections, is_tuned)) {
