@@ -102,7 +102,7 @@ void Roster::on(const Exit& exit, Time now) {
     const bool crashed = custody_.quarantines().judge(found->second, exit);
     const auto exposures = crashed ? found->second.exposures : decltype(Process::exposures)();
     if (crashed)
-        custody_.release(found->second, "it has crashed", now);
+        custody_.release(found->second, "its program is quarantined", now);
     remove(exit.pid, now);
     if (!crashed)
         return;
