@@ -11,7 +11,8 @@ namespace halo {
 namespace {
 
 constexpr Seconds review_interval = 500ms;
-constexpr Seconds cold_after = 5s;
+/// The heat of a bursty program wavers, so it must have stayed low for this long.
+constexpr Seconds cold_after = 20s;
 constexpr Seconds loop_chunk = 2ms;
 
 } // namespace
