@@ -22,9 +22,8 @@ constexpr double counted_seconds = 0.2;
 /// In a trial that drags, this much for each function has to do.
 constexpr double least_counted_seconds = 0.002;
 constexpr std::size_t most_counted_functions = 25;
-/// In a single call, all that changes between calls looks constant.
-constexpr double least_counted_calls = 2.5;
-constexpr unsigned counted_pairs = 3;
+/// In fewer blocks, a value that changes slowly looks constant.
+constexpr unsigned counted_pairs = 4;
 constexpr double slowdown_of_counting = 3;
 
 constexpr std::size_t most_racing_instances = 16;
@@ -101,13 +100,10 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
         ++counting.pairs;
         counting.covered += pair.seconds[0] * speedup();
     }
-    const double least =
-        std::max(least_counted_seconds * std::min(counter_members_.size(), most_counted_functions),
-                 least_counted_calls * facts_.call_seconds);
-    const bool enough =
-        (trial_->drags(now) && counting.covered >= least) ||
-        (counting.covered >= counted_seconds &&
-         (counting.pairs >= counted_pairs || counting.covered >= counted_pairs * counted_seconds));
+    const double least = least_counted_seconds * std::min(counter_members_.size(), most_counted_functions);
+    const bool enough = (counting.pairs >= counted_pairs &&
+                         counting.covered >= (trial_->drags(now) ? least : counted_seconds)) ||
+                        counting.covered >= counted_pairs * counted_seconds;
     // The counters end with their process, so a short-lived one is read as it goes.
     const auto instance = trial_->first_instance();
     if (instance && (enough || (!pairs.empty() && now >= counting.next_read))) {
