@@ -29,6 +29,7 @@ public:
           // Whoever starts a private daemon is waiting for its result.
           governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now()),
           last_step_(Clock::now()) {
+        services_.fleet = options.fleet;
         if (!services_.is_private)
             for (const pid_t pid : find_survivors())
                 roster_.adopt(pid, last_step_);
@@ -63,7 +64,8 @@ public:
                       .lost_seconds = services_.lost.count(),
                       .processes = roster_.status(),
                       .ended = roster_.ended(),
-                      .quarantined = roster_.quarantined()};
+                      .quarantined = roster_.quarantined(),
+                      .fleet = services_.fleet ? services_.fleet->status() : std::nullopt};
         governor_.report(status);
         for (const Program* program : roster_.programs())
             for (const auto& section : program->sections())

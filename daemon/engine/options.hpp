@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/kernel_facts.hpp"
+#include "model/fleet.hpp"
 #include "model/settings.hpp"
 
 #include <sys/types.h>
@@ -30,6 +31,7 @@ struct EngineOptions {
     std::optional<pid_t> ancestor;
     BudgetSettings budget;
     PolicyLookup policy;
+    Fleet* fleet = nullptr;   ///< if there is one, it outlives the engine
     bool round_robin = false; ///< sections take turns at the budget, whatever they stand to gain
 };
 

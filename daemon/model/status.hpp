@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/fleet.hpp"
+
 #include <sys/types.h>
 
 #include <cstdint>
@@ -76,6 +78,7 @@ struct Status {
     std::vector<SectionStatus> sections;
     std::vector<ProcessStatus> ended; ///< the latest that a policy matched and that were left alone
     std::vector<Quarantine> quarantined;
+    std::optional<FleetStatus> fleet;
     bool partial = false; ///< the bus has left out what is not the caller's
 };
 

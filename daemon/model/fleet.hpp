@@ -1,0 +1,52 @@
+#pragma once
+
+#include "model/knobs.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace halo {
+
+/// What one configuration did for one section.
+struct Finding {
+    Configuration configuration;
+    double speedup = 1; ///< over the original code
+
+    bool operator==(const Finding&) const = default;
+};
+
+/// What the other hosts know of a section. It is untrusted.
+struct Advice {
+    std::vector<Finding> findings; ///< one for each configuration, pooled over the hosts that measured it
+    unsigned hosts = 1;            ///< that are searching this section now, this one included
+    unsigned place = 0;            ///< of this host among them
+
+    bool operator==(const Advice&) const = default;
+};
+
+struct FleetStatus {
+    std::string server;                 ///< never with a password
+    std::optional<std::string> trouble; ///< why it cannot be used now
+    unsigned queued = 0;                ///< findings that are yet to be sent
+    unsigned dropped = 0;               ///< from a full queue
+};
+
+/// The hosts that share their results with this one. No call blocks or throws.
+///
+/// A subject is a digest that stands for a section of one build of a program, on one CPU model, under the
+/// settings that decide which configurations there are.
+class Fleet {
+public:
+    virtual ~Fleet() = default;
+
+    /// Says that this host is searching the subject; a host that has stopped asking soon counts no more.
+    /// Returns the latest answer, or nothing if there is none yet.
+    virtual std::optional<Advice> consult(const std::string& subject) = 0;
+    /// Replaces what this host said of the same configuration.
+    virtual void report(const std::string& subject, const Finding& finding) = 0;
+    /// Nothing if no fleet is configured.
+    [[nodiscard]] virtual std::optional<FleetStatus> status() const = 0;
+};
+
+} // namespace halo
