@@ -5,7 +5,10 @@
 namespace halo {
 
 std::string Versions::hash(const Image& image) {
-    return digest(encode(image));
+    Image code = image;
+    code.notes = {};
+    code.debug = {};
+    return digest(encode(code));
 }
 
 void Versions::add(const std::string& name, Image image, bool durable) {

@@ -11,7 +11,7 @@ class Versions {
 public:
     Versions(Store& store, SectionKey key) : store_(store), key_(std::move(key)) {}
 
-    /// The name of an image that is nothing but its content.
+    /// The name of an image that is nothing but its code, whatever its notes and debug information say.
     static std::string hash(const Image& image);
 
     void add(const std::string& name, Image image, bool durable);

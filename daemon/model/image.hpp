@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/note.hpp"
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -30,6 +32,33 @@ struct Fixup {
 /// The values of words in a module's GOT, by their address. A value is an address in the same module.
 using SlotValues = std::map<std::uint64_t, std::uint64_t>;
 
+/// What debuggers and profilers need to know of an image. Offsets count from its start.
+struct DebugInfo {
+    struct Symbol {
+        std::string name;
+        std::uint32_t start = 0;
+        std::uint32_t size = 0;
+    };
+
+    /// Code that stands for a function of the program, be it a copy or inlined.
+    struct Origin {
+        std::uint64_t function = 0; ///< its entry in the file
+        std::uint32_t start = 0;
+        std::uint32_t size = 0;
+    };
+
+    struct Dwarf {
+        std::string section;
+        std::string bytes;
+        std::vector<std::uint32_t> addresses; ///< the places in `bytes` that hold an offset, in 64 bits
+    };
+
+    std::vector<Symbol> symbols;
+    std::vector<Origin> origins; ///< each after those that it was inlined into
+    std::vector<Dwarf> dwarf;
+    std::uint32_t frames_size = 0;
+};
+
 /// Machine code, constants and unwind tables that fit any process of one program, once the fixups are
 /// applied.
 struct Image {
@@ -39,6 +68,10 @@ struct Image {
     std::uint32_t counters_size = 0; ///< bytes of zeroed memory that it counts in
     std::vector<Fixup> fixups;
     SlotValues assumed; ///< the code is right only in a process that agrees
+
+    // These describe the code, and have no bearing on what it does.
+    std::vector<Note> notes; ///< only of what is hot, hottest first; none unless the image is optimised
+    DebugInfo debug;
 };
 
 } // namespace halo

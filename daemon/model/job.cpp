@@ -15,7 +15,12 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace halo {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fixup, position, relative, base, addend, slot)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, fixups, assumed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, kind, function, file, line, subject, values, share)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo::Symbol, name, start, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo::Origin, function, start, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo::Dwarf, section, bytes, addresses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo, symbols, origins, dwarf, frames_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, fixups, assumed, notes, debug)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveProfile, members, bias, counters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionShape, functions, instructions, hot_loops, stable_values,
                                    loop_share, nest_share, float_math, float_reduction)
@@ -55,6 +60,21 @@ private:
     std::size_t values_ = 0;
 };
 
+void hold_to_limits(std::vector<Note>& notes) {
+    const auto cut = [](auto& sequence, std::size_t most) {
+        sequence.resize(std::min(sequence.size(), most));
+        sequence.shrink_to_fit();
+    };
+    std::erase_if(notes, [](const Note& note) { return note.kind > Note::Kind::Lockstep; });
+    cut(notes, Note::max_count);
+    for (Note& note : notes) {
+        for (std::string* text : {&note.function, &note.file, &note.subject})
+            cut(*text, Note::max_text_size);
+        cut(note.values, Note::max_values);
+        note.share = std::clamp(note.share, 0.0, 1.0);
+    }
+}
+
 } // namespace
 
 template <typename Message>
@@ -71,7 +91,13 @@ Message decode(std::string_view bytes) {
         LimitedParser parser(parsed);
         if (!nlohmann::json::sax_parse(bytes, &parser, nlohmann::json::input_format_t::msgpack))
             throw Error("malformed message: nested too deeply, or over the limit of a million values");
-        return parsed.get<Message>();
+        auto message = parsed.get<Message>();
+        if constexpr (std::is_same_v<Message, Image>)
+            hold_to_limits(message.notes);
+        else if constexpr (std::is_same_v<Message, JobResult>)
+            if (message.image)
+                hold_to_limits(message.image->notes);
+        return message;
     } catch (const nlohmann::json::exception& error) {
         throw Error("malformed message: {}", error.what());
     }
