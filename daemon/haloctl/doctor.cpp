@@ -14,17 +14,17 @@ constexpr std::string_view styles[] = {"", style::yellow, style::red};
 
 } // namespace
 
-Finding lack_from(std::string check, std::string_view message, std::string_view default_remedy) {
+Diagnosis lack_from(std::string check, std::string_view message, std::string_view default_remedy) {
     const std::size_t split = message.rfind("; ");
-    return {std::move(check), Finding::Level::Lacking, std::string(message.substr(0, split)),
+    return {std::move(check), Diagnosis::Level::Lacking, std::string(message.substr(0, split)),
             std::string(split == message.npos ? default_remedy : message.substr(split + 2))};
 }
 
-bool lacks_something(const Findings& findings) {
-    return std::ranges::count(findings, Finding::Level::Lacking, &Finding::level) != 0;
+bool lacks_something(const Diagnoses& findings) {
+    return std::ranges::count(findings, Diagnosis::Level::Lacking, &Diagnosis::level) != 0;
 }
 
-std::string findings_text(const Findings& findings, bool colour) {
+std::string findings_text(const Diagnoses& findings, bool colour) {
     std::vector<Row> rows;
     for (const auto& [check, level, detail, remedy] : findings) {
         rows.push_back({{names[static_cast<int>(level)], check, detail}, styles[static_cast<int>(level)]});
@@ -34,7 +34,7 @@ std::string findings_text(const Findings& findings, bool colour) {
     return table(rows, "<<", {colour});
 }
 
-std::string findings_json(const Findings& findings) {
+std::string findings_json(const Diagnoses& findings) {
     nlohmann::json list = nlohmann::json::array();
     for (const auto& [check, level, detail, remedy] : findings)
         list.push_back({{"check", check},

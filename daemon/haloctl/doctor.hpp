@@ -9,7 +9,7 @@
 
 namespace halo {
 
-struct Finding {
+struct Diagnosis {
     /// A warning does not stand in the way of tuning.
     enum class Level : std::uint8_t { Ok, Warning, Lacking };
 
@@ -19,7 +19,7 @@ struct Finding {
     std::string remedy;
 };
 
-using Findings = std::vector<Finding>;
+using Diagnoses = std::vector<Diagnosis>;
 
 /// All that the doctor looks at.
 struct Machine {
@@ -33,15 +33,15 @@ struct Machine {
     std::string daemon_error; ///< why there is no status, and the remedy
 };
 
-Findings examine_machine(const Machine& machine);
+Diagnoses examine_machine(const Machine& machine);
 /// `exe` has its links resolved.
-Findings examine_program(const std::filesystem::path& exe, const Machine& machine);
+Diagnoses examine_program(const std::filesystem::path& exe, const Machine& machine);
 
 /// A finding from the message of an Error, which reads "CAUSE; REMEDY".
-Finding lack_from(std::string check, std::string_view message, std::string_view default_remedy);
+Diagnosis lack_from(std::string check, std::string_view message, std::string_view default_remedy);
 
-bool lacks_something(const Findings& findings);
-std::string findings_text(const Findings& findings, bool colour);
-std::string findings_json(const Findings& findings);
+bool lacks_something(const Diagnoses& findings);
+std::string findings_text(const Diagnoses& findings, bool colour);
+std::string findings_json(const Diagnoses& findings);
 
 } // namespace halo

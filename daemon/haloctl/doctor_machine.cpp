@@ -10,7 +10,7 @@ namespace halo {
 namespace {
 
 namespace fs = std::filesystem;
-using enum Finding::Level;
+using enum Diagnosis::Level;
 
 /// Nothing if the file is missing or cannot be read.
 std::optional<std::string> first_line(const fs::path& file) try {
@@ -25,13 +25,13 @@ bool is_there(const fs::path& file) {
     return fs::exists(file, unreachable);
 }
 
-Finding architecture(const Machine& machine) {
+Diagnosis architecture(const Machine& machine) {
     if (machine.architecture == "x86_64")
         return {"architecture", Ok, machine.architecture};
     return {"architecture", Lacking, machine.architecture, "use an x86-64 machine"};
 }
 
-Finding kernel(const Machine& machine) {
+Diagnosis kernel(const Machine& machine) {
     std::pair<int, int> version;
     char dot = 0;
     std::istringstream(machine.release) >> version.first >> dot >> version.second;
@@ -40,14 +40,14 @@ Finding kernel(const Machine& machine) {
     return {"kernel", Lacking, "Linux " + machine.release, "boot Linux 6.1 or later"};
 }
 
-Finding btf(const fs::path& root) {
+Diagnosis btf(const fs::path& root) {
     if (is_there(root / "sys/kernel/btf/vmlinux"))
         return {"btf", Ok, "the kernel describes its types"};
     return {"btf", Lacking, "/sys/kernel/btf/vmlinux is missing",
             "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF"};
 }
 
-Finding perf_events(const fs::path& root) {
+Diagnosis perf_events(const fs::path& root) {
     const auto level = first_line(root / "proc/sys/kernel/perf_event_paranoid");
     if (!level)
         return {"perf-events", Lacking, "there is no kernel.perf_event_paranoid",
@@ -57,7 +57,7 @@ Finding perf_events(const fs::path& root) {
                         *level)};
 }
 
-Finding lockdown(const fs::path& root) {
+Diagnosis lockdown(const fs::path& root) {
     if (first_line(root / "sys/kernel/security/lockdown").value_or("").find("[confidentiality]") !=
         std::string::npos)
         return {"lockdown", Lacking, "the kernel is locked down for confidentiality, so eBPF cannot read it",
@@ -65,7 +65,7 @@ Finding lockdown(const fs::path& root) {
     return {"lockdown", Ok, "no lockdown is seen that keeps eBPF from reading the kernel"};
 }
 
-Finding ptrace(const fs::path& root) {
+Diagnosis ptrace(const fs::path& root) {
     if (first_line(root / "proc/sys/kernel/yama/ptrace_scope") == "3")
         return {"ptrace", Lacking,
                 "kernel.yama.ptrace_scope is 3, so not even root can reach a process's memory",
@@ -73,7 +73,7 @@ Finding ptrace(const fs::path& root) {
     return {"ptrace", Ok, "root can reach a process's memory"};
 }
 
-Finding pressure(const fs::path& root) {
+Diagnosis pressure(const fs::path& root) {
     if (first_line(root / "proc/pressure/cpu") && first_line(root / "proc/pressure/memory"))
         return {"pressure", Ok, "the kernel reports CPU and memory pressure"};
     return {"pressure", Warning,
@@ -81,14 +81,14 @@ Finding pressure(const fs::path& root) {
             "boot with psi=1, on a kernel built with CONFIG_PSI"};
 }
 
-Finding bus(const Machine& machine) {
+Diagnosis bus(const Machine& machine) {
     if (std::error_code unreachable; fs::is_socket(machine.bus_socket, unreachable))
         return {"bus", Ok, machine.bus_socket};
     return {"bus", Lacking, "there is no socket at " + machine.bus_socket.string(),
             "install dbus and start it; `haloctl run` needs only dbus-daemon"};
 }
 
-Finding bus_policy(const fs::path& root) {
+Diagnosis bus_policy(const fs::path& root) {
     for (const fs::path file :
          {"/etc/dbus-1/system.d/org.halo.Halo1.conf", "/usr/share/dbus-1/system.d/org.halo.Halo1.conf"})
         if (is_there(root / file.relative_path()))
@@ -98,7 +98,7 @@ Finding bus_policy(const fs::path& root) {
             "/etc/dbus-1/system.d"};
 }
 
-Finding daemon(const Machine& machine) {
+Diagnosis daemon(const Machine& machine) {
     if (!machine.daemon)
         return lack_from("daemon", machine.daemon_error, "see `journalctl -u halod`");
     if (machine.daemon->paused)
@@ -106,7 +106,7 @@ Finding daemon(const Machine& machine) {
     return {"daemon", Ok, fmt::format("halod runs as PID {}", machine.daemon->pid)};
 }
 
-void add_configuration(Findings& findings, const Machine& machine) try {
+void add_configuration(Diagnoses& findings, const Machine& machine) try {
     const Config config = load_config(machine.config_directories, {});
     for (const std::string& error : config.errors)
         findings.push_back({"configuration", Lacking, error, "mend the file, and run `haloctl reload`"});
@@ -132,10 +132,10 @@ void add_configuration(Findings& findings, const Machine& machine) try {
 
 } // namespace
 
-Findings examine_machine(const Machine& machine) {
+Diagnoses examine_machine(const Machine& machine) {
     const fs::path& root = machine.root;
-    Findings findings{architecture(machine), kernel(machine), btf(root),     perf_events(root),
-                      lockdown(root),        ptrace(root),    pressure(root)};
+    Diagnoses findings{architecture(machine), kernel(machine), btf(root),     perf_events(root),
+                       lockdown(root),        ptrace(root),    pressure(root)};
     if (!machine.is_private)
         findings.insert(findings.end(), {bus(machine), bus_policy(root)});
     findings.push_back(daemon(machine));

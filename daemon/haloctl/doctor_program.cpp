@@ -19,7 +19,7 @@ namespace halo {
 namespace {
 
 namespace fs = std::filesystem;
-using enum Finding::Level;
+using enum Diagnosis::Level;
 
 constexpr std::string_view rebuild = "rebuild it with halo-cc";
 
@@ -36,7 +36,7 @@ std::shared_ptr<ElfFile> open_program(const fs::path& exe) {
     return ElfFile::open(std::move(file));
 }
 
-void add_code(Findings& findings, const std::shared_ptr<ElfFile>& file) try {
+void add_code(Diagnoses& findings, const std::shared_ptr<ElfFile>& file) try {
     const auto parts = {abi::record_section, abi::container_section};
     if (std::ranges::none_of(parts, [&](const char* name) { return file->section(name).has_value(); }))
         throw Error("it has no IR: it was built without halo-cc or with -fno-halo, or its .halo sections "
@@ -68,7 +68,7 @@ void add_code(Findings& findings, const std::shared_ptr<ElfFile>& file) try {
     findings.push_back(lack_from("ir", error.what(), rebuild));
 }
 
-Finding privilege(const ElfFile& file) {
+Diagnosis privilege(const ElfFile& file) {
     struct stat status{};
     check(fstat(file.descriptor().get(), &status), "examine the program");
     if ((status.st_mode & (S_ISUID | S_ISGID)) == 0 &&
@@ -81,7 +81,7 @@ Finding privilege(const ElfFile& file) {
 }
 
 /// The unit and the user are not known before the program runs, so more than one policy may be in question.
-void add_policies(Findings& findings, const fs::path& exe, const Machine& machine) try {
+void add_policies(Diagnoses& findings, const fs::path& exe, const Machine& machine) try {
     bool found = false;
     for (const Policy& policy : load_config(machine.config_directories, {}).policies) {
         const std::vector<Policy> by_path{{.match = {.exe = policy.match.exe}}};
@@ -111,7 +111,7 @@ void add_policies(Findings& findings, const fs::path& exe, const Machine& machin
     findings.push_back({"policy", Warning, error.what(), "use sudo"});
 }
 
-void add_quarantines(Findings& findings, const fs::path& exe, const Status& status) {
+void add_quarantines(Diagnoses& findings, const fs::path& exe, const Status& status) {
     const std::size_t before = findings.size();
     for (const Quarantine& each : status.quarantined)
         if (each.exe == exe)
@@ -123,14 +123,14 @@ void add_quarantines(Findings& findings, const fs::path& exe, const Status& stat
 
 } // namespace
 
-Findings examine_program(const fs::path& exe, const Machine& machine) {
+Diagnoses examine_program(const fs::path& exe, const Machine& machine) {
     std::shared_ptr<ElfFile> file;
     try {
         file = open_program(exe);
     } catch (const Error& error) {
         return {lack_from("file", error.what(), "name an x86-64 program or library that halo-cc has linked")};
     }
-    Findings findings{{"file", Ok, exe.string() + " is an x86-64 program or library"}};
+    Diagnoses findings{{"file", Ok, exe.string() + " is an x86-64 program or library"}};
     add_code(findings, file);
     findings.push_back(privilege(*file));
     if (!machine.is_private)

@@ -113,9 +113,9 @@ int doctor(const Arguments& arguments) {
     } catch (const Error& error) {
         machine.daemon_error = error.what();
     }
-    const Findings findings = arguments.operands.empty()
-                                  ? examine_machine(machine)
-                                  : examine_program(exe_path(arguments.operands.front()), machine);
+    const Diagnoses findings = arguments.operands.empty()
+                                   ? examine_machine(machine)
+                                   : examine_program(exe_path(arguments.operands.front()), machine);
     print(arguments.json ? findings_json(findings) : findings_text(findings, wants_colour()));
     return lacks_something(findings) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -28,19 +28,19 @@ protected:
     }
 
     /// All that is not well. Each has a remedy.
-    static std::vector<std::string> complaints(const Findings& findings) {
+    static std::vector<std::string> complaints(const Diagnoses& findings) {
         std::vector<std::string> lines;
         for (const auto& [check, level, detail, remedy] : findings) {
-            EXPECT_EQ(level == Finding::Level::Ok, remedy.empty()) << check;
-            if (level != Finding::Level::Ok)
+            EXPECT_EQ(level == Diagnosis::Level::Ok, remedy.empty()) << check;
+            if (level != Diagnosis::Level::Ok)
                 lines.push_back(fmt::format("{}{}: {}; {}",
-                                            level == Finding::Level::Warning ? "warning " : "", check, detail,
-                                            remedy));
+                                            level == Diagnosis::Level::Warning ? "warning " : "", check,
+                                            detail, remedy));
         }
         return lines;
     }
 
-    Findings of(const std::string& file) { return examine_program(directory / file, machine); }
+    Diagnoses of(const std::string& file) { return examine_program(directory / file, machine); }
 
     void build() {
         sh("echo 'int main(int n, char** v) { int s = 0; while (n--) s += *v[n]; return s; }' > app.c;"
@@ -75,7 +75,7 @@ TEST_F(Doctor, NamesEachLackOfAMachine) {
     machine.release = "5.15.0";
     machine.daemon.reset();
     machine.daemon_error = "halod is not running; start it";
-    const Findings findings = examine_machine(machine);
+    const Diagnoses findings = examine_machine(machine);
     EXPECT_THAT(complaints(findings),
                 ElementsAre(HasSubstr("aarch64"), HasSubstr("6.1 or later"), HasSubstr("DEBUG_INFO_BTF"),
                             HasSubstr("PERF_EVENTS"), HasSubstr("lockdown=integrity"),
