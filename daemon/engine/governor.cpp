@@ -24,8 +24,8 @@ Seconds usage_of(int who) {
 } // namespace
 
 Governor::Governor(BudgetSettings settings, bool yields_cpu, Sampler& sampler, CompilerPool& compilers,
-                   Time now)
-    : settings_(settings), yields_cpu_(yields_cpu), sampler_(sampler), compilers_(compilers),
+                   Time now, const Fleet* fleet)
+    : settings_(settings), yields_cpu_(yields_cpu), sampler_(sampler), compilers_(compilers), fleet_(fleet),
       budget_(settings.cpu, now, 0s) {}
 
 void Governor::reconfigure(BudgetSettings settings) {
@@ -35,7 +35,7 @@ void Governor::reconfigure(BudgetSettings settings) {
 
 Seconds Governor::spent() const {
     return usage_of(RUSAGE_SELF) + usage_of(RUSAGE_CHILDREN) + compilers_.cpu_time() +
-           sample_cost * sampler_.samples();
+           (fleet_ ? fleet_->cpu_time() : 0s) + sample_cost * sampler_.samples();
 }
 
 void Governor::account(Time now, bool working) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/compiler_pool.hpp"
+#include "model/fleet.hpp"
 #include "profile/sampler.hpp"
 #include "schedule/budget.hpp"
 #include "schedule/pressure.hpp"
@@ -13,7 +14,8 @@ namespace halo {
 class Governor {
 public:
     /// Unless it `yields_cpu`, only a lack of memory makes it back off.
-    Governor(BudgetSettings settings, bool yields_cpu, Sampler& sampler, CompilerPool& compilers, Time now);
+    Governor(BudgetSettings settings, bool yields_cpu, Sampler& sampler, CompilerPool& compilers, Time now,
+             const Fleet* fleet = nullptr);
 
     void reconfigure(BudgetSettings settings);
     /// Takes stock of what has been spent. Pressure matters only while there is work.
@@ -36,6 +38,7 @@ private:
     bool yields_cpu_;
     Sampler& sampler_;
     CompilerPool& compilers_;
+    const Fleet* fleet_;
     Budget budget_;
     Pressure pressure_;
     Time next_reading_{};

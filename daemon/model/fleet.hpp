@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/clock.hpp"
 #include "model/knobs.hpp"
 
 #include <optional>
@@ -47,6 +48,8 @@ public:
     virtual void report(const std::string& subject, const Finding& finding) = 0;
     /// Nothing if no fleet is configured.
     [[nodiscard]] virtual std::optional<FleetStatus> status() const = 0;
+    /// What it has spent in other processes, except in children that have been waited for.
+    [[nodiscard]] virtual Seconds cpu_time() const { return {}; }
 };
 
 } // namespace halo
