@@ -66,26 +66,31 @@ Settings read_settings(const fs::path& file, Scope scope) {
 }
 
 Config load_config(const std::vector<fs::path>& directories, const std::vector<std::string>& overrides) {
-    Config config{.budget = with_overrides({}, overrides).budget};
+    Config config;
+    Settings daemon = with_overrides({}, overrides);
     for (const fs::path& file : config_files(directories)) {
         try {
             const Scope scope = scope_of(file);
             const Settings settings = with_overrides(read_settings(file, scope), overrides);
             if (scope == Scope::DaemonFile)
-                config.budget = settings.budget;
+                daemon = settings;
             else
                 config.policies.push_back({file, settings.match, settings.tune});
         } catch (const std::runtime_error& error) {
-            config.errors.emplace_back(error.what());
+            config.errors.push_back({file, error.what()});
         }
     }
+    config.budget = daemon.budget;
+    config.fleet = daemon.fleet;
     return config;
 }
 
 Config private_config(const std::vector<std::string>& overrides) {
     const Settings settings =
         with_overrides({.tune = {.max_slowdown = 0.25}, .budget = {.cpu = 1}}, overrides);
-    return {.budget = settings.budget, .policies = {{"haloctl run", settings.match, settings.tune}}};
+    return {.budget = settings.budget,
+            .fleet = settings.fleet,
+            .policies = {{"haloctl run", settings.match, settings.tune}}};
 }
 
 } // namespace halo

@@ -11,10 +11,19 @@ inline const std::vector<std::filesystem::path> system_config_directories{"/etc/
 
 inline constexpr std::size_t config_file_limit = std::size_t{64} << 10;
 
+/// A file that was refused and left out.
+struct ConfigError {
+    std::filesystem::path file;
+    std::string message; ///< names the file too
+
+    operator const std::string&() const { return message; }
+};
+
 struct Config {
     BudgetSettings budget;
-    std::vector<Policy> policies;    ///< by file name; the first that matches wins
-    std::vector<std::string> errors; ///< one for each file that was refused and left out
+    FleetSettings fleet;
+    std::vector<Policy> policies; ///< by file name; the first that matches wins
+    std::vector<ConfigError> errors;
 };
 
 /// The files in force: halod.toml if there is one, then the policies by name.

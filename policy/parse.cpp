@@ -5,6 +5,8 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <map>
 
 namespace halo {
@@ -74,6 +76,13 @@ std::string_view line_of(std::string_view text, unsigned number) {
     return trim(text.substr(0, std::min<std::size_t>(text.find('\n'), 60)), " \t\r");
 }
 
+/// In text that could not be read, there is no telling where a password starts or ends.
+bool may_hold_password(std::string_view text) {
+    return std::ranges::any_of(
+        std::array{"://", "password", "fleet"},
+        [whole = std::string(text)](auto sign) { return strcasestr(whole.c_str(), sign) != nullptr; });
+}
+
 } // namespace
 
 std::vector<Assignment> parse_document(std::string_view text, const std::string& name) {
@@ -83,7 +92,11 @@ std::vector<Assignment> parse_document(std::string_view text, const std::string&
     try {
         document = parse_toml(text, name);
     } catch (const toml::parse_error& error) {
-        const unsigned line = error.source().begin.line;
+        const auto [line, column] = error.source().begin;
+        if (may_hold_password(text))
+            throw Error("{}:{}: not valid TOML at column {}, which is not shown as it may be a password; "
+                        "check the quotes, and that no key repeats",
+                        name, line, column);
         throw Error("{}:{}: not valid TOML at '{}': {}", name, line, line_of(text, line),
                     error.description());
     }
@@ -115,8 +128,9 @@ std::vector<Assignment> parse_document(std::string_view text, const std::string&
 Assignment parse_override(std::string_view text) {
     const std::size_t equals = text.find('=');
     const std::string_view name = trim(text.substr(0, equals));
-    if (equals == text.npos || name.empty() || name.ends_with('.'))
-        throw Error("--set {}: expected TABLE.KEY=VALUE, such as tune.max_slowdown=5%", text);
+    if (equals == text.npos || name.empty() || name.ends_with('.') || name.find(':') != name.npos)
+        throw Error("--set {}: expected TABLE.KEY=VALUE, such as tune.max_slowdown=5%",
+                    may_hold_password(text) ? "..." : text);
     const std::size_t dot = name.find('.');
     Assignment assignment{.origin = "--set",
                           .table = std::string(dot == name.npos ? "" : name.substr(0, dot)),
@@ -128,6 +142,7 @@ Assignment parse_override(std::string_view text) {
     } catch (const toml::parse_error&) {
         const bool bracketed = value.starts_with('[') && value.ends_with(']');
         assignment.values = split_list(bracketed ? value.substr(1, value.size() - 2) : value);
+        assignment.unquoted = value;
         assignment.is_list = bracketed || assignment.values.size() != 1;
         return assignment;
     }

@@ -14,6 +14,7 @@ struct Assignment {
     /// Numbers and booleans are kept as text too, which is what makes quotes optional.
     std::vector<std::string> values;
     bool is_list = false;
+    std::string unquoted; ///< a value of --set that is not TOML, before it was split into a list
 };
 
 /// The assignments of a TOML document, in the order of its lines. `name` is its file, for messages.

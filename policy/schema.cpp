@@ -1,6 +1,7 @@
 #include "policy/schema.hpp"
 
 #include "base/error.hpp"
+#include "policy/fleet_url.hpp"
 
 #include <fmt/format.h>
 
@@ -179,8 +180,9 @@ const Key keys[] = {
      [](auto& s) { return fmt::format("{:g}%", s.budget.cpu * 100); }},
     {"budget", "memory", [](auto& s, auto& a) { s.budget.memory = size(a); },
      [](auto& s) { return fmt::format("{:g}M", s.budget.memory / mebibyte); }},
-    {"fleet", "url", [](auto&, auto&) { throw Error("not supported by this version; remove the key"); },
-     [](auto&) { return std::string(); }},
+    {"fleet", "url",
+     [](auto& s, auto& a) { s.fleet = fleet_at(a.unquoted.empty() ? single(a) : a.unquoted); },
+     [](auto& s) { return s.fleet.server; }},
 };
 
 void assign(Settings& settings, const Assignment& assignment, Scope scope) {
@@ -208,7 +210,7 @@ Settings validate(const std::vector<Assignment>& assignments, Scope scope, Setti
         try {
             assign(settings, assignment, scope);
         } catch (const Error& error) {
-            const auto& [origin, table, key, values, is_list] = assignment;
+            const auto& [origin, table, key, values, is_list, unquoted] = assignment;
             throw Error("{}: {}{}{}: {}", origin, table, table.empty() || key.empty() ? "" : ".", key,
                         error.what());
         }

@@ -10,6 +10,7 @@ struct Settings {
     Match match;
     TuneSettings tune;
     BudgetSettings budget;
+    FleetSettings fleet;
 };
 
 /// Where an assignment stands, which decides the tables that it may name.

@@ -2,11 +2,11 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/socket_address.hpp"
 #include "shim/abi/runtime.hpp"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,11 +18,7 @@ namespace {
 constexpr Seconds rest_in_a_flood = 10ms;
 
 Descriptor listen_at(const std::filesystem::path& path) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    if (path.native().size() >= sizeof address.sun_path)
-        throw Error("cannot listen at {}: the path is over {} bytes", path.string(),
-                    sizeof address.sun_path - 1);
-    path.native().copy(address.sun_path, path.native().size());
+    const sockaddr_un address = socket_address(path);
     const std::string action = "listen at " + path.string();
     Descriptor listener(check(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), action));
     if (std::error_code missing; std::filesystem::is_socket(path, missing))

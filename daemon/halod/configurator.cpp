@@ -16,15 +16,18 @@ namespace {
 // Unlike inotify, looking also works for directories that do not exist yet, and through symbolic links.
 constexpr Seconds look_interval = 1s;
 
-/// An error starts with its file's name and a colon.
-std::string_view file_of(std::string_view error) {
-    return error.substr(0, error.find(".toml:"));
+std::vector<std::string> errors_of(const Config& config) {
+    std::vector<std::string> messages(config.errors.size());
+    std::ranges::transform(config.errors, messages.begin(), &ConfigError::message);
+    return messages;
 }
 
 } // namespace
 
-Configurator::Configurator(const DaemonOptions& options)
-    : options_(options), read_(fingerprint()), seen_(read_), config_(read()), errors_(config_.errors) {
+Configurator::Configurator(const DaemonOptions& options, fleet::Client& fleet)
+    : options_(options), fleet_(fleet), read_(fingerprint()), seen_(read_), config_(read()),
+      errors_(errors_of(config_)) {
+    fleet_.configure(config_.fleet);
     for (const std::string& error : errors_)
         log::error("ignoring {}", error);
 }
@@ -69,17 +72,18 @@ void Configurator::reload(Engine& engine) {
     std::optional<Config> config;
     try {
         config = read();
-        errors_ = config->errors;
+        errors_ = errors_of(*config);
     } catch (const std::runtime_error& error) {
         errors_ = {error.what()};
     }
     const bool applies =
-        config && std::ranges::all_of(errors_, [&](const std::string& error) {
-            return std::ranges::find(config_.errors, file_of(error), file_of) != config_.errors.end();
+        config && std::ranges::all_of(config->errors, [&](const ConfigError& error) {
+            return std::ranges::find(config_.errors, error.file, &ConfigError::file) != config_.errors.end();
         });
     if (applies) {
         config_ = std::move(*config);
         engine.reconfigure(config_.budget, lookup());
+        fleet_.configure(config_.fleet);
         log::info("reloaded; policies in force: {}", config_.policies.size());
     }
     engine.describe(files());

@@ -1,16 +1,17 @@
 #pragma once
 
 #include "engine/engine.hpp"
+#include "fleet/client.hpp"
 #include "halod/options.hpp"
 #include "policy/config.hpp"
 
 namespace halo {
 
-/// Reads the configuration, and keeps the engine in step with its files.
+/// Reads the configuration, and keeps the engine and the fleet in step with its files.
 class Configurator {
 public:
     /// Files that are wrong are logged and left out.
-    explicit Configurator(const DaemonOptions& options);
+    Configurator(const DaemonOptions& options, fleet::Client& fleet);
 
     [[nodiscard]] const Config& config() const { return config_; }
     [[nodiscard]] PolicyLookup lookup() const;
@@ -27,6 +28,7 @@ private:
     [[nodiscard]] std::string fingerprint() const;
 
     const DaemonOptions& options_;
+    fleet::Client& fleet_;
     std::string read_; ///< the fingerprint at the last attempt to read
     std::string seen_;
     Config config_;

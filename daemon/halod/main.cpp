@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/paths.hpp"
 #include "bus/service.hpp"
 #include "engine/engine.hpp"
 #include "engine/stress.hpp"
@@ -87,8 +88,8 @@ bool wait_until(Time due, std::vector<pollfd> wanted, const std::vector<int>& re
                        [](pollfd each) { return each.revents; });
 }
 
-void serve(Engine& engine, bus::Service& service, AttachSocket& attachments, const Descriptor& signals,
-           Configurator& configurator) {
+void serve(Engine& engine, bus::Service& service, AttachSocket& attachments, fleet::Client& fleet,
+           const Descriptor& signals, Configurator& configurator) {
     Watchdog watchdog;
     Time engine_due;
     while (true) {
@@ -96,11 +97,12 @@ void serve(Engine& engine, bus::Service& service, AttachSocket& attachments, con
         if (const Time now = Clock::now(); now >= engine_due)
             engine_due = engine.step(now);
         // The bus goes second, to announce at once what the engine has changed.
-        const Time due =
-            std::min({attachments.step(Clock::now()), service.step(Clock::now()),
-                      configurator.watch(engine, Clock::now()), watchdog.step(Clock::now()), engine_due});
+        const Time due = std::min({attachments.step(Clock::now()), service.step(Clock::now()),
+                                   configurator.watch(engine, Clock::now()), fleet.step(Clock::now()),
+                                   watchdog.step(Clock::now()), engine_due});
         std::vector<pollfd> wanted = attachments.wanted();
-        wanted.insert(wanted.end(), {service.wanted(), {.fd = signals.get(), .events = POLLIN}});
+        wanted.insert(wanted.end(),
+                      {service.wanted(), fleet.wanted(), {.fd = signals.get(), .events = POLLIN}});
         if (service.has_acted() || attachments.has_acted() ||
             wait_until(due, std::move(wanted), engine.descriptors()))
             engine_due = {};
@@ -118,6 +120,14 @@ void serve(Engine& engine, bus::Service& service, AttachSocket& attachments, con
     }
 }
 
+/// The last findings of a short run are often its best.
+void take_leave(fleet::Client& fleet) {
+    const Time deadline = Clock::now() + 500ms;
+    fleet.withdraw();
+    while (fleet.step(Clock::now()), fleet.is_busy() && Clock::now() < deadline)
+        wait_until(deadline, {fleet.wanted()}, {});
+}
+
 } // namespace
 } // namespace halo
 
@@ -130,7 +140,8 @@ int main(int argc, char** argv) try {
     log::set_level(options->verbose ? log::Level::Debug : log::Level::Info);
 
     prefer_journal();
-    Configurator configurator(*options);
+    fleet::Client fleet({installed_part("halo-fleet"), options->fleet_socket}, options->state_directory);
+    Configurator configurator(*options, fleet);
 
     if (geteuid() != 0)
         throw Error("needs root to sample and reach other processes; start it with systemctl or sudo");
@@ -146,6 +157,7 @@ int main(int argc, char** argv) try {
                               .ancestor = options->ancestor,
                               .budget = configurator.config().budget,
                               .policy = configurator.lookup(),
+                              .fleet = &fleet,
                               .round_robin = options->round_robin};
     const auto engine = options->stress ? start_stress(setup, *options->stress) : Engine::start(setup);
     engine->describe(configurator.files());
@@ -159,10 +171,11 @@ int main(int argc, char** argv) try {
     if (!options->ancestor)
         log::info("ready; policies in force: {}", configurator.config().policies.size());
 
-    serve(*engine, service, attachments, signals, configurator);
+    serve(*engine, service, attachments, fleet, signals, configurator);
 
     sd_notify(0, "STOPPING=1");
     engine->shut_down();
+    take_leave(fleet);
     return EXIT_SUCCESS;
 } catch (const std::exception& error) {
     halo::log::error("{}", error.what());

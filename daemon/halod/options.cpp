@@ -6,6 +6,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include <cstring>
+#include <span>
+
 namespace halo {
 
 std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
@@ -13,6 +16,7 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
     std::vector<std::string> directories;
     std::string socket;
     std::string attach_socket;
+    std::string fleet_socket;
     pid_t ancestor = 0;
     DaemonOptions options;
 
@@ -27,6 +31,8 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         ->allow_extra_args(false);
     app.add_option("--bus-socket", socket, "Serve on this bus, not on the system's")->type_name("PATH");
     app.add_option("--attach-socket", attach_socket, "Have processes attach here before they try the bus")
+        ->type_name("PATH");
+    app.add_option("--fleet-socket", fleet_socket, "Reach halo-fleet here, and do not start it")
         ->type_name("PATH");
     auto* is_private =
         app.add_option("--private", ancestor, "Read no files; tune all descendants of PID and nothing else");
@@ -51,6 +57,11 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         throw Error("{}; see halod --help", error.what());
     }
 
+    // Any user can read a process's arguments.
+    for (char* word : std::span(argv, argc))
+        if (char* const url = std::strstr(word, "://"))
+            std::memset(url, '*', std::strlen(url));
+
     if (*is_private && ancestor <= 0)
         throw Error("--private: {} is not a process ID", ancestor);
     if (*is_private)
@@ -61,6 +72,7 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
     options.bus_socket = socket.empty() ? bus::system_socket() : std::filesystem::absolute(socket);
     if (!attach_socket.empty())
         options.attach_socket = std::filesystem::absolute(attach_socket);
+    options.fleet_socket = fleet_socket;
     options.config_directories = system_config_directories;
     if (*config)
         options.config_directories.assign(directories.begin(), directories.end());

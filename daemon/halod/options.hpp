@@ -14,6 +14,7 @@ struct DaemonOptions {
     std::vector<std::filesystem::path> config_directories;
     std::filesystem::path bus_socket;
     std::filesystem::path attach_socket; ///< if empty, processes attach through the bus
+    std::filesystem::path fleet_socket;  ///< if empty, halo-fleet is a child
     std::vector<std::string> overrides;
     std::optional<pid_t> ancestor; ///< makes the daemon private
     uid_t owner = 0;

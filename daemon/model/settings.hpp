@@ -33,4 +33,10 @@ struct BudgetSettings {
     std::uint64_t memory = std::uint64_t{1} << 30;
 };
 
+/// The [fleet] table of halod.toml.
+struct FleetSettings {
+    std::string url;    ///< empty if there is no fleet; it may hold a password, so it is never shown
+    std::string server; ///< the same without password and parameters
+};
+
 } // namespace halo

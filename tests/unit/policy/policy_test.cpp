@@ -14,6 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
@@ -128,17 +129,60 @@ TEST_F(Files, EtcHidesLibAndTheFirstNameWins) {
 }
 
 TEST_F(Files, BadFilesDoNotStopTheOthersOrUncoverWhatTheyHide) {
-    write("etc/halod.toml", "fleet.url = 'postgresql://db'");
+    write("etc/halod.toml", "fleet.url = 'db'");
     write("etc/policy.d/a.toml", "junk");
     write("lib/policy.d/a.toml", "match.exe = '/a'");
     write("etc/policy.d/b.toml", "match.exe = '/b'");
     ASSERT_EQ(mkfifo((root / "etc/policy.d/c.toml").c_str(), 0600), 0);
 
     const Config config = load({"tune.priority=3"});
-    EXPECT_THAT(config.errors, ElementsAre(HasSubstr("fleet.url: not supported by this version"),
-                                           HasSubstr("a.toml:1"), HasSubstr("not a regular file")));
+    EXPECT_THAT(config.errors,
+                ElementsAre(FieldsAre(root / "etc/halod.toml", HasSubstr("fleet.url: expected a URL")),
+                            FieldsAre(root / "etc/policy.d/a.toml", HasSubstr("a.toml:1")),
+                            FieldsAre(root / "etc/policy.d/c.toml", HasSubstr("not a regular file"))));
     ASSERT_EQ(config.policies.size(), 1);
     EXPECT_EQ(config.policies[0].tune.priority, 3);
+}
+
+TEST_F(Files, AFleetIsNamedWithoutItsPassword) {
+    const std::pair<std::string, std::string> cases[] = {
+        {"postgresql://db", "postgresql://db"},
+        {"postgres://halo:se,c%40r:et=@a:1,[::1]:2/halo", "postgres://halo@a:1,[::1]:2/halo"},
+        {"postgresql://:secret@db/halo", "postgresql://db/halo"},
+        {"postgresql://db/halo?sslmode=require&pass%77ord=secret", "postgresql://db/halo"},
+    };
+    for (const auto& [url, server] : cases) {
+        const fs::path file = write("etc/halod.toml", fmt::format("[fleet]\nurl = '{}'", url));
+        EXPECT_THAT(load().fleet, FieldsAre(url, server));
+        EXPECT_THAT(private_config({"fleet.url=" + url}).fleet, FieldsAre(url, server));
+        EXPECT_THAT(describe(read_settings(file, Scope::DaemonFile), Scope::DaemonFile).back(),
+                    FieldsAre("fleet.url", server));
+    }
+    EXPECT_THAT(load({"fleet.url=''"}).fleet, FieldsAre("", ""));
+}
+
+TEST_F(Files, NoRefusalQuotesAPassword) {
+    const auto is_discreet = AllOf(Not(HasSubstr("sec")), Not(HasSubstr("ret")));
+    for (const std::string url :
+         {"host=db password=secret", "postgresql://halo:sec@ret@db", "postgresql://halo:sec/ret@db",
+          "postgresql://halo:sec?ret@db", "postgresql://halo:secret/halo", "halo:secret@db",
+          "postgresql://db/halo&password=secret", "postgresql://db?password=sec@ret",
+          "postgresql://halo:sec ret@db"}) {
+        write("etc/halod.toml", fmt::format("fleet.url = '{}'", url));
+        EXPECT_THAT(load().errors,
+                    ElementsAre(FieldsAre(testing::_, AllOf(HasSubstr("expected a URL"), is_discreet))));
+        EXPECT_THAT([&] { private_config({"fleet.url=" + url}); }, ThrowsMessage<Error>(is_discreet));
+    }
+    for (const char* text : {"url = postgresql://halo:secret@db", "url = \"postgresql://halo:secret@db",
+                             "url = \"postgresql://halo:sec\\qret@db\"", "url = 'host=db\nPassword=secret'",
+                             "url = ['postgresql://halo:secret@db']", "ulr = 'postgresql://halo:secret@db'",
+                             "password = 'secret'", "postgresql://halo:secret@db"}) {
+        write("etc/halod.toml", std::string("[fleet]\n") + text);
+        EXPECT_THAT(load().errors,
+                    ElementsAre(FieldsAre(testing::_, AllOf(HasSubstr("halod.toml:2"), is_discreet))));
+    }
+    for (const char* text : {"postgresql://halo:secret@db", "fleet.url:postgresql://halo:secret@db?a=b"})
+        EXPECT_THAT([&] { private_config({text}); }, ThrowsMessage<Error>(is_discreet));
 }
 
 TuneSettings tune_with(const std::string& text) {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "fleet/connection.hpp"
+#include "fleet/messages.hpp"
+
+namespace halo::fleet {
+
+/// The tables that a fleet shares. Any host can write anything into them.
+class Database {
+public:
+    /// Creates them if they are missing. Throws if they are of another version.
+    explicit Database(const std::string& url);
+
+    /// The reply is within the limits of messages.hpp.
+    Reply serve(const Request& request);
+
+private:
+    void check_version();
+    void store(const Request& request);
+    Reply advise(const Request& request);
+
+    Connection connection_;
+};
+
+} // namespace halo::fleet
