@@ -71,6 +71,11 @@ Status visible_to(uid_t uid, Status status) {
     status.policies.clear();
     for (std::string& error : status.config_errors)
         error = "a configuration file; `sudo haloctl status` says which";
+    if (status.fleet) {
+        status.fleet->server.clear();
+        if (status.fleet->trouble)
+            status.fleet->trouble = "it cannot be used now, and `sudo haloctl status` says why";
+    }
     status.partial = true;
     return status;
 }

@@ -13,9 +13,20 @@ constexpr int version = 1;
 /// A program or a worker decides how long some strings are.
 constexpr std::size_t longest_string = 4096;
 
+template <typename Value, typename Type>
+concept Is = std::same_as<std::remove_const_t<Value>, Type>;
+
 // Each of these lists a type's fields once, for both directions.
 
-void daemon_fields(auto& status, auto field) {
+/// The fields of a Status that are the daemon's own.
+template <typename Whole>
+struct Daemon {
+    Whole& status;
+};
+
+template <typename Whole>
+void fields(Daemon<Whole> daemon, auto field) {
+    Whole& status = daemon.status;
     field("pid", status.pid);
     field("paused", status.paused);
     field("partial", status.partial);
@@ -30,9 +41,17 @@ void daemon_fields(auto& status, auto field) {
     field("cpu_seconds", status.cpu_seconds);
     field("saved_seconds", status.saved_seconds);
     field("lost_seconds", status.lost_seconds);
+    field("fleet", status.fleet);
 }
 
-void process_fields(auto& process, auto field) {
+void fields(Is<FleetStatus> auto& fleet, auto field) {
+    field("server", fleet.server);
+    field("trouble", fleet.trouble);
+    field("queued", fleet.queued);
+    field("dropped", fleet.dropped);
+}
+
+void fields(Is<ProcessStatus> auto& process, auto field) {
     field("pid", process.pid);
     field("uid", process.uid);
     field("exe", process.exe);
@@ -43,7 +62,14 @@ void process_fields(auto& process, auto field) {
     field("unit", process.unit);
 }
 
-void section_fields(auto& section, auto field) {
+void fields(Is<RaceStatus> auto& race, auto field) {
+    field("purpose", race.purpose);
+    field("challenger", race.challenger);
+    field("pairs", race.pairs);
+    field("ratio", race.ratio);
+}
+
+void fields(Is<SectionStatus> auto& section, auto field) {
     field("id", section.id);
     field("uid", section.uid);
     field("exe", section.exe);
@@ -55,9 +81,10 @@ void section_fields(auto& section, auto field) {
     field("cpu_percent", section.cpu_percent);
     field("functions", section.functions);
     field("configuration", section.configuration);
+    field("race", section.race);
 }
 
-void quarantine_fields(auto& quarantine, auto field) {
+void fields(Is<Quarantine> auto& quarantine, auto field) {
     field("uid", quarantine.uid);
     field("exe", quarantine.exe);
     field("section", quarantine.section);
@@ -67,71 +94,76 @@ void quarantine_fields(auto& quarantine, auto field) {
     field("time", quarantine.time);
 }
 
-struct Write {
-    Json& object;
+void fields(Is<Status> auto& status, auto field) {
+    Daemon<std::remove_reference_t<decltype(status)>> daemon{status};
+    field("daemon", daemon);
+    field("processes", status.processes);
+    field("sections", status.sections);
+    field("ended", status.ended);
+    field("quarantined", status.quarantined);
+}
 
-    void operator()(const char* name, const auto& value) const { object[name] = value; }
-    void operator()(const char* name, const std::string& value) const {
-        object[name] = value.substr(0, longest_string);
+template <typename Value>
+Json write(const Value& value) {
+    Json json;
+    if constexpr (std::is_arithmetic_v<Value>) {
+        json = value;
+    } else if constexpr (Is<Value, std::string>) {
+        json = value.substr(0, longest_string);
+    } else if constexpr (requires { value.has_value(); }) {
+        json = value ? write(*value) : Json();
+    } else if constexpr (std::ranges::range<Value>) {
+        json = Json::array();
+        for (const auto& each : value)
+            json.push_back(write(each));
+    } else {
+        fields(value, [&](const char* name, const auto& member) { json[name] = write(member); });
     }
-    void operator()(const char* name, const std::optional<std::string>& value) const {
-        object[name] = value ? Json(value->substr(0, longest_string)) : Json();
-    }
-};
+    return json;
+}
 
-struct Read {
-    const Json& object;
+template <typename Value>
+void read(const Json& json, Value& value) {
+    // Null is also how a number that is not finite was written; its field keeps the default.
+    if (json.is_null())
+        return;
+    if constexpr (std::is_arithmetic_v<Value> || Is<Value, std::string>)
+        json.get_to(value);
+    else if constexpr (requires { value.has_value(); })
+        read(json, value.emplace());
+    else if constexpr (std::ranges::range<Value>)
+        for (const Json& each : json)
+            read(each, value.emplace_back());
+    else
+        fields(value, [&](const char* name, auto& member) { read(json.at(name), member); });
+}
 
-    /// Null is also how a number that is not finite was written; its field keeps the default.
-    void operator()(const char* name, auto& value) const {
-        if (!object.at(name).is_null())
-            object.at(name).get_to(value);
-    }
-    void operator()(const char* name, std::optional<std::string>& value) const {
-        if (!object.at(name).is_null())
-            value = object.at(name).get<std::string>();
-    }
-};
+std::string dump(const auto& value) {
+    Json json = write(value);
+    json["version"] = version;
+    return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+template <typename Value>
+Value parse(std::string_view text) try {
+    const Json json = Json::parse(text);
+    if (json.at("version") != version)
+        throw Error("halod is of another version than haloctl; restart it");
+    Value value;
+    read(json, value);
+    return value;
+} catch (const Json::exception& error) {
+    throw Error("cannot read halod's answer ({}); restart it if Halo was upgraded", error.what());
+}
 
 } // namespace
 
 std::string status_to_json(const Status& status) {
-    Json json{{"version", version},
-              {"processes", Json::array()},
-              {"sections", Json::array()},
-              {"ended", Json::array()},
-              {"quarantined", Json::array()}};
-    daemon_fields(status, Write{json["daemon"]});
-    for (const ProcessStatus& process : status.processes)
-        process_fields(process, Write{json["processes"].emplace_back()});
-    for (const ProcessStatus& process : status.ended)
-        process_fields(process, Write{json["ended"].emplace_back()});
-    for (const SectionStatus& section : status.sections)
-        section_fields(section, Write{json["sections"].emplace_back()});
-    for (const Quarantine& quarantine : status.quarantined)
-        quarantine_fields(quarantine, Write{json["quarantined"].emplace_back()});
-    return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+    return dump(status);
 }
 
 Status status_from_json(std::string_view text) {
-    try {
-        const Json json = Json::parse(text);
-        if (json.at("version") != version)
-            throw Error("halod is of another version than haloctl; restart it");
-        Status status;
-        daemon_fields(status, Read{json.at("daemon")});
-        for (const Json& process : json.at("ended"))
-            process_fields(status.ended.emplace_back(), Read{process});
-        for (const Json& process : json.at("processes"))
-            process_fields(status.processes.emplace_back(), Read{process});
-        for (const Json& section : json.at("sections"))
-            section_fields(status.sections.emplace_back(), Read{section});
-        for (const Json& quarantine : json.at("quarantined"))
-            quarantine_fields(status.quarantined.emplace_back(), Read{quarantine});
-        return status;
-    } catch (const Json::exception& error) {
-        throw Error("cannot read halod's status ({}); restart it if Halo was upgraded", error.what());
-    }
+    return parse<Status>(text);
 }
 
 } // namespace halo::bus

@@ -74,12 +74,16 @@ private:
     struct Racing {
         Race race;
         Bakeoff bakeoff;
+        unsigned pairs = 0;
+        std::array<double, 2> seconds{}; ///< of each arm
     };
 
     [[nodiscard]] bool profiled() const { return facts_.shape.functions != 0; }
     [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
     [[nodiscard]] Job job(JobKind kind) const;
     [[nodiscard]] std::string title() const;
+    [[nodiscard]] std::string describe_version(const std::string& version) const;
+    [[nodiscard]] RaceStatus status_of(const Racing& racing) const;
     void expose(Instance& instance, const std::string& version, bool on_trial) const;
     void announce(pid_t pid);
     void enlist(Time now, std::size_t most_instances);

@@ -35,22 +35,35 @@ SectionStatus Section::status() const {
                         : at_rest() ? "no new version was faster"
                                     : "it is no longer hot";
     }
+    if (const auto* racing = trial_ ? std::get_if<Racing>(&purpose_) : nullptr)
+        status.race = status_of(*racing);
     return status;
 }
 
+RaceStatus Section::status_of(const Racing& racing) const {
+    return {.purpose = racing.race.audit ? "audit" : "challenge",
+            .challenger = racing.race.audit ? "the original" : describe_version(racing.race.challenger),
+            .pairs = racing.pairs,
+            .ratio = racing.seconds[1] > 0 ? racing.seconds[0] / racing.seconds[1] : 1};
+}
+
+std::string Section::describe_version(const std::string& version) const {
+    if (version.empty())
+        return "timing only";
+    if (version == champion())
+        return describe(tuner_->configuration());
+    if (version == counter_name_)
+        return "instrumented";
+    const std::vector<Attempt>& attempts = tuner_->history().generation.attempts;
+    const auto attempt = std::ranges::find(attempts, version, &Attempt::hash);
+    return attempt == attempts.end() ? "timing only" : describe(attempt->configuration);
+}
+
 void Section::expose(Instance& instance, const std::string& version, bool on_trial) const {
-    std::string configuration = "instrumented";
-    if (version == champion()) {
-        configuration = has_winner() ? describe(tuner_->configuration()) : "timing only";
-    } else if (version != counter_name_) {
-        const std::vector<Attempt>& attempts = tuner_->history().generation.attempts;
-        const auto attempt = std::ranges::find(attempts, version, &Attempt::hash);
-        configuration = attempt == attempts.end() ? "timing only" : describe(attempt->configuration);
-    }
     const Placement* placed = instance.placement(number_, version);
     instance.exposure().note({.section = id_,
                               .root = name_,
-                              .configuration = std::move(configuration),
+                              .configuration = describe_version(version),
                               .range = placed ? AddressRange{placed->start, placed->end} : AddressRange(),
                               .on_trial = on_trial});
 }

@@ -124,8 +124,11 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
 }
 
 bool Section::advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now) {
-    for (const Trial::Pair& pair : pairs)
+    for (const Trial::Pair& pair : pairs) {
         racing.bakeoff.add(pair.seconds[0], pair.seconds[1]);
+        racing.seconds = {racing.seconds[0] + pair.seconds[0], racing.seconds[1] + pair.seconds[1]};
+        ++racing.pairs;
+    }
     const std::optional<Verdict> verdict = racing.bakeoff.verdict(trial_->drags(now));
     if (!verdict)
         return false;

@@ -42,17 +42,43 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
         return add_no_password(verb(name, help));
     };
     const auto add_target = [&](const std::string& target) { arguments.operands = {target}; };
+    const auto launcher = [&](const char* name, const char* help) {
+        CLI::App* const command = verb(name, help)->prefix_command();
+        command->add_option("--set", arguments.overrides, "Override a key of halo-policy(5) or halod.toml(5)")
+            ->type_name("TABLE.KEY=VALUE")
+            ->allow_extra_args(false);
+        command->add_flag_callback("-v,--verbose", [&] { arguments.verbose = true; }, "Log every decision");
+        return command;
+    };
+    const auto add_output = [&](CLI::App* command) {
+        command->add_option("-o,--output", arguments.output, "Replace this file, instead of printing")
+            ->type_name("FILE");
+    };
+    // Unlike CLI::Range, this refuses "nan".
+    const auto add_number = [](CLI::App* command, const char* name, auto& number, double least,
+                               const char* help) {
+        constexpr double most = 1e6;
+        command->add_option(name, number, help)->capture_default_str()->check([=](const std::string& text) {
+            const double value = std::strtod(text.c_str(), nullptr);
+            return value >= least && value <= most
+                       ? std::string()
+                       : fmt::format("{} is not a number from {} to {}", text, least, most);
+        });
+    };
 
     add_no_password(add_json(add_state(&app)));
     add_json(verb("status", "Show the budget, hot processes and speed-ups (the default)"));
-    CLI::App* const run = verb("run", "Run `-- CMD...` under a private daemon, and tune all its processes");
-    run->prefix_command();
-    run->add_option("--set", arguments.overrides, "Override a key of halo-policy(5) or halod.toml(5)")
-        ->type_name("TABLE.KEY=VALUE")
-        ->allow_extra_args(false);
+    CLI::App* const top = add_json(verb("top", "Show the same live, with the running bakeoffs"));
+    add_number(top, "-d,--delay", arguments.delay, 0.2, "Seconds between updates");
+    add_number(top, "-n,--iterations", arguments.iterations, 0, "End after this many updates; 0 for never");
+    add_output(add_json(verb("metrics", "Print metrics for Prometheus")));
+    CLI::App* const run =
+        launcher("run", "Run `-- CMD...` under a private daemon, and tune all its processes");
     run->add_flag(fmt::format("--stress{{{}}}", std::random_device()()), arguments.stress,
                   "Test Halo with random configurations; --stress=SEED repeats a run");
-    run->add_flag("-v,--verbose", arguments.verbose, "Log every decision");
+    CLI::App* const tune = add_json(launcher("tune", "Rerun `-- CMD...` until its sections have converged"));
+    add_number(tune, "--max-runs", arguments.most_runs, 1, "Stop after this many runs");
+    add_number(tune, "--max-time", arguments.most_seconds, 1, "Stop after this many seconds");
     control("pause", "Stop experiments; the winners stay in");
     control("resume", "Start experiments again");
     control("revert", "Go back to the original code, until `resume`")
@@ -83,19 +109,19 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
         !app.get_subcommands().front()->get_option_no_throw("--json"))
         throw Error("`haloctl {}` reports nothing, so it takes no --json", arguments.verb);
 
-    if (!*run) {
+    if (!*run && !*tune) {
         if (dashes != words.end())
-            throw Error("only `haloctl run` takes a command after --; see haloctl --help");
+            throw Error("only `run` and `tune` take a command after --; see haloctl --help");
         return arguments;
     }
     std::vector<std::string>& command = arguments.operands;
-    command = run->remaining();
+    command = app.get_subcommands().front()->remaining();
     if (!command.empty() && command.front().starts_with('-'))
-        throw Error("unknown option {}; see haloctl run --help", command.front());
+        throw Error("unknown option {}; see haloctl {} --help", command.front(), arguments.verb);
     if (dashes != words.end())
         command.insert(command.end(), command.empty() ? dashes + 1 : dashes, words.end());
     if (command.empty())
-        throw Error("no command to run; use haloctl run -- CMD...");
+        throw Error("no command to run; use haloctl {} -- CMD...", arguments.verb);
     return arguments;
 }
 

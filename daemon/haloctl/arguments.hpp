@@ -13,6 +13,11 @@ struct Arguments {
     std::vector<std::string> operands;          ///< the verb's target, files or command
     std::vector<std::string> overrides;
     std::string stress; ///< the seed; empty without --stress
+    std::string output; ///< a file, in place of standard output
+    unsigned most_runs = 2000;
+    double most_seconds = 600;
+    double delay = 3;        ///< seconds between frames
+    unsigned iterations = 0; ///< frames; 0 for no end
     bool json = false;
     bool verbose = false;
     bool may_ask_password = true;

@@ -1,7 +1,6 @@
 #include "haloctl/helper.hpp"
 
 #include "base/error.hpp"
-#include "base/log.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -77,11 +76,11 @@ void Helper::wait_until_ready(const Descriptor& notices, const Signals& signals)
     }
 }
 
-void Helper::note_exit(pid_t pid, int wait_status) {
+std::optional<std::string> Helper::note_exit(pid_t pid, int wait_status) {
     if (pid != pid_)
-        return;
+        return std::nullopt;
     forget();
-    log::warning("{} {}; the command runs on", name_, how_it_ended(wait_status));
+    return fmt::format("{} {}", name_, how_it_ended(wait_status));
 }
 
 void Helper::forget() {

@@ -23,8 +23,8 @@ public:
     ~Helper() { stop(); }
 
     [[nodiscard]] bool is_running() const { return pid_ != 0; }
-    /// Takes note of a child that the caller reaped, and warns if it was this daemon.
-    void note_exit(pid_t pid, int wait_status);
+    /// Takes note of a child that the caller reaped. If it was this daemon, says how it ended.
+    std::optional<std::string> note_exit(pid_t pid, int wait_status);
 
 private:
     void wait_until_ready(const Descriptor& notices, const Signals& signals);

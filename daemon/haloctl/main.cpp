@@ -1,14 +1,17 @@
+#include "base/error.hpp"
 #include "base/log.hpp"
-#include "bus/client.hpp"
 #include "bus/names.hpp"
 #include "bus/status_json.hpp"
-#include "haloctl/arguments.hpp"
+#include "haloctl/ask.hpp"
 #include "haloctl/check.hpp"
 #include "haloctl/doctor.hpp"
+#include "haloctl/metrics.hpp"
+#include "haloctl/output.hpp"
 #include "haloctl/run.hpp"
 #include "haloctl/spawn.hpp"
+#include "haloctl/top.hpp"
+#include "haloctl/tune.hpp"
 #include "haloctl/view.hpp"
-#include "haloctl/workspace.hpp"
 #include "policy/config.hpp"
 
 #include <sys/utsname.h>
@@ -20,23 +23,6 @@ namespace halo {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string ask(const Arguments& arguments, const std::string& method,
-                const std::optional<std::string>& argument = {}, bool may_ask_password = false) {
-    try {
-        const auto socket = arguments.state ? Workspace::find_bus(*arguments.state) : bus::system_socket();
-        if (!socket)
-            throw bus::NoDaemon("halod is not running");
-        return bus::call(*socket, method, argument, 25s, may_ask_password);
-    } catch (const bus::NoDaemon& error) {
-        if (arguments.state)
-            throw Error("{0} in {1}; start it with `sudo haloctl run --state {1} -- CMD`", error.what(),
-                        arguments.state->string());
-        throw Error("{}; start it with `sudo systemctl start halod`, or tune one command with "
-                    "`sudo haloctl run -- CMD`",
-                    error.what());
-    }
-}
 
 void command(const Arguments& arguments, const std::string& method,
              const std::optional<std::string>& argument = {}) {
@@ -62,21 +48,22 @@ std::string revert_target(const std::vector<std::string>& operands) {
     return is_pid ? target : exe_path(target);
 }
 
-bool wants_colour() {
-    const char* const terminal = std::getenv("TERM");
-    return isatty(STDOUT_FILENO) && !std::getenv("NO_COLOR") && terminal &&
-           std::strcmp(terminal, "dumb") != 0;
-}
-
-void print(std::string_view text) {
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
-        throw Error("cannot write the output: {}", std::strerror(errno));
-}
-
 void show_status(const Arguments& arguments) {
     const std::string json = ask(arguments, "Status");
     print(arguments.json ? json + '\n'
                          : status_text(bus::status_from_json(json), std::time(nullptr), wants_colour()));
+}
+
+void deliver(const Arguments& arguments, std::string_view text) {
+    if (arguments.output.empty())
+        print(text);
+    else
+        replace_file(arguments.output, text);
+}
+
+void show_metrics(const Arguments& arguments) {
+    const Status status = ask_status(arguments);
+    deliver(arguments, arguments.json ? metrics_json(status) : metrics_text(status));
 }
 
 int check_files(const Arguments& arguments) {
@@ -109,7 +96,7 @@ int doctor(const Arguments& arguments) {
                     .bus_socket = bus::system_socket(),
                     .is_private = arguments.state.has_value()};
     try {
-        machine.daemon = bus::status_from_json(ask(arguments, "Status"));
+        machine.daemon = ask_status(arguments);
     } catch (const Error& error) {
         machine.daemon_error = error.what();
     }
@@ -124,6 +111,8 @@ int perform(const Arguments& arguments) {
     const std::string& verb = arguments.verb;
     if (verb == "run")
         return run(arguments);
+    if (verb == "tune")
+        return tune(arguments);
     if (verb == "check")
         return check_files(arguments);
     if (verb == "doctor")
@@ -131,6 +120,10 @@ int perform(const Arguments& arguments) {
 
     if (verb == "status")
         show_status(arguments);
+    else if (verb == "top")
+        top(arguments);
+    else if (verb == "metrics")
+        show_metrics(arguments);
     else if (verb == "pause")
         command(arguments, "Pause");
     else if (verb == "resume")

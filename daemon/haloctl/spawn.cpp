@@ -6,10 +6,9 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/prctl.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 #include <charconv>
-#include <functional>
 #include <sstream>
 
 namespace halo {
@@ -96,12 +95,17 @@ std::optional<Identity> sudo_caller() {
 }
 
 Child spawn_command(const std::vector<std::string>& command, const std::optional<Identity>& user,
-                    const Signals& signals) {
+                    const Signals& signals, const std::function<void()>& prepare) {
     return spawn(command, SIGKILL, [&] {
+        prepare();
         if (user)
             become(*user);
         signals.restore();
     });
+}
+
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 pid_t spawn_helper(const HelperCommand& command, const std::filesystem::path& notify_socket) {
@@ -110,8 +114,7 @@ pid_t spawn_helper(const HelperCommand& command, const std::filesystem::path& no
         const Descriptor null = Descriptor::open("/dev/null", O_RDWR);
         dup2(null.get(), STDIN_FILENO);
         dup2(null.get(), STDOUT_FILENO);
-        if (command.is_quiet)
-            dup2(null.get(), STDERR_FILENO);
+        dup2(command.is_quiet ? null.get() : command.log, STDERR_FILENO);
         fcntl(STDERR_FILENO, F_SETFD, 0);
         check(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close descriptors");
 

@@ -2,9 +2,10 @@
 
 #include "haloctl/signals.hpp"
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,14 +30,20 @@ struct Child {
     bool started; ///< if not, it has said why and exits with one of the statuses above
 };
 
-/// Starts the user's command with all that haloctl inherited. It is killed if haloctl is.
-Child spawn_command(const std::vector<std::string>& command, const std::optional<Identity>& user,
-                    const Signals& signals);
+/// Starts the user's command with all that haloctl inherited, but for what `prepare` changes in the child. It
+/// is killed if haloctl is.
+Child spawn_command(
+    const std::vector<std::string>& command, const std::optional<Identity>& user, const Signals& signals,
+    const std::function<void()>& prepare = [] {});
+
+/// What a shell makes of a status from wait().
+int shell_status(int wait_status);
 
 struct HelperCommand {
     std::vector<std::string> words;
     bool is_quiet = false;         ///< its standard error is dropped
     std::filesystem::path preload; ///< a library, if not empty
+    int log = STDERR_FILENO;       ///< becomes its standard error
 };
 
 /// Starts a daemon in a session of its own, beyond the terminal's signals, with no other descriptor.

@@ -10,10 +10,14 @@ namespace halo {
 namespace style {
 inline constexpr std::string_view bold = "1";
 inline constexpr std::string_view dim = "2";
+inline constexpr std::string_view reverse = "7";
 inline constexpr std::string_view red = "31";
 inline constexpr std::string_view green = "32";
 inline constexpr std::string_view yellow = "33";
 } // namespace style
+
+/// For the state of a process or a section.
+std::string_view style_of(const std::string& state);
 
 /// Makes text printable, and gives it a style if there is to be colour.
 struct Painter {
@@ -28,7 +32,13 @@ struct Row {
     std::vector<std::string> notes = {};
 };
 
+struct Line {
+    std::string text; ///< printable
+    std::string_view style;
+};
+
 /// `alignment` has '<' or '>' for each column but the last, which is free to be long.
+std::vector<Line> aligned(const std::vector<Row>& rows, std::string_view alignment);
 std::string table(const std::vector<Row>& rows, std::string_view alignment, Painter paint);
 
 } // namespace halo

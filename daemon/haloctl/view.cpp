@@ -1,14 +1,11 @@
 #include "haloctl/view.hpp"
 
 #include "haloctl/table.hpp"
+#include "haloctl/words.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include <pwd.h>
-
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
 
@@ -17,56 +14,10 @@ namespace {
 
 constexpr std::size_t most_listed = 3;
 
-/// A look-up may go over the network.
-const std::string& user_name(uid_t uid) {
-    static std::map<uid_t, std::string> names;
-    const auto [entry, is_new] = names.try_emplace(uid);
-    if (is_new) {
-        const passwd* const account = getpwuid(uid);
-        entry->second = account ? account->pw_name : std::to_string(uid);
-    }
-    return entry->second;
-}
-
-std::string_view style_of(const std::string& state) {
-    return state == "tuned" ? style::green : state == "quarantined" ? style::red : "";
-}
-
-std::string date(std::time_t time) {
-    return fmt::format("{:%a %Y-%m-%d %H:%M:%S %Z}", fmt::localtime(time));
-}
-
-std::string span(std::int64_t seconds) {
-    const std::int64_t minutes = seconds / 60;
-    const std::int64_t hours = minutes / 60;
-    return hours >= 24    ? fmt::format("{}d {}h", hours / 24, hours % 24)
-           : hours >= 1   ? fmt::format("{}h {}min", hours, minutes % 60)
-           : minutes >= 1 ? fmt::format("{}min {}s", minutes, seconds % 60)
-                          : fmt::format("{}s", std::max<std::int64_t>(seconds, 0));
-}
-
-std::string size(std::uint64_t bytes) {
-    const double mebibytes = static_cast<double>(bytes) / (1 << 20);
-    return mebibytes < 1024 ? fmt::format("{:.1f}M", mebibytes) : fmt::format("{:.1f}G", mebibytes / 1024);
-}
-
 std::string first_few(const auto& items) {
     const std::size_t count = std::min(items.size(), most_listed);
     return fmt::format("{}{}", fmt::join(items.begin(), std::next(items.begin(), count), ", "),
                        count < items.size() ? fmt::format(" and {} more", items.size() - count) : "");
-}
-
-/// For a command that the reader may paste into a shell.
-std::string shell_word(const std::string& text) {
-    const auto is_plain = [](unsigned char c) {
-        return std::isalnum(c) || std::string_view("/._+-").find(c) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(text, is_plain))
-        return text;
-    std::string word = "'";
-    for (const char c : text)
-        word += c == '\'' ? "'\\''" : std::string(1, c);
-    return word + "'";
 }
 
 template <typename Entry>
@@ -144,15 +95,11 @@ std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
     return rows;
 }
 
-std::string ledger(const Status& status) {
-    return fmt::format("{:+.1f} s net ({:.1f} s saved, {:.1f} s spent, {:.1f} s lost in trials)",
-                       status.saved_seconds - status.cpu_seconds - status.lost_seconds, status.saved_seconds,
-                       status.cpu_seconds, status.lost_seconds);
-}
-
 std::string daemon_text(const Status& status, std::time_t now, Painter paint) {
+    const bool fleet_trouble = status.fleet && status.fleet->trouble;
     const std::string_view light =
-        status.paused || status.backing_off || !status.config_errors.empty() ? style::yellow : style::green;
+        status.paused || status.backing_off || !status.config_errors.empty() || fleet_trouble ? style::yellow
+                                                                                              : style::green;
     std::string text = paint(light, "●") + " halod - run-time optimizer\n";
     const auto line = [&](std::string_view label, const std::string& value, std::string_view style = "") {
         text += fmt::format("{:>11}: {}\n", label, paint(style, value));
@@ -163,10 +110,12 @@ std::string daemon_text(const Status& status, std::time_t now, Painter paint) {
     if (status.backing_off)
         line("Backing off", *status.backing_off, style::yellow);
     line("Main PID", std::to_string(status.pid));
-    line("Memory", fmt::format("{} (budget: {})", size(status.memory), size(status.budget_memory)));
+    line("Memory", fmt::format("{} (budget: {})", byte_size(status.memory), byte_size(status.budget_memory)));
     line("CPU",
          fmt::format("{:.1f}% of one core (budget: {:g}%)", status.cpu_percent, status.budget_cpu * 100));
     line("Ledger", ledger(status));
+    if (status.fleet)
+        line("Fleet", fleet_text(*status.fleet), fleet_trouble ? style::yellow : "");
     if (!status.partial)
         line("Policies", status.policies.empty() ? "none, so nothing is tuned; see halo-policy(5)"
                                                  : first_few(status.policies));
@@ -222,18 +171,16 @@ std::string status_text(const Status& status, std::time_t now, bool colour) {
     return text;
 }
 
-std::vector<std::string> summary_lines(const Status& status) {
-    const auto name = [](const std::string& exe) { return std::filesystem::path(exe).filename().string(); };
+std::vector<std::string> outcome_lines(const Status& status) {
     std::vector<std::string> lines;
     for (const SectionStatus& section : hottest_first(status.sections))
-        lines.push_back(fmt::format("{}: {}: {:.2f}x, {} after {} trial{}{}", name(section.exe), section.root,
-                                    section.speedup, section.state, section.trials,
-                                    section.trials == 1 ? "" : "s",
+        lines.push_back(fmt::format("{}: {}: {:.2f}x, {} after {}{}", file_name(section.exe), section.root,
+                                    section.speedup, section.state, counted(section.trials, "trial"),
                                     section.reason ? ": " + *section.reason : ""));
     std::vector<ProcessStatus> processes = status.processes;
     processes.insert(processes.end(), status.ended.begin(), status.ended.end());
     for (const ProcessStatus& process : processes) {
-        const std::string line = name(process.exe) + ": " + process.reason.value_or("");
+        const std::string line = file_name(process.exe) + ": " + process.reason.value_or("");
         const bool told = std::ranges::any_of(status.sections, [&](const SectionStatus& section) {
             return section.exe == process.exe && section.reason == process.reason;
         });
@@ -242,7 +189,12 @@ std::vector<std::string> summary_lines(const Status& status) {
     }
     for (const Quarantine& each : status.quarantined)
         lines.push_back(
-            fmt::format("{}: {}; {}", name(each.exe), quarantine_cause(each), quarantine_remedy(each)));
+            fmt::format("{}: {}; {}", file_name(each.exe), quarantine_cause(each), quarantine_remedy(each)));
+    return lines;
+}
+
+std::vector<std::string> summary_lines(const Status& status) {
+    std::vector<std::string> lines = outcome_lines(status);
     if (!status.sections.empty())
         lines.push_back("CPU: " + ledger(status));
     else if (lines.empty())

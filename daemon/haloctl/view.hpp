@@ -15,7 +15,9 @@ std::string status_text(const Status& status, std::time_t now, bool colour);
 std::string quarantine_cause(const Quarantine& quarantine);
 std::string quarantine_remedy(const Quarantine& quarantine);
 
-/// The lines with which `haloctl run` ends.
+/// What became of each section, and why other programs were left alone.
+std::vector<std::string> outcome_lines(const Status& status);
+/// The same and the ledger, with which `haloctl run` ends.
 std::vector<std::string> summary_lines(const Status& status);
 
 } // namespace halo

@@ -23,6 +23,15 @@ struct ProcessStatus {
     std::optional<std::string> unit;   ///< systemd's
 };
 
+/// A bakeoff of some version against the code that is in.
+struct RaceStatus {
+    /// "challenge"; "audit", of the original code; or "ablation", of the winner less one of its knobs.
+    std::string purpose;
+    std::string challenger; ///< its configuration, for people
+    unsigned pairs = 0;
+    double ratio = 1; ///< the challenger's speed over that of the code that is in
+};
+
 struct SectionStatus {
     std::string id;
     uid_t uid = 0;
@@ -36,7 +45,8 @@ struct SectionStatus {
     unsigned trials = 0;
     double cpu_percent = 0;
     unsigned functions = 0;
-    std::string configuration; ///< of the winner; empty without one
+    std::string configuration;      ///< of the winner; empty without one
+    std::optional<RaceStatus> race; ///< the one that is running
 };
 
 /// A program that is kept on its original code, because a process of it died of a fault with new code in it.

@@ -8,7 +8,7 @@ _haloctl() {
             declare -F _command_offset >/dev/null && _command_offset $((i + 1))
             return
             ;;
-        --state | --set)
+        --state | --set | --output | -o | --delay | -d | --iterations | -n | --max-runs | --max-time)
             # Bash splits --state=DIR into three words.
             [[ ${COMP_WORDS[++i]} == = ]] && ((++i))
             ((i < COMP_CWORD)) || return
@@ -21,13 +21,16 @@ _haloctl() {
     case $verb in
     '') words='--json --no-ask-password --version' ;;
     status | check | doctor) words='--json' ;;
+    top) words='--json --delay --iterations' ;;
+    metrics) words='--json --output' ;;
     run) words='--set --stress --verbose --' ;;
+    tune) words='--json --set --max-runs --max-time --verbose --' ;;
     *) words='--no-ask-password' ;;
     esac
     if [[ $current == -* ]]; then
         words+=' --state --help'
     elif [[ -z $verb ]]; then
-        words='status run pause resume revert forget reload check doctor'
+        words='status top metrics run tune pause resume revert forget reload check doctor'
     else
         return # to the default, which is file names
     fi

@@ -3,9 +3,14 @@
 local curcontext=$curcontext state line
 local -a common=('--state=[the state directory of a private daemon]:directory:_directories' '--help[show help]')
 local json='--json[print JSON]' quiet='--no-ask-password[never let polkit ask for a password]'
+local -a launch=('*--set=[override a setting]:TABLE.KEY=VALUE: ' '(-v --verbose)'{-v,--verbose}'[log every decision]'
+  '*:::command:_normal')
 local -a verbs=(
   'status:show the budget, hot processes and speed-ups'
+  'top:show the same live'
+  'metrics:print metrics for Prometheus'
   'run:run a command under a private daemon'
+  'tune:rerun a command until its sections have converged'
   'pause:stop experiments'
   'resume:start experiments again'
   'revert:go back to the original code'
@@ -20,9 +25,12 @@ _arguments -C $common $json $quiet '--version[show the version]' '1:verb:->verb'
 case $state:$words[1] in
   verb:*) _describe verb verbs ;;
   *:status) _arguments $common $json ;;
-  *:run) _arguments -S $common '*--set=[override a setting]:TABLE.KEY=VALUE: ' \
-    '--stress=-[test Halo with random configurations]::seed: ' \
-    '(-v --verbose)'{-v,--verbose}'[log every decision]' '*:::command:_normal' ;;
+  *:top) _arguments $common $json {-d+,--delay=}'[seconds between updates]:seconds: ' \
+    {-n+,--iterations=}'[end after this many updates]:count: ' ;;
+  *:metrics) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' ;;
+  *:run) _arguments -S $common '--stress=-[test Halo with random configurations]::seed: ' $launch ;;
+  *:tune) _arguments -S $common $json '--max-runs=[stop after this many runs]:count: ' \
+    '--max-time=[stop after this many seconds]:seconds: ' $launch ;;
   *:revert) _arguments $common $quiet '1:process or program:{_alternative pids:process:_pids files:program:_files}' ;;
   *:forget) _arguments $common $quiet '1:program:_files' ;;
   *:check) _arguments $common $json '*:file:_files -g "*.toml"' ;;

@@ -39,7 +39,8 @@ struct Recorder : Control {
             .processes = {{.pid = 10, .uid = 0, .exe = "/bad\xff\xEF\xBF\xBE"}, {.pid = 11, .uid = stranger}},
             .sections = {{.id = "of root", .uid = 0}},
             .ended = {{.exe = "/secret"}},
-            .quarantined = {{.exe = "/secret"}, {.uid = stranger, .exe = "/own"}}};
+            .quarantined = {{.exe = "/secret"}, {.uid = stranger, .exe = "/own"}},
+            .fleet = FleetStatus{"secret host", "secret host is down"}};
         status.sections.insert(status.sections.end(), more_sections.begin(), more_sections.end());
         return status;
     }
@@ -202,6 +203,7 @@ TEST_F(Bus, UsersSeeOnlyTheirOwn) {
     EXPECT_THAT(own.sections, IsEmpty());
     EXPECT_THAT(own.quarantined, ElementsAre(testing::Field(&Quarantine::exe, "/own")));
     EXPECT_EQ(own.config_errors.size(), 1);
+    EXPECT_TRUE(own.fleet->trouble);
     EXPECT_TRUE(own.partial);
     EXPECT_THAT(status_to_json(own), testing::Not(HasSubstr("secret")));
 }
@@ -471,19 +473,23 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
                         .saved_seconds = 9,
                         .lost_seconds = 1,
                         .processes = {{977, 33, "/app", 98, "tuning", {}, "a.toml", "a.service"}},
-                        .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1"}},
+                        .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1",
+                                      RaceStatus{"audit", "the original", 6, 0.5}}},
                         .quarantined = {{33, "/app", "id", "handle", "polly=1", "SIGSEGV", 5}},
+                        .fleet = FleetStatus{"db", "down", 7, 8},
                         .partial = true};
     const std::string json = status_to_json(status);
     EXPECT_EQ(
         json,
         R"({"daemon":{"backing_off":"pressure","budget_cpu":0.5,"budget_memory":2,"config_errors":["b.toml"],)"
-        R"("cpu_percent":4.0,"cpu_seconds":3.25,"lost_seconds":1.0,"memory":3,"partial":true,"paused":true,)"
+        R"("cpu_percent":4.0,"cpu_seconds":3.25,"fleet":{"dropped":8,"queued":7,"server":"db",)"
+        R"("trouble":"down"},"lost_seconds":1.0,"memory":3,"partial":true,"paused":true,)"
         R"("pid":412,"policies":["a.toml"],"saved_seconds":9.0,"started":1},"ended":[],)"
         R"("processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,"policy":"a.toml","reason":null,)"
         R"("state":"tuning","uid":33,"unit":"a.service"}],"quarantined":[{"configuration":"polly=1",)"
         R"("exe":"/app","root":"handle","section":"id","signal":"SIGSEGV","time":5,"uid":33}],"sections":[{)"
         R"("configuration":"polly=1","cpu_percent":80.0,"exe":"/app","functions":4,"id":"id",)"
+        R"("race":{"challenger":"the original","pairs":6,"purpose":"audit","ratio":0.5},)"
         R"("reason":"why","root":"handle","speedup":1.5,"state":"tuned","trials":17,"uid":33}],)"
         R"("version":1})");
     EXPECT_THAT(all_of(manual(), R"(`(\w+)`)"), testing::IsSupersetOf(all_of(json, R"re("(\w+)":)re")));

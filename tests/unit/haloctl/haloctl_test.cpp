@@ -1,5 +1,8 @@
 #include "base/error.hpp"
 #include "haloctl/arguments.hpp"
+#include "haloctl/convergence.hpp"
+#include "haloctl/metrics.hpp"
+#include "haloctl/top_view.hpp"
 #include "haloctl/view.hpp"
 
 #include <gmock/gmock.h>
@@ -38,7 +41,8 @@ TEST(Arguments, WrongOnesAreRefused) {
     for (const Words& words :
          {Words{"run"}, Words{"run", "--"}, Words{"run", "--sett", "--", "true"}, Words{"stats"},
           Words{"forget"}, Words{"pause", "resume"}, Words{"revert", "1", "2"}, Words{"revert", "--", "1"},
-          Words{"--state", ""}, Words{"--json", "pause"}})
+          Words{"--state", ""}, Words{"--json", "pause"}, Words{"tune"},
+          Words{"tune", "--max-runs=0", "--", "true"}, Words{"top", "-d", "nan"}, Words{"top", "-n", "-1"}})
         EXPECT_THROW(parse_arguments(words), Error) << testing::PrintToString(words);
 }
 
@@ -98,6 +102,15 @@ Not tuned
     EXPECT_THAT(status_text(sample, 0, true), AllOf(HasSubstr("\x1b[32m"), Not(HasSubstr("\x1b[2J"))));
 }
 
+TEST(View, TheFleetIsYellowInTrouble) {
+    Status status{.fleet = FleetStatus{"db"}};
+    EXPECT_THAT(status_text(status, 0, true), HasSubstr("Fleet: db\n"));
+    status.fleet = {"db", "it is down\x1b[2J", 3, 1};
+    EXPECT_THAT(
+        status_text(status, 0, true),
+        HasSubstr("Fleet: \x1b[33mdb: it is down\\x1b[2J; 3 results queued; 1 dropped from the full queue"));
+}
+
 TEST(View, LikeProcessesShareARow) {
     Status status;
     for (pid_t pid = 1; pid <= 1000; ++pid)
@@ -122,6 +135,88 @@ TEST(View, SummaryGivesSpeedUpsAndReasons) {
                                                    HasSubstr("not built with halo-cc"),
                                                    HasSubstr("died of SIGSEGV"), HasSubstr("+6.5 s net")));
     EXPECT_THAT(summary_lines({}), ElementsAre(HasSubstr("nothing was tuned")));
+}
+
+TEST(Metrics, LabelsAreBoundedAndQuoted) {
+    Status status;
+    for (int number = 0; number < 1000; ++number)
+        status.sections.push_back(
+            {std::to_string(number), 0, "/é\"\\\n\xff", std::string(4000, 'x'), "tuned"});
+    const std::string text = metrics_text(status);
+    EXPECT_THAT(text, HasSubstr(R"(halo_section_speedup_ratio{exe="/é\"\\\\n\\xff",root=")" +
+                                std::string(200, 'x') + "...\",section=\"99\"} 1\n"));
+    EXPECT_THAT(text,
+                AllOf(Not(HasSubstr("section=\"100\"")), HasSubstr("halo_sections{state=\"tuned\"} 1000\n")));
+}
+
+std::string frame(TopView& view, const Status& status, std::size_t height) {
+    std::string text;
+    for (const Line& line : view.lines(status, 90'120, height))
+        text += line.text + '\n';
+    return text;
+}
+
+TEST(Top, ShowsTheBudgetTheBakeoffAndBothLists) {
+    Status status = sample;
+    status.sections.front().race = {"challenge", "hoist=1", 12, 1.04};
+    TopView view;
+    EXPECT_EQ(frame(view, status, 24), R"text(halod - up 1h 2min, 2 processes, 1 section
+ Budget: CPU 4.2% of 10%, memory 30.0M of 1.0G
+ Ledger: +6.5 s net (10.0 s saved, 3.0 s spent, 0.5 s lost in trials)
+Waiting: memory pressure is 20%
+Bakeoff: 01234567 challenge: 1.04x after 12 pairs for hoist=1
+By CPU. Sort: P CPU, N PID, S speed-up, T trials, A name, R reverse; q quits
+
+  ID        USER  %CPU  STATE  SPEED-UP  TRIALS  SECTION
+  01234567  root  80.0  tuned     1.42x      17  handle(int) in app
+
+  PID  USER  %CPU  STATE      PROGRAM
+  977  root  98.0  tuned      app
+    7  root   5.0  untouched  \x1b[2J\n: not built with halo-cc
+)text");
+}
+
+TEST(Top, SortsScrollsAndFitsAnyHeight) {
+    Status status;
+    for (unsigned number = 0; number < 50; ++number)
+        status.sections.push_back({.id = fmt::format("id{:02}", number),
+                                   .speedup = 1.0 + (number == 20),
+                                   .trials = number == 30,
+                                   .cpu_percent = 1.0 * number});
+    TopView view;
+    for (const auto& [key, first] :
+         {std::pair{'P', "id49"}, {'S', "id20"}, {'>', "id30"}, {'N', "id00"}, {'R', "id49"}}) {
+        view.press(key);
+        EXPECT_THAT(frame(view, status, 12), HasSubstr(fmt::format("SECTION\n  {}", first)));
+    }
+    view.scrolled = 1000;
+    EXPECT_THAT(frame(view, status, 12), HasSubstr("id00"));
+    for (std::size_t height = 0; height < 50; ++height)
+        EXPECT_EQ(view.lines(status, 0, height).size(), height);
+}
+
+TEST(Convergence, FollowsOnlyTheJobAndWaitsForFurtherSections) {
+    Status status = sample;
+    status.sections.push_back({.exe = "/bin/another", .state = "tuning"});
+    const auto is_own = [](pid_t pid) { return pid == 977; };
+    Convergence convergence{Time()};
+    convergence.see(status, is_own, Time(1s));
+    EXPECT_FALSE(convergence.is_over());
+    status.processes.clear();
+    convergence.see(status, is_own, Time(4s));
+    EXPECT_TRUE(convergence.is_over());
+    convergence.see(status, nullptr, Time(5s));
+    EXPECT_FALSE(convergence.is_over());
+}
+
+TEST(Convergence, SaysWhyThereIsNothingToTune) {
+    Convergence convergence{Time()};
+    convergence.see(sample, [](pid_t pid) { return pid == 7; }, Time(6s));
+    EXPECT_TRUE(convergence.is_over());
+    convergence.ran(20ms);
+    EXPECT_THAT(convergence.why_nothing(), HasSubstr("a run takes 20 ms, and one under about 100 ms"));
+    convergence.ran(1s);
+    EXPECT_THAT(convergence.why_nothing(), HasSubstr("not built with halo-cc"));
 }
 
 } // namespace

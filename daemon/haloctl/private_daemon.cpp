@@ -1,0 +1,71 @@
+#include "haloctl/private_daemon.hpp"
+
+#include "base/error.hpp"
+#include "base/paths.hpp"
+#include "bus/names.hpp"
+
+#include <sys/prctl.h>
+
+namespace halo {
+namespace {
+
+/// Anyone may connect and call halod, which decides what they may do. Only root may be halod.
+constexpr const char* bus_config = R"(<busconfig>
+  <listen>{0}</listen>
+  <auth>EXTERNAL</auth>
+  <policy context="default">
+    <allow user="*"/>
+    <allow receive_sender="*"/>
+    <allow send_destination="{1}" send_type="method_call"/>
+    <allow send_destination="org.freedesktop.DBus" send_interface="org.freedesktop.DBus"/>
+  </policy>
+  <policy user="0">
+    <allow own="{1}"/>
+    <allow send_destination="*"/>
+  </policy>
+</busconfig>
+)";
+
+HelperCommand bus_command(const Workspace& workspace, const Arguments& arguments) {
+    const std::filesystem::path config = workspace.runtime() / "bus.conf";
+    Descriptor::open(config, O_WRONLY | O_CREAT)
+        .write_all(fmt::format(bus_config, bus::address_of(workspace.bus_socket()), bus::service_name));
+    // LD_PRELOAD cannot quote a space or a colon in the prefix.
+    const std::filesystem::path preload = workspace.runtime() / "any-user.so";
+    std::filesystem::create_symlink(installed_part("halo-any-user.so"), preload);
+    // What it says of its clients matters only to someone who asks for it.
+    return {.words = {"/usr/bin/dbus-daemon", "--nofork", "--nosyslog", "--config-file=" + config.string()},
+            .is_quiet = !arguments.verbose,
+            .preload = preload};
+}
+
+HelperCommand halod_command(const Workspace& workspace, const Arguments& arguments, uid_t owner, int log) {
+    std::vector<std::string> command{
+        installed_part("halod"), fmt::format("--private={}", getpid()), fmt::format("--owner={}", owner),
+        "--state=" + workspace.state().string(), "--bus-socket=" + workspace.bus_socket().string()};
+    for (const std::string& text : arguments.overrides)
+        command.push_back("--set=" + text);
+    if (!arguments.stress.empty())
+        command.push_back("--stress=" + arguments.stress);
+    if (arguments.verbose)
+        command.emplace_back("--verbose");
+    return {.words = command, .log = log};
+}
+
+} // namespace
+
+PrivateDaemon::PrivateDaemon(const Arguments& arguments, uid_t owner, const Signals& signals, int log)
+    : workspace(arguments.state), dbus(bus_command(workspace, arguments), workspace.runtime(), signals),
+      halod(halod_command(workspace, arguments, owner, log), workspace.runtime(), signals) {}
+
+void become_ancestor() {
+    // haloctl's own files must keep off a standard descriptor that is closed. The command finds it closed
+    // again.
+    for (int fd = 0; fd <= STDERR_FILENO; ++fd)
+        if (fcntl(fd, F_GETFD) < 0)
+            check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null");
+    // Processes that lose their parent stay descendants of haloctl, which is how halod knows them.
+    check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+}
+
+} // namespace halo

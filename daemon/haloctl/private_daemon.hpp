@@ -1,0 +1,28 @@
+#pragma once
+
+#include "haloctl/arguments.hpp"
+#include "haloctl/helper.hpp"
+#include "haloctl/workspace.hpp"
+
+namespace halo {
+
+/// A bus and a halod of haloctl's own, which tunes all that descends from haloctl.
+struct PrivateDaemon {
+    /// Returns once both are ready. `owner` may control them, and halod logs to the descriptor `log`.
+    PrivateDaemon(const Arguments& arguments, uid_t owner, const Signals& signals, int log = STDERR_FILENO);
+
+    /// As Helper's, for both.
+    std::optional<std::string> note_exit(pid_t pid, int wait_status) {
+        const auto death = dbus.note_exit(pid, wait_status);
+        return death ? death : halod.note_exit(pid, wait_status);
+    }
+
+    Workspace workspace;
+    Helper dbus;
+    Helper halod;
+};
+
+/// Readies this process to be the parent of a command that is to be tuned.
+void become_ancestor();
+
+} // namespace halo
