@@ -70,9 +70,15 @@ toml::table parse_toml(std::string_view text, std::string_view name) {
     return toml::parse(text);
 }
 
+std::size_t start_of_line(std::string_view text, unsigned number) {
+    std::size_t start = 0;
+    for (std::size_t end = 0; number-- > 1 && (end = text.find('\n', start)) != text.npos;)
+        start = end + 1;
+    return start;
+}
+
 std::string_view line_of(std::string_view text, unsigned number) {
-    while (number-- > 1)
-        text.remove_prefix(text.find('\n') + 1);
+    text.remove_prefix(start_of_line(text, number));
     return trim(text.substr(0, std::min<std::size_t>(text.find('\n'), 60)), " \t\r");
 }
 
@@ -93,10 +99,12 @@ std::vector<Assignment> parse_document(std::string_view text, const std::string&
         document = parse_toml(text, name);
     } catch (const toml::parse_error& error) {
         const auto [line, column] = error.source().begin;
-        if (may_hold_password(text))
-            throw Error("{}:{}: not valid TOML at column {}, which is not shown as it may be a password; "
-                        "check the quotes, and that no key repeats",
-                        name, line, column);
+        // After its colon, the description quotes the text too.
+        if (may_hold_password(text.substr(0, text.find('\n', start_of_line(text, line)))))
+            throw Error(
+                "{}:{}: not valid TOML at column {}: {}; look for missing quotes, odd spaces or line ends, "
+                "and repeated keys (the text may hold a password, so it is not shown)",
+                name, line, column, error.description().substr(0, error.description().find(':')));
         throw Error("{}:{}: not valid TOML at '{}': {}", name, line, line_of(text, line),
                     error.description());
     }

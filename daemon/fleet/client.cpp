@@ -208,7 +208,7 @@ void Client::accept(const Pending& asked, Reply reply) {
 }
 
 void Client::fail(const std::string& why) {
-    if (!std::exchange(trouble_, why))
+    if (std::exchange(trouble_, why) != why)
         log::warning("fleet: tuning goes on without {}: {}", settings_.server, why);
     rest_ = std::clamp(2 * rest_, shortest_rest, longest_rest);
     resting_until_ = now_ + rest_;

@@ -4,6 +4,8 @@
 
 #include <libpq-fe.h>
 
+#include <sstream>
+
 namespace halo::fleet {
 namespace {
 
@@ -31,6 +33,7 @@ bool succeeded(const Result& result) {
 Connection::Connection(const std::string& url) : connection_(connect(url), &PQfinish) {
     if (PQstatus(connection_.get()) != CONNECTION_OK)
         fail();
+    PQsetErrorVerbosity(connection_.get(), PQERRORS_TERSE);
 }
 
 void Connection::fail() const {
@@ -42,8 +45,13 @@ void Connection::fail() const {
         for (std::size_t at = 0; !secret.empty() && (at = message.find(secret, at)) != message.npos; at += 3)
             message.replace(at, secret.size(), "***");
     }
-    message.resize(std::min(message.find('\n'), message.size()));
-    throw Error("{}", message.empty() ? "the server gave an answer that makes no sense" : message);
+    // There is a line for each address that was tried, and indented ones that guess at causes.
+    std::string causes;
+    std::istringstream lines(message);
+    for (std::string line; std::getline(lines, line);)
+        if (!line.starts_with('\t'))
+            causes += (causes.empty() ? "" : "; ") + line;
+    throw Error("{}", causes.empty() ? "the server gave an answer that makes no sense" : causes);
 }
 
 void Connection::run(const char* statements) {

@@ -21,6 +21,7 @@ namespace {
 
 using namespace testing;
 
+const std::string relay_program = BUILD_DIRECTORY "/lib/halo/halo-fleet";
 const std::string subject = "a section'); drop table halo_findings; -- \xff";
 const Configuration tiled{{"polly", 1}, {"polly.tile", 64}};
 const Configuration jammed{{"jam", 4}};
@@ -36,8 +37,7 @@ protected:
     Client& add_host(const std::string& url, const std::filesystem::path& socket = {}) {
         const auto state = directory / std::to_string(hosts.size());
         std::filesystem::create_directory(state);
-        hosts.emplace_back(Relay{BUILD_DIRECTORY "/lib/halo/halo-fleet", socket}, state)
-            .configure(fleet_at(url));
+        hosts.emplace_back(Relay{relay_program, socket}, state).configure(fleet_at(url));
         return hosts.back();
     }
 
@@ -215,7 +215,11 @@ TEST_F(Hosts, EachFormOfAPasswordWorksAndNoneIsShown) {
     unsetenv("PGPASSWORD");
     hosts.clear();
 
+    const Loopback closed;
     const std::pair<std::string, std::string> wrong[] = {
+        {fmt::format("postgresql://halo:secret@127.0.0.1:{},{}", closed.port,
+                     server.url("").substr(sizeof "postgresql://")),
+         "refused; connection"},
         {server.url("halo:secret"), "password authentication failed"},
         {server.url("halo:secret%zz"), "libpq cannot read fleet.url"},
         {server.url("halo") + "?password=a&secret", "libpq cannot read fleet.url"},
@@ -248,12 +252,24 @@ TEST_F(Hosts, TheRelayExistsOnlyWithAUrlAndHasNoPrivileges) {
     EXPECT_THAT(file("limits"), ContainsRegex("data size +67108864"));
     EXPECT_THAT(file("cmdline") + file("environ"), AllOf(Not(HasSubstr("secret")), Not(HasSubstr("PATH="))));
     EXPECT_EQ(sh(fmt::format("ls /proc/{}/fd", relay)), "0\n1\n2\n");
-    EXPECT_THAT(sh("! '" BUILD_DIRECTORY "/lib/halo/halo-fleet'"), HasSubstr("never runs as root"));
+    EXPECT_THAT(sh("! '" + relay_program + "'"), HasSubstr("never runs as root"));
 
     kill(relay, SIGKILL);
     until("a new relay", [&] { return Value(relays(), ElementsAre(Ne(relay))); });
     host.configure({});
     EXPECT_THAT(relays(), IsEmpty());
+}
+
+// halod cannot signal a relay that systemd started.
+TEST_F(Hosts, ARelayEndsWithItsLineWhateverItWaitsFor) {
+    const Loopback mute;
+    listen(mute.socket.get(), 1);
+    const Link link({relay_program});
+    link.send(encode(Request{.url = fmt::format("postgresql://127.0.0.1:{}?connect_timeout=0", mute.port)}));
+    const Descriptor caller(accept(mute.socket.get(), nullptr, nullptr));
+    shutdown(link.descriptor(), SHUT_RDWR);
+    pollfd closed{.fd = caller.get(), .events = POLLRDHUP};
+    EXPECT_EQ(poll(&closed, 1, 60'000), 1);
 }
 
 TEST_F(Hosts, ARelayThatBreaksTheRulesIsDropped) {

@@ -82,6 +82,8 @@ TEST_F(Files, RefusalsNameLineKeyAndRemedy) {
         {"[tune]\npriority = nan", "is not a number"},
         {"[tune]\npriority = -1", "is not a number"},
         {"[tune]\nmode = off", ":2: not valid TOML at 'mode = off'"},
+        {"```toml\n[fleet]", ":1: not valid TOML at '```toml'"},
+        {"[fleet]\nurl = 'a", ":2: not valid TOML at column 9: Error while parsing string;"},
         {"[budget]\ncpu = '5%'", "[budget] belongs in halod.toml"},
         {"[match]\nexe = 'app'", "not an absolute path"},
         {"[match]\nunit = 'app'", "did you mean \"app.service\"?"},
