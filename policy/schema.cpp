@@ -20,7 +20,8 @@ using Words = std::vector<std::string_view>;
 const Words booleans{"false", "true"};
 const Words modes{"tune", "observe", "off"};
 const Words float_modes{"exact", "contract", "relaxed"};
-const Words strategies{"adaptive", "jit-once", "random"};
+const Words strategies{"adaptive",    "jit-once", "random", "genetic",
+                       "elimination", "similar",  "voting", "counters"};
 
 constexpr double mebibyte = 1 << 20;
 
@@ -125,11 +126,13 @@ const std::vector<std::string>& units(const Assignment& assignment) {
     return assignment.values;
 }
 
-Strategy strategy(const Assignment& assignment) {
-    if (const std::string& name = single(assignment); name == "genetic" || name == "elimination")
-        throw Error("\"{}\" is not supported by this version; use one of {}", name,
-                    fmt::join(strategies, ", "));
-    return choice<Strategy>(assignment, strategies);
+std::vector<Configuration> configurations(const Assignment& assignment) {
+    constexpr std::size_t most = 100;
+    if (assignment.values.size() > most)
+        throw Error("the list has more than {} configurations", most);
+    std::vector<Configuration> list(assignment.values.size());
+    std::ranges::transform(assignment.values, list.begin(), parse_configuration);
+    return list;
 }
 
 template <typename Choice>
@@ -139,6 +142,12 @@ std::string show(Choice value, const Words& words) {
 
 std::string show(const std::vector<std::string>& list) {
     return fmt::format("{}", fmt::join(list, ", "));
+}
+
+std::string show(const std::vector<Configuration>& list) {
+    std::vector<std::string> texts(list.size());
+    std::ranges::transform(list, texts.begin(), [](const Configuration& each) { return describe(each); });
+    return show(texts);
 }
 
 struct Key {
@@ -174,8 +183,10 @@ const Key keys[] = {
      [](auto& s) { return show(s.tune.experimental, booleans); }},
     {"tune", "exclude", [](auto& s, auto& a) { s.tune.exclude = globs(a); },
      [](auto& s) { return show(s.tune.exclude); }},
-    {"tune", "strategy", [](auto& s, auto& a) { s.tune.strategy = strategy(a); },
+    {"tune", "strategy", [](auto& s, auto& a) { s.tune.strategy = choice<Strategy>(a, strategies); },
      [](auto& s) { return show(s.tune.strategy, strategies); }},
+    {"tune", "first", [](auto& s, auto& a) { s.tune.first = configurations(a); },
+     [](auto& s) { return show(s.tune.first); }},
     {"budget", "cpu", [](auto& s, auto& a) { s.budget.cpu = percentage(a, 100'000); },
      [](auto& s) { return fmt::format("{:g}%", s.budget.cpu * 100); }},
     {"budget", "memory", [](auto& s, auto& a) { s.budget.memory = size(a); },

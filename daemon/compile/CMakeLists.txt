@@ -15,7 +15,7 @@ target_precompile_headers(halo_loops PRIVATE
 add_executable(halo_worker
   as_built.cpp
   assumptions.cpp build.cpp counts.cpp eligibility.cpp harness.cpp hot_loops.cpp link.cpp main.cpp members.cpp
-  pipeline.cpp probes.cpp program.cpp sandbox.cpp section.cpp settings_scan.cpp specialise.cpp target.cpp)
+  pipeline.cpp probes.cpp program.cpp sandbox.cpp section.cpp settings_scan.cpp specialise.cpp target.cpp traits.cpp)
 set_target_properties(halo_worker PROPERTIES OUTPUT_NAME halo-worker)
 target_link_libraries(halo_worker PRIVATE halo_format halo_loops halo_model PkgConfig::seccomp)
 target_precompile_headers(halo_worker PRIVATE

@@ -7,6 +7,7 @@
 #include "compile/pipeline.hpp"
 #include "compile/specialise.hpp"
 #include "compile/target.hpp"
+#include "compile/traits.hpp"
 #include "model/knob_table.hpp"
 
 #include <llvm/IR/Constants.h>
@@ -44,13 +45,14 @@ JobResult build_instrumented(Program& program, const Job& job) {
             members = grown_members(previous, counts, job);
         if (members.empty()) {
             drop_cold_members(previous, counts);
-            return {.shape = describe_shape(previous, counts)};
+            return {.shape = describe_shape(previous, counts), .traits = measured_traits(previous, counts)};
         }
     }
     Section section(program, members);
+    const Traits traits = job.section.profile.members.empty() ? estimated_traits(section) : Traits();
     const Probes probes = lay_out_probes(section, job.specialize);
     instrument(section, probes);
-    return {.image = finish(section, job, Effort::Quick, probes.words), .members = members};
+    return {.image = finish(section, job, Effort::Quick, probes.words), .members = members, .traits = traits};
 }
 
 Image build_optimised(Program& program, const Job& job) {

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "compile/loops/passes.hpp"
 #include "model/knob_table.hpp"
+#include "model/pass_sequence.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/DiagnosticHandler.h>
@@ -81,6 +82,13 @@ TargetLibraryInfoImpl make_library(const Section& section) {
     return library;
 }
 
+FunctionPassManager sequence_for(PassBuilder& builder, const Configuration& configuration) {
+    FunctionPassManager sequence;
+    for (const unsigned pass : sequence_of(configuration))
+        cantFail(builder.parsePassPipeline(sequence, passes()[pass].pipeline));
+    return sequence;
+}
+
 void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImpl& library,
               const Configuration& configuration) {
     PipelineTuningOptions tuning;
@@ -96,6 +104,7 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
             const auto knob = [&](const char* name) {
                 return static_cast<unsigned>(knob_value(configuration, name));
             };
+            passes.addPass(createModuleToFunctionPassAdaptor(sequence_for(builder, configuration)));
             add_loop_passes(passes, builder, knob("hoist"),
                             {.registers = knob("lockstep"),
                              .level = knob("lockstep.level"),

@@ -19,10 +19,12 @@ constexpr Seconds loop_chunk = 2ms;
 
 std::string Program::key_of(const ElfFile& file, uid_t uid, const TuneSettings& settings,
                             const Services& services) {
-    return digest(fmt::format("{} {} {} {} {} {} {} {} {}", file.content_digest(), services.cpu, uid,
+    std::vector<std::string> first(settings.first.size());
+    std::ranges::transform(settings.first, first.begin(), describe);
+    return digest(fmt::format("{} {} {} {} {} {} {} {} {};{}", file.content_digest(), services.cpu, uid,
                               static_cast<int>(settings.mode), static_cast<int>(settings.float_mode),
                               static_cast<int>(settings.strategy), settings.specialize, settings.experimental,
-                              fmt::join(settings.exclude, "\n")));
+                              fmt::join(first, "\n"), fmt::join(settings.exclude, "\n")));
 }
 
 Program::Program(std::string key, std::shared_ptr<const ElfFile> file, const Process& first,

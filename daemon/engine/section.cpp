@@ -29,7 +29,8 @@ Section::Section(Program& program, unsigned number, SectionFacts facts, History 
       root_(*program.catalog().at(facts.root)), name_(describe_root(program.catalog(), root_)),
       key_{program.key(), facts.root},
       id_(digest(fmt::format("{}/{}", key_.program, key_.root)).substr(0, 12)), facts_(std::move(facts)),
-      versions_(services_.store, key_), last_job_(now), purpose_(Survey()), searched_(now) {
+      versions_(services_.store, key_), learner_(program, key_), last_job_(now), purpose_(Survey()),
+      searched_(now) {
     if (facts_.call_seconds != 0)
         next_survey_ = now + 10s;
     if (profiled() || history.trials != 0)
@@ -40,7 +41,8 @@ void Section::start_search(History history, Time now) {
     const TuneSettings& settings = program_.settings();
     tuner_.emplace(TunerOptions{.strategy = settings.strategy,
                                 .space = knob_space(facts_.shape, settings),
-                                .openings = openings(facts_.shape, settings),
+                                .first = settings.first,
+                                .openings = facts_.openings,
                                 .surrogate = predict_log_speedups,
                                 .seed = std::random_device()()},
                    now, std::move(history));
@@ -61,11 +63,10 @@ bool Section::at_rest() const {
 }
 
 Claim Section::claim(Time now) const {
-    const Outlook first = profiled() ? first_compile(facts_.shape) : first_profile(facts_.sampled.size());
     const double measured = tuner_ ? tuner_->history().typical_compile_seconds : 0;
     return {.cores = program_.own_cores_of(root_),
-            .expected_gain = first.gain * (profiled() ? tuner_->likely_share() : 1),
-            .cost = measured > 0 ? Seconds(measured) : first.cost,
+            .expected_gain = first_gain(facts_) * (profiled() ? tuner_->likely_share() : 1),
+            .cost = measured > 0 ? Seconds(measured) : first_cost(facts_),
             .age = program_.age(now),
             .priority = program_.settings().priority,
             .waited = now - last_job_};
@@ -88,6 +89,7 @@ bool Section::may_want_job() {
 std::optional<Job> Section::next_job(Time now) {
     if (!may_want_job() || !program_.heat().is_warm(root_))
         return std::nullopt;
+    learner_.consult(profiled() ? &*tuner_ : nullptr);
     std::optional<Job> next;
     // Instrumenting comes first, since it is what finds out whether the root can be recompiled at all.
     if (!profiled() && counter_name_.empty()) {
@@ -133,15 +135,16 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
         log::info("{}: declined: {}", title(), refusal_);
     } else if (completes_profile) {
         facts_.shape = result.shape;
+        learner_.prepare(facts_, std::move(result.traits));
         log::info("{}: profiled {} function(s) and found {} run-time constant(s)", title(),
                   facts_.shape.functions, facts_.shape.stable_values);
         if (tuner_)
-            tuner_->reprofiled(knob_space(facts_.shape, program_.settings()),
-                               openings(facts_.shape, program_.settings()));
+            tuner_->reprofiled(knob_space(facts_.shape, program_.settings()), facts_.openings);
         else
             start_search({}, now);
     } else if (job.kind == JobKind::Instrument) {
-        ++rounds_;
+        if (rounds_++ == 0)
+            learner_.prepare(facts_, std::move(result.traits));
         // Each run needs counters of its own, even if the code is the same.
         counter_name_ = fmt::format("counting.{}", now.time_since_epoch().count());
         counter_members_ = std::move(result.members);
@@ -191,6 +194,8 @@ void Section::watch(Time now) {
     const Seconds interval = now - std::exchange(last_watch_, now);
     if (!at_rest())
         searched_ = now;
+    if (!at_rest() && program_.heat().is_warm(root_))
+        learner_.consult(profiled() ? &*tuner_ : nullptr);
     if (!profiled() || !refusal_.empty())
         return;
     if (!trial_ && !job_running_ &&

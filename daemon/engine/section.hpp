@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/learner.hpp"
 #include "engine/versions.hpp"
 #include "model/status.hpp"
 #include "schedule/ranking.hpp"
@@ -105,6 +106,7 @@ private:
     std::string id_;
     SectionFacts facts_;
     Versions versions_;
+    Learner learner_;
     std::optional<Tuner> tuner_;
     std::string refusal_;
 

@@ -64,6 +64,8 @@ bool Section::start_trial(Time now) {
             tuner_->abandoned(*race);
         purpose_ = Survey();
         begin(now, champion(), {.feared_slowdown = 0, .burst = survey_calls / 2}, 1);
+        if (const auto instance = trial_->first_instance(); instance && !profiled() && !has_winner())
+            learner_.start_counters(instance->process().pid);
     } else if (!race) {
         purpose_ = Counting();
         begin(now, counter_name_, {.feared_slowdown = slowdown_of_counting * speedup()}, 1);
@@ -134,6 +136,7 @@ bool Section::advance(Racing& racing, std::span<const Trial::Pair> pairs, Time n
         return false;
     const bool was_converged = tuner_->converged();
     tuner_->raced(racing.race, *verdict, now);
+    learner_.share(facts_, tuner_->history());
     save();
     log::debug("{}: {} {} at {:.3f} ({:.3f} to {:.3f}) in {} pairs", title(),
                racing.race.audit ? "the original" : racing.race.challenger.substr(0, 8),
@@ -169,6 +172,7 @@ void Section::abandon_trial() {
 
 void Section::end_trial() {
     trial_.reset();
+    learner_.stop_counters();
     release_code();
     program_.redeploy();
 }

@@ -26,6 +26,10 @@ Services::Services(const std::filesystem::path& state_directory, std::vector<std
       harness("harness." + digest(read_file(installed_part("harness.bc")))), started_(Clock::now()),
       first_tick_(__builtin_ia32_rdtsc()) {}
 
+Advisor& Services::advisor() {
+    return advisor_ ? *advisor_ : advisor_.emplace(Prior::parse(read_file(installed_part("prior.json"))));
+}
+
 void Services::changed(Change change) {
     if (changes.empty() || changes.back().kind != change.kind || changes.back().section != change.section)
         changes.push_back(std::move(change));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "learn/advisor.hpp"
 #include "model/status.hpp"
 #include "profile/seccomp.hpp"
 #include "profile/unwinder.hpp"
@@ -18,6 +19,9 @@ public:
 
     /// Of the time-stamp counter. The estimate sharpens as the daemon ages.
     [[nodiscard]] double ticks_per_second() const;
+
+    /// Reads the shipped prior when it is first needed.
+    Advisor& advisor();
 
     /// Queues a change for the bus, once.
     void changed(Change change);
@@ -38,6 +42,7 @@ public:
     std::vector<Change> changes;
 
 private:
+    std::optional<Advisor> advisor_;
     Time started_;
     std::uint64_t first_tick_;
 };

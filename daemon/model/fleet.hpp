@@ -2,20 +2,13 @@
 
 #include "base/clock.hpp"
 #include "model/knobs.hpp"
+#include "model/precedent.hpp"
 
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace halo {
-
-/// What one configuration did for one section.
-struct Finding {
-    Configuration configuration;
-    double speedup = 1; ///< over the original code
-
-    bool operator==(const Finding&) const = default;
-};
 
 /// What the other hosts know of a section. It is untrusted.
 struct Advice {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/knobs.hpp"
+#include "model/precedent.hpp"
 
 #include <array>
 #include <map>
@@ -61,6 +62,12 @@ struct History {
 
     bool operator==(const History&) const = default;
 };
+
+/// Nothing until it has raced, and 0 if it did not compile.
+std::optional<double> speedup_of(const Attempt& attempt, const Generation& generation);
+std::optional<double> speedup_of(const Configuration& configuration, const Generation& generation);
+/// One for each version that has raced: the champion's, then the others from the fastest down.
+std::vector<Finding> findings_of(const History& history);
 
 /// What a surrogate model learns from.
 struct Observation {

@@ -2,6 +2,7 @@
 
 #include "model/image.hpp"
 #include "model/knobs.hpp"
+#include "model/precedent.hpp"
 #include "model/settings.hpp"
 
 #include <optional>
@@ -30,6 +31,9 @@ struct SectionFacts {
     SectionShape shape; ///< empty until the profile is complete
     SlotValues slots;
     std::vector<std::uint64_t> empty_slots; ///< words in the GOT that hold null
+    Traits traits;                          ///< estimated, until the profile is complete
+    double likely_gain = 0; ///< the share of its time that tuning saved on such code; 0 until it has traits
+    std::vector<Configuration> openings;
 };
 
 enum class JobKind : std::uint8_t {
@@ -53,6 +57,7 @@ struct JobResult {
     std::optional<Image> image;
     std::vector<std::uint64_t> members; ///< of an instrumented image
     SectionShape shape;                 ///< once the profile is complete
+    Traits traits;                      ///< then, and with the first instrumented image
 };
 
 /// MessagePack, for Job, JobResult, Image and SectionFacts. decode() throws on anything else.

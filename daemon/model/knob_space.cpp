@@ -1,4 +1,5 @@
 #include "model/knob_table.hpp"
+#include "model/pass_sequence.hpp"
 
 #include <algorithm>
 
@@ -42,34 +43,10 @@ KnobSpace knob_space(const SectionShape& shape, const TuneSettings& settings) {
         for (const KnobDefinition& definition : loop_knobs())
             if (is_met(definition.needs, shape, settings))
                 space.push_back({loop_knob(loop, definition.knob.name), definition.knob.values, ""});
+    if (settings.strategy == Strategy::Genetic ||
+        std::ranges::any_of(settings.first, [](const auto& each) { return !sequence_of(each).empty(); }))
+        std::ranges::copy(pass_knobs(), std::back_inserter(space));
     return space;
-}
-
-std::vector<Configuration> openings(const SectionShape& shape, const TuneSettings& settings) {
-    // Knobs that a section's space lacks drop out, which leaves a short list for code without hot loops.
-    std::vector<Configuration> candidates{{{"hoist", 1}, {"lockstep", 4}},
-                                          {{"hoist", 1}, {"lockstep", 2}, {"jam", 4}},
-                                          {},
-                                          {{"native", 0}},
-                                          {{"hoist", 1}, {"lockstep", 8}},
-                                          {{"hoist", 1}, {"lockstep", 4}, {"jam", 2}},
-                                          {{"hoist", 1}, {"jam", 4}, {"jam.skip", 1}},
-                                          {{"hoist", 1}, {"lockstep", 4}, {"constants", 1}},
-                                          {{"hoist", 1}, {"polly", 1}, {"constants", 1}},
-                                          {{"hoist", 1}, {"polly", 1}, {"polly.stripmine", 8}},
-                                          {{"hoist", 1}, {"ordered_reductions", 1}},
-                                          {{"native", 2}, {"layout", 1}},
-                                          {{"native", 0}, {"inline", 1000}, {"layout", 1}}};
-    const KnobSpace space = knob_space(shape, settings);
-    std::vector<Configuration> distinct;
-    for (Configuration& candidate : candidates) {
-        // Where the policy lets bits change, that nearly always pays.
-        candidate.insert({{"fma", 1}, {"reassociate", 1}});
-        candidate = canonical(candidate, space);
-        if (std::ranges::find(distinct, candidate) == distinct.end())
-            distinct.push_back(candidate);
-    }
-    return distinct;
 }
 
 } // namespace halo

@@ -1,7 +1,5 @@
 #include "model/knobs.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace halo {
@@ -16,13 +14,6 @@ Configuration canonical(const Configuration& configuration, const KnobSpace& spa
             result.insert(*set);
     }
     return result;
-}
-
-std::string describe(const Configuration& configuration) {
-    std::string text;
-    for (const auto& [name, value] : configuration)
-        text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
-    return text.empty() ? "defaults" : text;
 }
 
 } // namespace halo

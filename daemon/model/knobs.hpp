@@ -2,14 +2,10 @@
 
 #include "model/settings.hpp"
 
-#include <map>
 #include <string>
 #include <vector>
 
 namespace halo {
-
-/// One way to compile a section: the knobs that differ from their defaults, by name.
-using Configuration = std::map<std::string, int>;
 
 struct Knob {
     std::string name;
@@ -34,13 +30,7 @@ struct SectionShape {
 /// The knobs that can matter to a section, among those that its policy allows.
 KnobSpace knob_space(const SectionShape& shape, const TuneSettings& settings);
 
-/// The configurations that most often win on such a section, likeliest first. Never empty.
-std::vector<Configuration> openings(const SectionShape& shape, const TuneSettings& settings);
-
 /// `configuration` without the knobs that are at their default, have no effect, or lie outside `space`.
 Configuration canonical(const Configuration& configuration, const KnobSpace& space);
-
-/// For people: "polly=1 tile=32", or "defaults".
-std::string describe(const Configuration& configuration);
 
 } // namespace halo

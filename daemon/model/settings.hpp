@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/configuration.hpp"
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -11,7 +13,7 @@ enum class Mode { Tune, Observe, Off };
 /// In order of growing freedom.
 enum class FloatMode { Exact, Contract, Relaxed };
 
-enum class Strategy { Adaptive, JitOnce, Random };
+enum class Strategy { Adaptive, JitOnce, Random, Genetic, Elimination, Similar, Voting, Counters };
 
 /// The [tune] table of a policy.
 struct TuneSettings {
@@ -23,6 +25,7 @@ struct TuneSettings {
     bool experimental = false;        ///< also try the passes that LLVM marks as experimental
     std::vector<std::string> exclude; ///< globs of function names
     Strategy strategy = Strategy::Adaptive;
+    std::vector<Configuration> first; ///< tried before any that the strategy picks
 
     bool operator==(const TuneSettings&) const = default;
 };

@@ -14,14 +14,14 @@ constexpr double least_saving = 1e-5;  // in cores
 
 } // namespace
 
-Outlook first_profile(std::size_t functions) {
-    return {.gain = 0.3, .cost = 300ms + 100ms * functions};
+double first_gain(const SectionFacts& facts) {
+    return facts.traits.dna.empty() ? 0.3 : facts.likely_gain;
 }
 
-// Counted loops gain most, and more so with run-time constants. Other code gains what a profile gives.
-Outlook first_compile(const SectionShape& shape) {
-    return {.gain = 0.12 + shape.loop_share * (shape.stable_values > 0 ? 0.45 : 0.2),
-            .cost = 200ms + 250us * shape.instructions};
+Seconds first_cost(const SectionFacts& facts) {
+    if (facts.shape.functions == 0)
+        return 300ms + 100ms * facts.sampled.size();
+    return 200ms + 250us * facts.shape.instructions;
 }
 
 double rank(const Claim& claim) {

@@ -1,19 +1,14 @@
 #pragma once
 
 #include "base/clock.hpp"
-#include "model/knobs.hpp"
+#include "model/job.hpp"
 
 namespace halo {
 
-/// What a section's first new code is likely to bring, before any has been measured.
-struct Outlook {
-    double gain = 0; ///< the share of its time that is saved
-    Seconds cost{};  ///< in CPU time
-};
-
-/// Before it has a profile, by how many functions were sampled in it.
-Outlook first_profile(std::size_t functions);
-Outlook first_compile(const SectionShape& shape);
+/// The share of a section's time that its first new code is likely to save.
+double first_gain(const SectionFacts& facts);
+/// The likely CPU time of its next job, before any has been measured.
+Seconds first_cost(const SectionFacts& facts);
 
 /// A section's case for the next compile.
 struct Claim {

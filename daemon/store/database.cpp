@@ -15,6 +15,18 @@ Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close
     sqlite3_busy_timeout(connection, 50);
 }
 
+void Database::define(const char* name, Measure measure) {
+    const auto call = [](sqlite3_context* context, int, sqlite3_value** values) {
+        const auto blob = [&](int index) {
+            const auto* bytes = static_cast<const char*>(sqlite3_value_blob(values[index]));
+            return std::string_view(bytes, sqlite3_value_bytes(values[index]));
+        };
+        sqlite3_result_int(context, reinterpret_cast<Measure>(sqlite3_user_data(context))(blob(0), blob(1)));
+    };
+    check_result(sqlite3_create_function(connection_.get(), name, 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                         reinterpret_cast<void*>(measure), call, nullptr, nullptr));
+}
+
 void Database::execute(const char* script) {
     check_result(sqlite3_exec(connection_.get(), script, nullptr, nullptr, nullptr));
 }

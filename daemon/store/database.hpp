@@ -28,6 +28,10 @@ public:
 
     explicit Database(const std::string& path);
 
+    /// Makes a function of two blobs available to statements.
+    using Measure = int (*)(std::string_view, std::string_view);
+    void define(const char* name, Measure measure);
+
     /// Runs statements that have no parameters.
     void execute(const char* script);
     /// Runs one statement to its end. Numbers come back in decimal.

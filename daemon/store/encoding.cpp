@@ -26,6 +26,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Generation, attempts, versions, favourite, re
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(History, generation, generations, champion, champion_configuration,
                                    audited_speedup, audited, trials, typical_compile_seconds)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, configuration, speedup)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Precedent, traits, findings)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Quarantine, uid, exe, section, root, configuration, signal, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredQuarantine, quarantine, digests)
 
@@ -55,6 +59,14 @@ std::string encode_history(const History& history) {
 
 History decode_history(std::string_view bytes) {
     return from_cbor<History>(bytes, "a section's history");
+}
+
+std::string encode_precedent(const Precedent& precedent) {
+    return to_cbor(precedent);
+}
+
+Precedent decode_precedent(std::string_view bytes) {
+    return from_cbor<Precedent>(bytes, "a precedent");
 }
 
 std::string encode_quarantine(const StoredQuarantine& stored) {

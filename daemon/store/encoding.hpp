@@ -11,6 +11,9 @@ namespace halo {
 std::string encode_history(const History& history);
 History decode_history(std::string_view bytes);
 
+std::string encode_precedent(const Precedent& precedent);
+Precedent decode_precedent(std::string_view bytes);
+
 std::string encode_quarantine(const StoredQuarantine& stored);
 /// Throws Damage.
 StoredQuarantine decode_quarantine(std::string_view bytes);

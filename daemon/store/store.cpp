@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "store/database.hpp"
 #include "store/encoding.hpp"
+#include "store/sketch.hpp"
 
 #include <sys/stat.h>
 
@@ -31,6 +32,12 @@ constexpr const char* schema = R"(
         UNIQUE (section, hash));
     CREATE INDEX code_by_use ON code (used, size);
     CREATE TABLE quarantines (exe BLOB PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE precedents (
+        id INTEGER PRIMARY KEY, program BLOB NOT NULL, root INTEGER NOT NULL, exe BLOB NOT NULL,
+        sketch BLOB NOT NULL, checksum BLOB NOT NULL, record BLOB NOT NULL,
+        UNIQUE (program, root));
+    CREATE INDEX precedents_by_exe ON precedents (exe);
+    CREATE INDEX precedents_by_sketch ON precedents (sketch);
 )";
 
 /// Readies a database, and returns the number of its latest use.
@@ -41,6 +48,7 @@ std::int64_t prepare(Database& database) {
         throw Error("it has format {} and this Halo knows only {}; upgrade Halo or move the file away",
                     version, schema_version);
     }
+    database.define("distance", sketch_distance);
     database.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
                      "PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY");
     if (version < schema_version)
@@ -206,12 +214,16 @@ void Store::save(const StoredSection& section) {
 void Store::forget(std::string_view exe) {
     guarded([&](Database& database) {
         database.query("DELETE FROM sections WHERE exe = ?", {exe});
+        database.query("DELETE FROM precedents WHERE exe = ?", {exe});
         database.query("DELETE FROM quarantines WHERE exe = ?", {exe});
     });
 }
 
 void Store::drop(std::string_view program) {
-    guarded([&](Database& database) { database.query("DELETE FROM sections WHERE program = ?", {program}); });
+    guarded([&](Database& database) {
+        database.query("DELETE FROM sections WHERE program = ?", {program});
+        database.query("DELETE FROM precedents WHERE program = ?", {program});
+    });
 }
 
 std::vector<StoredQuarantine> Store::quarantines() {
@@ -230,6 +242,43 @@ void Store::save(const StoredQuarantine& stored) {
         // Other commits may be lost with the power. This syncs the log.
         database.query("PRAGMA wal_checkpoint");
     });
+}
+
+void Store::save(const SectionKey& key, std::string_view exe, const Precedent& precedent) {
+    guarded([&](Database& database) {
+        const std::string record = encode_precedent(precedent);
+        database.transaction([&] {
+            database.query("DELETE FROM precedents WHERE program = ? AND root = ?",
+                           {key.program, root_of(key)});
+            database.query(
+                "INSERT INTO precedents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                {key.program, root_of(key), exe, sketch_of(precedent.traits.dna), digest(record), record});
+            // IDs only grow, so their span bounds the number of rows and spares a count.
+            const std::int64_t limit = limits_.precedents;
+            if (database.number(
+                    "SELECT (SELECT max(id) FROM precedents) - (SELECT min(id) FROM precedents)") >= limit &&
+                database.number("SELECT count(*) FROM precedents") > limit)
+                database.query("DELETE FROM precedents WHERE id = (SELECT min(id) FROM precedents)");
+        });
+    });
+}
+
+std::vector<Precedent> Store::precedents_like(std::string_view dna) {
+    std::vector<Precedent> precedents;
+    guarded([&](Database& database) {
+        precedents.clear();
+        // The inner query reads only the index of sketches.
+        for (const Database::Row& row : database.query(R"(
+                 SELECT record, checksum FROM precedents JOIN (
+                     SELECT id, distance(sketch, ?) AS apart FROM precedents ORDER BY apart, id DESC LIMIT 32)
+                 USING (id) ORDER BY apart, id DESC)",
+                                                       {sketch_of(dna)})) {
+            if (row[1] != digest(row[0]))
+                throw Damage("a precedent fails its checksum");
+            precedents.push_back(decode_precedent(row[0]));
+        }
+    });
+    return precedents;
 }
 
 void Store::save_code(const SectionKey& key, std::string_view hash, std::string_view code) {

@@ -44,6 +44,7 @@ struct StoredQuarantine {
 struct StoreLimits {
     std::uint64_t code_bytes = std::uint64_t{256} << 20;
     unsigned sections = 4096;
+    unsigned precedents = 100'000;
 };
 
 /// What Halo remembers between runs, in `store.db` under the state directory.
@@ -63,14 +64,19 @@ public:
     std::vector<StoredSection> sections(std::string_view program);
     /// Adds or replaces a section, and keeps its code.
     void save(const StoredSection& section);
-    /// Drops the sections last saved with this path, their code, and its quarantine.
+    /// Drops the sections last saved with this path, their code and precedents, and its quarantine.
     void forget(std::string_view exe);
-    /// Drops a program's sections and their code.
+    /// Drops a program's sections, with their code and precedents.
     void drop(std::string_view program);
 
     std::vector<StoredQuarantine> quarantines();
     /// Adds or replaces the one for its path.
     void save(const StoredQuarantine& stored);
+
+    /// Adds or replaces a section's precedent, which outlasts the section.
+    void save(const SectionKey& key, std::string_view exe, const Precedent& precedent);
+    /// The few dozen whose DNA is roughly nearest, the latest first among equals.
+    std::vector<Precedent> precedents_like(std::string_view dna);
 
     /// Does nothing unless the section has been saved.
     void save_code(const SectionKey& key, std::string_view hash, std::string_view code);

@@ -14,14 +14,6 @@ constexpr double curiosity = 0.1;
 /// A step in log speed-up that is not just noise.
 constexpr double clear_effect = 0.04;
 
-std::size_t below(std::size_t limit, Random& random) {
-    return std::uniform_int_distribution<std::size_t>(0, limit - 1)(random);
-}
-
-bool chance(double probability, Random& random) {
-    return std::bernoulli_distribution(probability)(random);
-}
-
 int value_of(const Knob& knob, const Configuration& configuration) {
     const auto set = configuration.find(knob.name);
     return set == configuration.end() ? knob.values.front() : set->second;

@@ -16,6 +16,14 @@ using Surrogate = std::function<std::vector<double>(const KnobSpace&, const std:
 
 using Random = std::mt19937_64;
 
+inline std::size_t below(std::size_t limit, Random& random) {
+    return std::uniform_int_distribution<std::size_t>(0, limit - 1)(random);
+}
+
+inline bool chance(double probability, Random& random) {
+    return std::bernoulli_distribution(probability)(random);
+}
+
 /// A canonical configuration outside `taken`, with each knob drawn uniformly; nothing if none is found.
 std::optional<Configuration> random_search(const KnobSpace& space, const std::set<Configuration>& taken,
                                            Random& random);

@@ -1,5 +1,8 @@
 #include "tune/tuner.hpp"
 
+#include "tune/elimination.hpp"
+#include "tune/genetic.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -14,6 +17,7 @@ constexpr double contender_lead = 1.01;
 constexpr double max_fruitless_trials = 20;
 constexpr double max_fruitless_seconds = 45;
 constexpr double raceless_trial = 0.25; // what a duplicate or a failure counts for
+constexpr double foreign_trial = 0.7;   // and one that another host made
 constexpr double real_gain = 1.03;
 constexpr double large_step = 1.25;
 
@@ -23,6 +27,8 @@ constexpr double exploration = 0.1;
 constexpr double retry_bias = 1.0 / 3;
 constexpr Seconds pause_length = 200ms;
 
+/// This many versions race before an audit may hold them up.
+constexpr std::size_t unaudited_versions = 6;
 constexpr Seconds restored_audit_delay = 1s;
 constexpr Seconds min_audit_gap = 5s;
 constexpr Seconds first_audit_interval = 30s;
@@ -41,23 +47,24 @@ Tuner::Tuner(TunerOptions options, Time now, History history)
 std::optional<Configuration> Tuner::next_compile(Time /*now*/) {
     if (!searching() || compiling_.size() + waiting().size() >= max_waiting)
         return std::nullopt;
-    Generation& generation = history_.generation;
+    // In a fleet, the others go on while this host races, and may leave it nothing to try.
+    if (!pool_.empty() && has_pending())
+        return std::nullopt;
     // The running compiles may use up the patience that is left.
     if (!compiling_.empty() &&
         compiling_.size() * typical_compile_seconds() >= patience() * max_fruitless_seconds)
         return std::nullopt;
 
-    const std::set<Configuration> known = taken();
-    std::optional<Configuration> next = next_opening(known);
-    if (!next && patience() > 0 && options_.strategy == Strategy::Adaptive)
-        next = surrogate_search(options_.space, generation, known, options_.surrogate, random_);
-    if (!next && patience() > 0 && options_.strategy == Strategy::Random)
-        next = random_search(options_.space, known, random_);
+    std::optional<Configuration> next = next_duty();
+    if (!next && patience() > 0)
+        next = next_opening();
+    if (!next && patience() > 0)
+        next = next_experiment();
 
     if (next)
         compiling_.insert(*next);
-    else if (compiling_.empty())
-        generation.exhausted = true;
+    else if (!has_pending())
+        history_.generation.exhausted = true;
     return next;
 }
 
@@ -98,7 +105,7 @@ std::optional<Race> Tuner::next_race(Time now) {
         return std::nullopt;
     // Most experiments fail, so an unchecked bandit would soon do nothing but pause. Resting is what
     // convergence is for, and the Allowance bounds the cost until then.
-    if (!pause_end_ && options_.strategy == Strategy::Adaptive && !next_opening(taken()))
+    if (!pause_end_ && options_.strategy == Strategy::Adaptive && !next_duty() && !next_opening())
         actions.push_back(Pause);
 
     const Action action = choose(actions);
@@ -148,7 +155,8 @@ void Tuner::unavailable(const std::string& hash) {
     const bool was_champion = hash == champion();
     generation.versions.erase(version);
     if (was_champion) {
-        if (Configuration again = canonical(configuration(), options_.space); !taken().contains(again))
+        if (Configuration again = canonical(configuration(), options_.space);
+            !taken(generation).contains(again))
             generation.favourite = std::move(again);
         generation.proven_speedup = 1;
         crown("");
@@ -178,6 +186,7 @@ void Tuner::reprofiled(KnobSpace space, std::vector<Configuration> openings) {
         next.favourite = canonical(*next.favourite, options_.space);
     history_.generation = std::move(next);
     ++history_.generations;
+    pool_ = {};
     compiling_.clear();
     race_.reset();
     pause_end_.reset();
@@ -220,7 +229,8 @@ double Tuner::patience() const {
     const Generation& generation = history_.generation;
     const double spent = generation.compile_seconds + generation.race_seconds;
     const double vigour = std::clamp(1 - (spent - 60) / 70, 0.15, 1.0);
-    return std::max(0.0, vigour - std::max(generation.fruitless_trials / max_fruitless_trials,
+    const double spared = foreign_trial * pool_.spared(generation);
+    return std::max(0.0, vigour - std::max((generation.fruitless_trials + spared) / max_fruitless_trials,
                                            generation.fruitless_seconds / max_fruitless_seconds));
 }
 
@@ -228,7 +238,7 @@ bool Tuner::searching() const {
     const Generation& generation = history_.generation;
     if (generation.stale)
         return false;
-    if (generation.favourite)
+    if (generation.favourite || next_duty())
         return true;
     if (options_.strategy == Strategy::JitOnce)
         return generation.attempts.empty() && !generation.exhausted;
@@ -236,18 +246,22 @@ bool Tuner::searching() const {
 }
 
 bool Tuner::has_work() const {
-    return searching() || !compiling_.empty() || (race_ && !race_->audit) || !waiting().empty() ||
-           !contenders().empty();
+    return searching() || has_pending() || !contenders().empty();
+}
+
+/// Whether some configuration has been handed out and still lacks its verdict.
+bool Tuner::has_pending() const {
+    return !compiling_.empty() || (race_ && !race_->audit) || !waiting().empty();
 }
 
 bool Tuner::audit_due(Time now) const {
     if (champion().empty())
         return false;
     // A win stops on a lucky streak, so each link of a chain overstates its gain.
-    const bool first_win = history_.audited_speedup == 1;
-    return now >= next_audit_ ||
-           (!history_.audited &&
-            (first_win || speedup() >= large_step * history_.audited_speedup || !has_work()));
+    const bool drifted =
+        history_.generation.versions.size() > unaudited_versions &&
+        (history_.audited_speedup == 1 || speedup() >= large_step * history_.audited_speedup);
+    return now >= next_audit_ || (!history_.audited && (drifted || !has_work()));
 }
 
 /// The versions that have yet to start their first race, oldest first.
@@ -277,24 +291,59 @@ std::vector<std::string> Tuner::contenders() const {
     return hashes;
 }
 
-std::set<Configuration> Tuner::taken() const {
+std::set<Configuration> Tuner::taken(const Generation& generation) const {
     std::set<Configuration> configurations = compiling_;
-    for (const Attempt& attempt : history_.generation.attempts)
+    for (const Attempt& attempt : generation.attempts)
         configurations.insert(attempt.configuration);
     return configurations;
 }
 
-std::optional<Configuration> Tuner::next_opening(const std::set<Configuration>& taken) const {
-    const std::optional<Configuration>& favourite = history_.generation.favourite;
-    if (favourite && !taken.contains(*favourite))
-        return favourite;
-    if (options_.strategy == Strategy::Random || patience() == 0 ||
-        (options_.strategy == Strategy::JitOnce && !taken.empty()))
+/// What is tried even when patience has run out.
+std::optional<Configuration> Tuner::next_duty() const {
+    const Generation& generation = history_.generation;
+    std::vector<Configuration> duties;
+    if (generation.favourite)
+        duties.push_back(*generation.favourite);
+    for (const Configuration& each : options_.first)
+        duties.push_back(canonical(each, options_.space));
+    // While the search goes on, a small lead of the others is not worth a trial: a larger one may follow.
+    const bool last_call = !pool_.empty() && (generation.exhausted || patience() == 0);
+    if (auto hint = pool_.hint(generation, last_call || generation.attempts.empty() ? real_gain : large_step))
+        duties.push_back(std::move(*hint));
+    if (last_call)
+        std::ranges::copy(pool_.share_of(options_.openings, generation, true), std::back_inserter(duties));
+    return first_untried(duties);
+}
+
+std::optional<Configuration> Tuner::next_opening() const {
+    if (options_.strategy == Strategy::JitOnce && !taken(history_.generation).empty())
         return std::nullopt;
-    for (const Configuration& opening : options_.openings)
-        if (Configuration next = canonical(opening, options_.space); !taken.contains(next))
-            return next;
+    return first_untried(pool_.share_of(options_.openings, history_.generation, false));
+}
+
+std::optional<Configuration> Tuner::first_untried(const std::vector<Configuration>& candidates) const {
+    for (const Configuration& each : candidates)
+        if (!compiling_.contains(each) &&
+            std::ranges::count(history_.generation.attempts, each, &Attempt::configuration) == 0)
+            return each;
     return std::nullopt;
+}
+
+std::optional<Configuration> Tuner::next_experiment() {
+    const Generation evidence = pool_.merged_with(history_.generation);
+    const std::set<Configuration> known = taken(evidence);
+    switch (options_.strategy) {
+    case Strategy::Adaptive:
+        return surrogate_search(options_.space, evidence, known, options_.surrogate, random_);
+    case Strategy::Random:
+        return random_search(options_.space, known, random_);
+    case Strategy::Genetic:
+        return genetic_search(options_.openings.front(), evidence, known, random_);
+    case Strategy::Elimination:
+        return elimination_search(options_.space, evidence, known);
+    default:
+        return std::nullopt;
+    }
 }
 
 /// False if the compile was not asked for.
@@ -313,8 +362,8 @@ bool Tuner::record(Attempt attempt, double cpu_seconds) {
 }
 
 Tuner::Action Tuner::choose(const std::vector<Action>& actions) {
-    if (std::bernoulli_distribution(exploration)(random_))
-        return actions[std::uniform_int_distribution<std::size_t>(0, actions.size() - 1)(random_)];
+    if (chance(exploration, random_))
+        return actions[below(actions.size(), random_)];
     return std::ranges::max(actions, {}, [&](Action action) { return history_.generation.rewards[action]; });
 }
 

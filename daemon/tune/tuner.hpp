@@ -4,6 +4,7 @@
 #include "model/history.hpp"
 #include "model/settings.hpp"
 #include "tune/bakeoff.hpp"
+#include "tune/pool.hpp"
 #include "tune/search.hpp"
 
 #include <cstdint>
@@ -26,7 +27,8 @@ struct Race {
 struct TunerOptions {
     Strategy strategy = Strategy::Adaptive;
     KnobSpace space;
-    std::vector<Configuration> openings;
+    std::vector<Configuration> first;    ///< each is tried, however long that takes
+    std::vector<Configuration> openings; ///< tried next, while patience lasts
     Surrogate surrogate;
     std::uint64_t seed = 0;
 };
@@ -60,6 +62,8 @@ public:
     void unavailable(const std::string& hash);
     /// The workload may have changed: brings the next audit forward.
     void suspect(Time now);
+    /// Replaces what is known of the other hosts' search.
+    void advise(const Advice& advice) { pool_ = Pool(advice, options_.space); }
     /// Starts a new generation. Drop the running compiles and the running race: they are void.
     void reprofiled(KnobSpace space, std::vector<Configuration> openings);
 
@@ -91,8 +95,13 @@ private:
     [[nodiscard]] bool audit_due(Time now) const;
     [[nodiscard]] std::vector<std::string> waiting() const;
     [[nodiscard]] std::vector<std::string> contenders() const;
-    [[nodiscard]] std::set<Configuration> taken() const;
-    [[nodiscard]] std::optional<Configuration> next_opening(const std::set<Configuration>& taken) const;
+    [[nodiscard]] std::set<Configuration> taken(const Generation& generation) const;
+    [[nodiscard]] bool has_pending() const;
+    [[nodiscard]] std::optional<Configuration> next_duty() const;
+    [[nodiscard]] std::optional<Configuration> next_opening() const;
+    [[nodiscard]] std::optional<Configuration>
+    first_untried(const std::vector<Configuration>& candidates) const;
+    std::optional<Configuration> next_experiment();
     bool record(Attempt attempt, double cpu_seconds);
     Action choose(const std::vector<Action>& actions);
     void reward(Action action, double value);
@@ -103,6 +112,7 @@ private:
     TunerOptions options_;
     History history_;
     Random random_;
+    Pool pool_;
     std::set<Configuration> compiling_;
     std::optional<Race> race_;
     std::optional<Time> pause_end_; ///< set from a pause until the next race

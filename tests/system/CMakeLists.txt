@@ -7,8 +7,8 @@ target_link_libraries(system_fixture PUBLIC halo_bus GTest::gmock)
 add_dependencies(system_fixture halo_cc halo_cxx halod haloctl)
 
 halo_test(system
-  SOURCES build_test.cpp control_test.cpp driver_test.cpp meaning_test.cpp process_test.cpp refusal_test.cpp
-          target_test.cpp
+  SOURCES build_test.cpp control_test.cpp driver_test.cpp learning_test.cpp meaning_test.cpp process_test.cpp
+          refusal_test.cpp target_test.cpp
   LIBRARIES system_fixture halo_catalog halo_target)
 target_precompile_headers(system_test PRIVATE <filesystem> <fmt/core.h> <gmock/gmock.h>)
 

@@ -90,5 +90,13 @@ TEST(Exclusion, CoversThePartsOfAFunction) {
     EXPECT_FALSE(is_excluded({"main"}, "main_loop"));
 }
 
+TEST(Configuration, ReadsAsItIsWritten) {
+    for (const char* text : {"defaults", "hoist=1 loop2.width=8 slp=-20", "jam=2 passes=licm,gvn,licm"})
+        EXPECT_EQ(describe(parse_configuration(text)), text);
+    EXPECT_EQ(describe(parse_configuration("  level=3\tjam=2 ")), "jam=2");
+    for (const char* text : {"jam", "jam=3", "jam=2x", "jelly=1", "passes=gvn,,licm", "pass.0=1"})
+        EXPECT_THROW(parse_configuration(text), Error) << text;
+}
+
 } // namespace
 } // namespace halo

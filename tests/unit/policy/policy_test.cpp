@@ -75,7 +75,7 @@ TEST_F(Files, RefusalsNameLineKeyAndRemedy) {
         {"\n[Match]", ":2: Match: unknown table; did you mean [match]?"},
         {"[tune]\nmode = 'obsreve'", "did you mean \"observe\"?"},
         {"[tune]\nmode = []", "tune.mode: expected one value"},
-        {"[tune]\nstrategy = 'genetic'", "not supported by this version"},
+        {"[tune]\nfirst = ['jam=3']", "jam cannot be \"3\"; use one of 0, 2, 4, 8"},
         {"[tune]\nmax_slowdown = 2", "is not a percentage"},
         {"[tune]\nmax_slowdown = '1,5%'", "is not a percentage"},
         {"[tune]\nmax_slowdown = '101%'", "is not a percentage"},

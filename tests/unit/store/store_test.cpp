@@ -228,5 +228,22 @@ TEST_F(StoreTest, AFullDiskIsLoggedOnce) {
     expect_working(store);
 }
 
+TEST_F(StoreTest, FindsNearPrecedentsAndDropsThemWithTheirProgram) {
+    const auto precedent = [](const std::string& dna) {
+        return Precedent{{dna, {{"depth", 0.5}}}, {{{{"jam", 2}}, 1.5}}};
+    };
+    Store store(directory, {.precedents = 100});
+    store.save({"oldest", 1}, "/bin/oldest", precedent("RNJNJFEQAB"));
+    store.save({"kin", 1}, "/bin/kin", precedent("SSSS"));
+    for (std::uint64_t number = 0; number < 99; ++number)
+        store.save({"other", number}, "/bin/other", precedent(std::string(number + 1, 'G')));
+    store.save({"kin", 1}, "/bin/kin", precedent("RNJNJFFEQA"));
+    EXPECT_EQ(store.precedents_like("RNJNJFEQAB").front(), precedent("RNJNJFFEQA"));
+    store.forget("/bin/kin");
+    EXPECT_EQ(store.precedents_like("RNJNJFEQAB").front().traits.dna.front(), 'G');
+    store.drop("other");
+    EXPECT_TRUE(store.precedents_like("G").empty());
+}
+
 } // namespace
 } // namespace halo
