@@ -11,9 +11,11 @@ add_executable(halo-bench main.cpp plot.cpp race.cpp report.cpp results.cpp warm
 target_link_libraries(halo-bench PRIVATE bench_programs CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(halo-service-bench EXCLUDE_FROM_ALL
-  service/large.cpp service/main.cpp service/overhead.cpp service/ranking.cpp service/slowdown.cpp service/stage.cpp)
+  service/large.cpp service/main.cpp service/overhead.cpp service/ranking.cpp service/slowdown.cpp service/stage.cpp
+  learning/fleet.cpp learning/host.cpp learning/lookup.cpp learning/release.cpp learning/replay.cpp
+  learning/strategies.cpp learning/train.cpp)
 target_compile_options(halo-service-bench PRIVATE -O0)
-target_link_libraries(halo-service-bench PRIVATE bench_programs test_machine CLI11::CLI11)
+target_link_libraries(halo-service-bench PRIVATE bench_programs halo_learn halo_store test_machine test_postgres CLI11::CLI11)
 
 add_executable(halo-self-race EXCLUDE_FROM_ALL self_race.cpp ${PROJECT_SOURCE_DIR}/shim/arena/harness.cpp)
 target_link_libraries(halo-self-race PRIVATE halo_target halo_tune CLI11::CLI11)

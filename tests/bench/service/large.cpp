@@ -15,7 +15,8 @@ fs::path inflate(const Stage& stage, const fs::path& executable) {
     const fs::path objects = executable.parent_path();
     const fs::path log = stage.directory / "build.log";
     const fs::path hidden = stage.directory / "hidden.o";
-    run({"objcopy", "--keep-global-symbol=none", objects / "1-sqlite3.o", hidden}, log, 60s);
+    run({"objcopy", "--wildcard", "--keep-global-symbol=__halo_*", objects / "1-sqlite3.o", hidden}, log,
+        60s);
     run(Command{stage.scenario.options.prefix / "bin/halo-cc"} + Command(extra_copies, hidden) +
             Command{objects / "0-sqlite.o", objects / "1-sqlite3.o", "-lm", "-o", stage.directory / "large"},
         log, 600s);
@@ -35,10 +36,7 @@ void measure(const Scenario& scenario, bool inflated) {
     const Time started = Clock::now();
     std::uint64_t peak = 0;
     Status status;
-    const auto is_at_work = [](const SectionStatus& each) {
-        return each.state == "profiling" || each.state == "tuning";
-    };
-    for (int lap = 0; status.sections.empty() || std::ranges::any_of(status.sections, is_at_work); ++lap) {
+    for (int lap = 0; !is_at_rest(status); ++lap) {
         if (Clock::now() > started + 5min)
             throw Error("SQLite was not tuned; see {}", stage.machine.log().string());
         if (lap % 8 == 0) {

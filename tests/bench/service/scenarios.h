@@ -1,6 +1,7 @@
 // Measurements of the system's halod. Each prints rows of a Markdown table, and throws on a wrong answer.
 #pragma once
 
+#include "tests/bench/catalog.h"
 #include "tests/bench/options.h"
 
 #include <string>
@@ -12,8 +13,11 @@ struct Scenario {
     double seconds = 0; ///< 0 is the scenario's own default
     unsigned seed = 1;
     std::string daemon_options;
+    std::vector<std::string> only; ///< names of programs
 
     [[nodiscard]] double seconds_or(double usual) const { return seconds > 0 ? seconds : usual; }
+    /// Those of this catalog that `only` admits.
+    [[nodiscard]] std::vector<Program> programs(const std::string& catalog = "programs.json") const;
 };
 
 /// A busy machine on which nothing is opted in.

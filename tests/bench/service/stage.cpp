@@ -73,6 +73,22 @@ Program program_named(const Options& options, const std::string& name) {
     return *std::ranges::find(programs, name, &Program::name);
 }
 
+std::vector<Program> Scenario::programs(const std::string& catalog) const {
+    std::vector<Program> programs = load_programs(options.source / catalog);
+    std::erase_if(programs, [&](const Program& each) {
+        return !only.empty() && std::ranges::count(only, each.name) == 0;
+    });
+    if (programs.size() < only.size())
+        throw Error("--only names a program that {} does not have", catalog);
+    return programs;
+}
+
+bool is_at_rest(const Status& status) {
+    return !status.sections.empty() && std::ranges::none_of(status.sections, [](const SectionStatus& each) {
+        return each.state == "profiling" || each.state == "tuning";
+    });
+}
+
 double percent(Seconds used, Seconds elapsed) {
     return 100 * used / elapsed;
 }

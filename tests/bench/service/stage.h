@@ -35,6 +35,8 @@ public:
 };
 
 Program program_named(const Options& options, const std::string& name);
+/// Whether there are sections, and the daemon is done with all of them.
+bool is_at_rest(const Status& status);
 /// The share of one core, in per cent.
 double percent(Seconds used, Seconds elapsed);
 void row(std::string_view measure, std::string_view figure);
