@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -47,24 +48,41 @@ std::string short_name(const std::string& symbol) {
 }
 
 std::string guarded_short_name(const std::string& symbol) {
+    return guarded_short_names({symbol}).front();
+}
+
+std::vector<std::string> guarded_short_names(std::vector<std::string> symbols) {
     constexpr std::size_t most = 1024;
+    constexpr unsigned most_forks = 10;
     constexpr itimerval patience{.it_value = {.tv_usec = 50'000}};
-    if (!symbol.starts_with("_Z"))
-        return symbol.substr(0, most);
-    int ends[2];
-    check(pipe2(ends, O_CLOEXEC), "create a pipe");
-    const Descriptor reader(ends[0]);
-    Descriptor writer(ends[1]);
-    const pid_t child = check(fork(), "start a process");
-    if (child == 0) {
-        setitimer(ITIMER_PROF, &patience, nullptr);
-        const std::string name = short_name(symbol);
-        _exit(write(writer.get(), name.data(), std::min(name.size(), most)) < 0);
+    const auto is_mangled = [](const std::string& symbol) { return symbol.starts_with("_Z"); };
+    auto next = symbols.begin();
+    for (unsigned forks = 0; forks < most_forks && std::any_of(next, symbols.end(), is_mangled); ++forks) {
+        int ends[2];
+        check(pipe2(ends, O_CLOEXEC), "create a pipe");
+        const Descriptor reader(ends[0]);
+        Descriptor writer(ends[1]);
+        const pid_t child = check(fork(), "start a process");
+        if (child == 0) {
+            for (; next != symbols.end(); ++next) {
+                setitimer(ITIMER_PROF, &patience, nullptr);
+                const std::string name = is_mangled(*next) ? short_name(*next) : *next;
+                const std::string piece(name.c_str(), strnlen(name.c_str(), most));
+                if (write(writer.get(), piece.c_str(), piece.size() + 1) < 0)
+                    break;
+            }
+            _exit(0);
+        }
+        writer = {};
+        const std::string names = reader.read_all(symbols.size() * (most + 1));
+        waitpid(child, nullptr, 0);
+        for (std::size_t at = 0; at < names.size(); at += next++->size() + 1)
+            *next = names.c_str() + at;
+        next += next != symbols.end(); // the one that it died of
     }
-    writer = {};
-    waitpid(child, nullptr, 0);
-    const std::string name = reader.read_all(most);
-    return name.empty() ? symbol.substr(0, most) : name;
+    for (std::string& name : symbols)
+        name.resize(std::min(name.size(), most));
+    return symbols;
 }
 
 } // namespace halo

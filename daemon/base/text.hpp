@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace halo {
 
@@ -17,5 +18,7 @@ std::string short_name(const std::string& symbol);
 /// The same for a process that must outlive a hostile symbol: one of 400 bytes can stand for terabytes. It
 /// forks, and yields at most 1 KiB, of the symbol itself if the name takes too long.
 std::string guarded_short_name(const std::string& symbol);
+/// The same for many, with one fork unless a symbol is hostile.
+std::vector<std::string> guarded_short_names(std::vector<std::string> symbols);
 
 } // namespace halo

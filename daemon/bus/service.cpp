@@ -22,7 +22,10 @@ constexpr int calls_per_step = 32;
 constexpr std::uint64_t most_unsent_messages = 256;
 constexpr std::size_t most_guessers = 1024;
 /// A bus hangs up on whoever sends it 32 MiB.
-constexpr std::size_t largest_status = std::size_t{30} << 20;
+constexpr std::size_t largest_answer = std::size_t{30} << 20;
+/// Stories and reports read files, which a user can make costly. Those of users get this share of the time.
+constexpr double share_for_users = 0.02;
+constexpr Seconds burst_for_users = 500ms;
 constexpr Seconds retry_interval = 1s;
 constexpr Seconds connecting_interval = 20ms;
 
@@ -80,6 +83,13 @@ Status visible_to(uid_t uid, Status status) {
     return status;
 }
 
+void withhold_values(SectionStory& story) {
+    for (Note& note : story.notes)
+        if (note.kind == Note::Kind::Constant)
+            note.values.clear();
+    story.withheld = true;
+}
+
 } // namespace
 
 class Service::Connection {
@@ -88,7 +98,9 @@ public:
         : service_(service), control_(service.control_), bus_(std::move(bus)),
           gatekeeper_(*bus_, service.options_.owner, service.now_),
           object_(sdbus::createObject(*bus_, object_path)) {
-        add("Status", {}, "s", {"json"}, [this](auto& call, auto&) { tell_status(call); });
+        add_view("Status", {}, std::bind_front(&Connection::status, this));
+        add_view("Show", {"section"}, rationed(std::bind_front(&Connection::story, this)));
+        add_view("Report", {}, rationed(std::bind_front(&Connection::report, this)));
         add("Attach", {"token"}, "hh", {"arena", "ring"},
             [this](auto& call, auto& token) { attach(call, token); });
         add_verb("Pause", {}, [this](auto&) { control_.pause(); });
@@ -119,6 +131,15 @@ private:
     using Names = std::vector<std::string>;
     using Call = sdbus::MethodCall;
 
+    struct Viewer {
+        uid_t uid;
+        bool sees_all;
+        std::string argument;
+    };
+
+    /// Returns JSON.
+    using View = std::function<std::string(const Viewer&)>;
+
     [[nodiscard]] bool has_room() const {
         std::uint64_t unsent = 0;
         sd_bus_get_n_queued_write(raw_bus_, &unsent);
@@ -143,19 +164,41 @@ private:
         return false;
     }
 
-    void tell_status(const Call& call) {
-        gatekeeper_.check(call, Right::Inspect, [this, call](uid_t uid, Verdict verdict) {
-            if (verdict == Verdict::TooFast)
-                return refuse(call, refusal(verdict));
-            reply(call, [&](auto& message) {
-                const std::string json = status_to_json(
-                    verdict == Verdict::Granted ? control_.status() : visible_to(uid, control_.status()));
-                if (json.size() > largest_status)
-                    throw Error("the status is over the limit of {} MiB; see halod's log",
-                                largest_status >> 20);
-                message << json;
+    std::string status(const Viewer& viewer) {
+        return status_to_json(viewer.sees_all ? control_.status()
+                                              : visible_to(viewer.uid, control_.status()));
+    }
+
+    std::string story(const Viewer& viewer) {
+        std::optional<SectionStory> story = control_.story(viewer.argument, viewer.uid, viewer.sees_all);
+        if (!story)
+            throw Error("no section that you may see has the ID {}; haloctl status lists them",
+                        viewer.argument);
+        if (viewer.uid != 0 && viewer.uid != story->section.uid)
+            withhold_values(*story);
+        return story_to_json(*story);
+    }
+
+    std::string report(const Viewer& viewer) {
+        Report report = control_.report(viewer.sees_all ? std::nullopt : std::optional(viewer.uid));
+        if (!viewer.sees_all)
+            report.status = visible_to(viewer.uid, std::move(report.status));
+        return report_to_json(report);
+    }
+
+    View rationed(const View& view) {
+        return [this, view](const Viewer& viewer) {
+            if (viewer.uid == 0 || viewer.uid == service_.options_.owner)
+                return view(viewer);
+            paid_until_ = std::max(paid_until_, service_.now_);
+            if (paid_until_ > service_.now_ + burst_for_users / share_for_users)
+                throw Error("halod has spent too long on users' reports; try again in a minute, or use sudo");
+            // A view that throws has taken its time too.
+            const std::shared_ptr<void> charge(nullptr, [this, began = Clock::now()](void*) {
+                paid_until_ += (Clock::now() - began) / share_for_users;
             });
-        });
+            return view(viewer);
+        };
     }
 
     /// A process waits for this, so nobody is asked who it is.
@@ -190,6 +233,22 @@ private:
                                 outputs, handler);
     }
 
+    void add_view(const char* name, const Names& inputs, const View& view) {
+        add(name, inputs, "s", {"json"}, [this, view](const Call& call, const std::string& argument) {
+            gatekeeper_.check(call, Right::Inspect, [this, view, call, argument](uid_t uid, Verdict verdict) {
+                if (verdict == Verdict::TooFast)
+                    return refuse(call, refusal(verdict));
+                reply(call, [&](auto& message) {
+                    const std::string json = view({uid, verdict == Verdict::Granted, argument});
+                    if (json.size() > largest_answer)
+                        throw Error("the answer is over the limit of {} MiB; see halod's log",
+                                    largest_answer >> 20);
+                    message << json;
+                });
+            });
+        });
+    }
+
     void add_verb(const char* name, const Names& inputs, const std::function<void(const std::string&)>& act) {
         add(name, inputs, "", {}, [this, act](const Call& call, const std::string& argument) {
             gatekeeper_.check(call, Right::Manage, [this, act, call, argument](uid_t, Verdict verdict) {
@@ -208,6 +267,7 @@ private:
     Gatekeeper gatekeeper_;
     std::unique_ptr<sdbus::IObject> object_;
     std::set<std::string> guessers_; ///< the runtime makes one call on a connection
+    Time paid_until_{};              ///< when users' stories and reports will have been within their share
 };
 
 Service::Service(Control& control, ServiceOptions options) : control_(control), options_(std::move(options)) {

@@ -103,11 +103,100 @@ void fields(Is<Status> auto& status, auto field) {
     field("quarantined", status.quarantined);
 }
 
+void fields(Is<TrialRecord> auto& trial, auto field) {
+    field("time", trial.time);
+    fields(trial.race, field);
+    field("outcome", trial.outcome);
+    field("low", trial.low);
+    field("high", trial.high);
+    field("speedup", trial.speedup);
+}
+
+void fields(Is<Note> auto& note, auto field) {
+    field("kind", note.kind);
+    field("function", note.function);
+    field("file", note.file);
+    field("line", note.line);
+    field("subject", note.subject);
+    field("values", note.values);
+    field("share", note.share);
+}
+
+void fields(Is<Effect> auto& effect, auto field) {
+    field("knob", effect.knob);
+    field("value", effect.value);
+    field("instead", effect.instead);
+    field("state", effect.state);
+    field("gain", effect.gain);
+    field("low", effect.low);
+    field("high", effect.high);
+}
+
+void fields(Is<SectionStory> auto& story, auto field) {
+    field("section", story.section);
+    field("low", story.low);
+    field("high", story.high);
+    field("trials", story.trials);
+    field("notes", story.notes);
+    field("effects", story.effects);
+    field("withheld", story.withheld);
+}
+
+void fields(Is<Flame> auto& flame, auto field) {
+    field("parent", flame.parent);
+    field("name", flame.name);
+    field("reach", flame.reach);
+    field("seconds", flame.seconds);
+}
+
+void fields(Is<ProgramTime> auto& program, auto field) {
+    field("uid", program.uid);
+    field("exe", program.exe);
+    field("processes", program.processes);
+    for (std::size_t reach = 0; reach < reach_names.size(); ++reach)
+        field(reach_names[reach], program.seconds[reach]);
+    field("flames", program.flames);
+}
+
+void fields(Is<SectionTrials> auto& timeline, auto field) {
+    field("id", timeline.id);
+    field("trials", timeline.trials);
+}
+
+void fields(Is<LedgerEntry> auto& entry, auto field) {
+    field("time", entry.time);
+    field("saved_seconds", entry.saved_seconds);
+    field("cpu_seconds", entry.cpu_seconds);
+    field("lost_seconds", entry.lost_seconds);
+}
+
+void fields(Is<Report> auto& report, auto field) {
+    fields(report.status, field);
+    field("window", report.window);
+    field("programs", report.programs);
+    field("timelines", report.timelines);
+    field("ledger", report.ledger);
+}
+
+constexpr auto names_of(Reach /*any*/) {
+    return reach_names;
+}
+
+constexpr auto names_of(Note::Kind /*any*/) {
+    constexpr std::array names{"function",    "constant", "inlined",      "promoted",
+                               "vectorised",  "unrolled", "interchanged", "tiled",
+                               "rescheduled", "hoisted",  "jammed",       "lockstep"};
+    static_assert(names.size() == static_cast<std::size_t>(Note::Kind::Lockstep) + 1);
+    return names;
+}
+
 template <typename Value>
 Json write(const Value& value) {
     Json json;
     if constexpr (std::is_arithmetic_v<Value>) {
         json = value;
+    } else if constexpr (std::is_enum_v<Value>) {
+        json = names_of(value).at(static_cast<std::size_t>(value));
     } else if constexpr (Is<Value, std::string>) {
         json = value.substr(0, longest_string);
     } else if constexpr (requires { value.has_value(); }) {
@@ -122,6 +211,15 @@ Json write(const Value& value) {
     return json;
 }
 
+template <typename Enum>
+Enum named(const std::string& name) {
+    constexpr auto names = names_of(Enum());
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+        throw Error("halod's answer has the unknown word \"{}\"; restart it if Halo was upgraded", name);
+    return static_cast<Enum>(found - names.begin());
+}
+
 template <typename Value>
 void read(const Json& json, Value& value) {
     // Null is also how a number that is not finite was written; its field keeps the default.
@@ -129,6 +227,8 @@ void read(const Json& json, Value& value) {
         return;
     if constexpr (std::is_arithmetic_v<Value> || Is<Value, std::string>)
         json.get_to(value);
+    else if constexpr (std::is_enum_v<Value>)
+        value = named<Value>(json.get<std::string>());
     else if constexpr (requires { value.has_value(); })
         read(json, value.emplace());
     else if constexpr (std::ranges::range<Value>)
@@ -160,6 +260,22 @@ Value parse(std::string_view text) try {
 
 std::string status_to_json(const Status& status) {
     return dump(status);
+}
+
+std::string story_to_json(const SectionStory& story) {
+    return dump(story);
+}
+
+std::string report_to_json(const Report& report) {
+    return dump(report);
+}
+
+SectionStory story_from_json(std::string_view text) {
+    return parse<SectionStory>(text);
+}
+
+Report report_from_json(std::string_view text) {
+    return parse<Report>(text);
 }
 
 Status status_from_json(std::string_view text) {

@@ -1,9 +1,12 @@
 #include "engine/engine.hpp"
 
+#include "engine/flames.hpp"
 #include "engine/governor.hpp"
+#include "engine/ledger.hpp"
 #include "engine/roster.hpp"
 #include "engine/survivors.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +21,8 @@ constexpr Seconds after_attach = 1ms;
 constexpr unsigned wakes_in_step = 2;
 /// A short job that runs again and again is still worth compiling for between its runs.
 constexpr Seconds expected_return = 30s;
+/// All else waits while a report is made.
+constexpr Seconds time_for_names = 1s;
 
 class LiveEngine final : public Engine {
 public:
@@ -47,6 +52,8 @@ public:
         for (const Program* program : roster_.programs())
             saved_ += program->saved_cores() * (now - last_step_);
         last_step_ = now;
+        if (ledger_.is_due(now))
+            ledger_.add(balance(now), now);
         if (governor_.may_work())
             return work(now);
         compilers_.step(now, {}, false);
@@ -75,6 +82,32 @@ public:
             return std::pair(each.cpu_percent, each.speedup);
         });
         return status;
+    }
+
+    std::optional<SectionStory> story(const std::string& id, uid_t caller, bool sees_all) override {
+        Section* const section = find_section(id);
+        const bool is_own = section && section->status().uid == caller;
+        if (!section || !(is_own || sees_all))
+            return std::nullopt;
+        if (is_own || caller == 0)
+            section->explain(Clock::now());
+        return section->story();
+    }
+
+    Report report(std::optional<uid_t> only) override {
+        const Time now = Clock::now();
+        const auto& samples = roster_.samples().kept();
+        Report report{.status = status(),
+                      .window = samples.empty() ? 0 : (now - samples.front().time).count(),
+                      .programs = time_by_program(roster_.samples(), only, services_.files,
+                                                  [&] { return Clock::now() < now + time_for_names; }),
+                      .ledger = ledger_.entries()};
+        report.ledger.push_back(balance(now));
+        for (const SectionStatus& section : report.status.sections)
+            if (section.uid == only.value_or(section.uid) && report.timelines.size() < Report::most_timelines)
+                report.timelines.push_back({section.id, find_section(section.id)->trials()});
+        malloc_trim(0); // of the symbol tables
+        return report;
     }
 
     std::vector<Change> take_changes() override { return std::exchange(services_.changes, {}); }
@@ -120,6 +153,20 @@ private:
         return now;
     }
 
+    [[nodiscard]] Section* find_section(const std::string& id) const {
+        for (const Program* program : roster_.programs())
+            for (const auto& section : program->sections())
+                if (section->id() == id)
+                    return section.get();
+        return nullptr;
+    }
+
+    [[nodiscard]] LedgerEntry balance(Time now) const {
+        Status spending;
+        governor_.report(spending);
+        return {since_epoch(now), saved_.count(), spending.cpu_seconds, services_.lost.count()};
+    }
+
     Time work(Time now) {
         const Time roster_due = roster_.step(now);
         std::vector<Program*> programs = roster_.programs();
@@ -156,6 +203,7 @@ private:
     Roster roster_;
     CompilerPool compilers_;
     Governor governor_;
+    Ledger ledger_;
     ConfigFiles files_;
     std::time_t started_ = std::time(nullptr);
     Time last_step_;

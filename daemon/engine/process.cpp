@@ -1,12 +1,15 @@
 #include "engine/process.hpp"
 
 #include "engine/program.hpp"
+#include "engine/recent_samples.hpp"
 
 namespace halo {
 
 Process::~Process() {
     for (const auto& exposure : exposures)
         exposure->heirs.erase(pid);
+    if (sampled)
+        *sampled = {.facts = is_identified() ? std::move(facts) : KernelFacts()};
 }
 
 bool Process::measure(Time now) {

@@ -12,6 +12,7 @@
 namespace halo {
 
 class Instance;
+struct SampledProcess;
 
 /// A process that has been sampled, or that may hold Halo's code.
 struct Process {
@@ -32,6 +33,12 @@ struct Process {
     [[nodiscard]] double duty() const { return std::clamp(cores, hot_cores, 1.0); }
     /// Whether any of its gates may be open.
     [[nodiscard]] bool holds_code() const { return heir || !instances.empty(); }
+    /// Whether `facts` are known.
+    [[nodiscard]] bool is_identified() const { return !facts.exe.empty(); }
+    /// What unwinds its samples; null if they come without a stack.
+    [[nodiscard]] const ProcessImage* stack_reader() const {
+        return !instances.empty() ? &*image : observed ? &*observed : nullptr;
+    }
     /// Nothing unless it is hot or holds new code.
     [[nodiscard]] std::optional<ProcessStatus> status() const;
 
@@ -58,6 +65,8 @@ struct Process {
     bool quarantined = false;
     std::optional<Allowance> allowance;
     std::optional<ProcessImage> image;
+    std::optional<ProcessImage> observed; ///< if a policy matches it, but it is not tuned
+    std::shared_ptr<SampledProcess> sampled;
     std::vector<std::shared_ptr<Instance>> instances;
     std::vector<std::shared_ptr<Exposure>> exposures; ///< one for each arena that it maps
     std::string reason;                               ///< why it is left alone

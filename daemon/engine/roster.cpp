@@ -1,5 +1,7 @@
 #include "engine/roster.hpp"
 
+#include "base/log.hpp"
+
 #include <algorithm>
 
 namespace halo {
@@ -52,10 +54,12 @@ void Roster::on(const Sample& sample, Time now) {
     Process& process = track(sample.pid, now);
     if (now > std::exchange(process.active, now) + measurement_interval)
         due_ = now;
-    if (process.instances.empty() || sample.stack.empty())
-        return;
-    const std::vector<std::uint64_t> stack = process.image->unwind(sample);
-    if (!stack.empty() && !process.image->address_space().find(stack.back()))
+    const ProcessImage* image = process.stack_reader();
+    if (!image || sample.stack.empty())
+        return samples_.add(process, {&sample.registers.ip, 1}, sample.weight, now);
+    const std::vector<std::uint64_t> stack = image->unwind(sample);
+    samples_.add(process, stack, sample.weight, now);
+    if (!image->address_space().find(stack.back()))
         process.next_look = std::min<Time>(process.next_look, now + 200ms);
     for (const auto& instance : process.instances)
         instance->program().sample(*instance, stack, sample.weight);
@@ -99,16 +103,21 @@ void Roster::on(const Exit& exit, Time now) {
         return;
     if (!found->second.arrived_as.empty())
         arrivals_.ended(found->second.arrived_as, exit.age);
-    const bool crashed = custody_.quarantines().judge(found->second, exit);
-    const auto exposures = crashed ? found->second.exposures : decltype(Process::exposures)();
-    if (crashed)
-        custody_.release(found->second, "its program is quarantined", now);
-    remove(exit.pid, now);
-    if (!crashed)
-        return;
+    if (custody_.quarantines().judge(found->second, exit))
+        quarantine(found->second, now);
+    else
+        remove(exit.pid, now);
+}
+
+/// Removes a process that has crashed, and takes its program's new code out of all others.
+void Roster::quarantine(Process& crashed, Time now) {
+    constexpr std::string_view cause = "its program is quarantined";
+    const auto exposures = crashed.exposures;
+    custody_.release(crashed, cause, now);
+    remove(crashed.pid, now);
     for (auto& [pid, process] : processes_) {
         if (process.holds_code() && custody_.quarantines().covering(process)) {
-            custody_.release(process, "its program is quarantined", now);
+            custody_.release(process, cause, now);
             examine(process, now);
         }
     }
@@ -167,6 +176,7 @@ Time Roster::step(Time now) {
             due_ = std::min(due_, measure_at);
         ++entry;
     }
+    samples_.trim(now);
     custody_.drop_old_programs(now);
     custody_.quarantines().keep_durable(now);
     while (refused_.size() > most_kept_refusals ||
@@ -188,6 +198,24 @@ void Roster::examine(Process& process, Time now) {
     custody_.examine(process, now);
     process.urgent &= process.grant.has_value() || process.exe.empty();
     process.next_look = now + look_interval(process, now);
+    observe(process);
+}
+
+/// Has the stacks of a process sampled for the report, if a policy covers it and they are not already.
+void Roster::observe(Process& process) try {
+    if (!process.instances.empty()) {
+        process.observed.reset();
+    } else if (process.grant && process.grant->settings.mode != Mode::Off && process.hot()) {
+        if (process.observed)
+            process.observed->refresh();
+        else
+            process.observed.emplace(process.pid, services_.files);
+        sampler_.watch(process.pid, true);
+    } else if (std::exchange(process.observed, std::nullopt)) {
+        sampler_.watch(process.pid, false);
+    }
+} catch (const Error& error) {
+    log::debug("process {}: {}", process.pid, error.what());
 }
 
 void Roster::remove(pid_t pid, Time now) {
@@ -234,7 +262,7 @@ void Roster::set_policy(PolicyLookup policy, Time now) {
     custody_.set_policy(std::move(policy));
     for (auto& [pid, process] : processes_) {
         process.next_look = now;
-        if (process.holds_code())
+        if (process.holds_code() || process.observed)
             examine(process, now);
     }
     due_ = now;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/custody.hpp"
+#include "engine/recent_samples.hpp"
 
 #include <deque>
 
@@ -11,7 +12,8 @@ namespace halo {
 class Roster {
 public:
     Roster(Services& services, Sampler& sampler, PolicyLookup policy)
-        : arrivals_(sampler), custody_(services, sampler, arrivals_, std::move(policy)) {}
+        : services_(services), sampler_(sampler), arrivals_(sampler),
+          custody_(services, sampler, arrivals_, std::move(policy)) {}
 
     /// Takes charge of a process in which an earlier halod may have left code.
     void adopt(pid_t pid, Time now);
@@ -23,6 +25,7 @@ public:
     [[nodiscard]] std::vector<ProcessStatus> status() const;
     [[nodiscard]] std::vector<ProcessStatus> ended() const;
     [[nodiscard]] std::vector<Quarantine> quarantined() const { return custody_.quarantines().list(); }
+    [[nodiscard]] const RecentSamples& samples() const { return samples_; }
     Regions admit(std::string_view token);
 
     void set_policy(PolicyLookup policy, Time now);
@@ -40,8 +43,13 @@ private:
     Process& track(pid_t pid, Time now);
     void count_kin(Time now);
     void examine(Process& process, Time now);
+    void observe(Process& process);
     void remove(pid_t pid, Time now);
+    void quarantine(Process& crashed, Time now);
 
+    Services& services_;
+    Sampler& sampler_;
+    RecentSamples samples_;
     Arrivals arrivals_;
     // Instances refer to their programs, so processes end first.
     Custody custody_;

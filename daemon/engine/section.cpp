@@ -83,10 +83,13 @@ Job Section::job(JobKind kind) const {
 }
 
 bool Section::may_want_job() {
-    return !job_running_ && refusal_.empty() && (!at_rest() || !versions_.has(services_.harness));
+    return !job_running_ && refusal_.empty() &&
+           (!at_rest() || !versions_.has(services_.harness) || may_ablate());
 }
 
 std::optional<Job> Section::next_job(Time now) {
+    if (!job_running_ && may_ablate())
+        return next_ablation_job();
     if (!may_want_job() || !program_.heat().is_warm(root_))
         return std::nullopt;
     learner_.consult(profiled() ? &*tuner_ : nullptr);
@@ -119,6 +122,8 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
                describe(job.configuration), cost.count(),
                result.image ? fmt::format("{} bytes", result.image->bytes.size()) : result.error);
 
+    if (std::exchange(job_ablates_, false))
+        return ablation_job_finished(job, std::move(result));
     if (job.kind == JobKind::Optimise) {
         if (!result.error.empty()) {
             tuner_->failed(job.configuration, result.error, cost.count());
@@ -159,7 +164,7 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
 
 void Section::job_cancelled(const Job& job) {
     job_running_ = false;
-    if (job.kind == JobKind::Optimise)
+    if (!std::exchange(job_ablates_, false) && job.kind == JobKind::Optimise)
         tuner_->cancelled(job.configuration);
 }
 
@@ -204,6 +209,8 @@ void Section::watch(Time now) {
         restart_profile();
     if (!has_winner())
         return;
+    if (wants_ablation_)
+        explain(now);
 
     double misses = 0;
     for (const auto& instance : program_.ready_instances(now, 4)) {
@@ -227,7 +234,7 @@ void Section::watch(Time now) {
 
 void Section::release_code() {
     std::set<std::string> names = tuner_ ? tuner_->wanted() : std::set<std::string>();
-    names.insert({services_.harness, counter_name_});
+    names.insert({services_.harness, counter_name_, journey_.ablation ? journey_.ablation->variant() : ""});
     versions_.keep_only(names);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/journey.hpp"
 #include "engine/learner.hpp"
 #include "engine/versions.hpp"
 #include "model/status.hpp"
@@ -27,7 +28,12 @@ public:
     [[nodiscard]] const std::string& refusal() const { return refusal_; }
     /// Whether it has nothing to do but for audits.
     [[nodiscard]] bool at_rest() const;
+    [[nodiscard]] const std::string& id() const { return id_; }
     [[nodiscard]] SectionStatus status() const;
+    [[nodiscard]] const std::vector<TrialRecord>& trials() { return journey_.record().trials; }
+    [[nodiscard]] SectionStory story();
+    /// Has the winner's knobs taken away in turn, now or once the search has converged.
+    void explain(Time now);
 
     [[nodiscard]] Claim claim(Time now) const;
     /// A cheap test; next_job() has the last word.
@@ -75,6 +81,7 @@ private:
     struct Racing {
         Race race;
         Bakeoff bakeoff;
+        bool ablates = false; ///< it is no race of the Tuner's
         unsigned pairs = 0;
         std::array<double, 2> seconds{}; ///< of each arm
     };
@@ -96,6 +103,9 @@ private:
     void start_search(History history, Time now);
     void restart_profile();
     void release_code();
+    [[nodiscard]] bool may_ablate();
+    std::optional<Job> next_ablation_job();
+    void ablation_job_finished(const Job& job, JobResult result);
 
     Program& program_;
     Services& services_;
@@ -127,6 +137,10 @@ private:
     std::optional<double> usual_misses_; ///< in a second, soon after it won
     Time last_watch_{};
     Time searched_{}; ///< when the search was last under way
+
+    Journey journey_{services_.store, key_};
+    bool wants_ablation_ = false;
+    bool job_ablates_ = false;
 };
 
 } // namespace halo

@@ -41,7 +41,9 @@ SectionStatus Section::status() const {
 }
 
 RaceStatus Section::status_of(const Racing& racing) const {
-    return {.purpose = racing.race.audit ? "audit" : "challenge",
+    return {.purpose = racing.ablates      ? "ablation"
+                       : racing.race.audit ? "audit"
+                                           : "challenge",
             .challenger = racing.race.audit ? "the original" : describe_version(racing.race.challenger),
             .pairs = racing.pairs,
             .ratio = racing.seconds[1] > 0 ? racing.seconds[0] / racing.seconds[1] : 1};
@@ -54,6 +56,8 @@ std::string Section::describe_version(const std::string& version) const {
         return describe(tuner_->configuration());
     if (version == counter_name_)
         return "instrumented";
+    if (const auto& ablation = journey_.ablation; ablation && version == ablation->variant())
+        return fmt::format("the winner with {}={}", ablation->current()->knob, ablation->current()->instead);
     const std::vector<Attempt>& attempts = tuner_->history().generation.attempts;
     const auto attempt = std::ranges::find(attempts, version, &Attempt::hash);
     return attempt == attempts.end() ? "timing only" : describe(attempt->configuration);

@@ -56,7 +56,8 @@ bool Section::start_trial(Time now) {
         !versions_.has(services_.harness))
         return false;
     const std::optional<Race> race = tuner_ && counter_name_.empty() ? tuner_->next_race(now) : std::nullopt;
-    if (!race && counter_name_.empty())
+    const bool ablates = !race && may_ablate() && !journey_.ablation->variant().empty();
+    if (!race && !ablates && counter_name_.empty())
         return false;
 
     if (now >= next_survey_) {
@@ -66,6 +67,13 @@ bool Section::start_trial(Time now) {
         begin(now, champion(), {.feared_slowdown = 0, .burst = survey_calls / 2}, 1);
         if (const auto instance = trial_->first_instance(); instance && !profiled() && !has_winner())
             learner_.start_counters(instance->process().pid);
+    } else if (ablates) {
+        // As in an audit, it is the ratio that is wanted, and the variant may be as slow as the original.
+        purpose_ = Racing{{champion(), journey_.ablation->variant()},
+                          Bakeoff({.audit = true, .min_seconds = least_race_seconds_}),
+                          true};
+        begin(now, journey_.ablation->variant(), {.feared_slowdown = speedup(), .warms_up = true},
+              most_racing_instances);
     } else if (!race) {
         purpose_ = Counting();
         begin(now, counter_name_, {.feared_slowdown = slowdown_of_counting * speedup()}, 1);
@@ -134,13 +142,21 @@ bool Section::advance(Racing& racing, std::span<const Trial::Pair> pairs, Time n
     const std::optional<Verdict> verdict = racing.bakeoff.verdict(trial_->drags(now));
     if (!verdict)
         return false;
+    if (racing.ablates) {
+        journey_.ablation->raced(*verdict);
+        journey_.save_effects();
+        return true;
+    }
     const bool was_converged = tuner_->converged();
+    const RaceStatus race = status_of(racing);
     tuner_->raced(racing.race, *verdict, now);
     learner_.share(facts_, tuner_->history());
     save();
     log::debug("{}: {} {} at {:.3f} ({:.3f} to {:.3f}) in {} pairs", title(),
                racing.race.audit ? "the original" : racing.race.challenger.substr(0, 8),
                word_for(verdict->outcome), verdict->ratio, verdict->low, verdict->high, verdict->pairs);
+    journey_.add({since_epoch(now), race, word_for(verdict->outcome), verdict->low, verdict->high, speedup()},
+                 !racing.race.champion.empty());
     if (!was_converged && tuner_->converged())
         log::info("{}: converged at {:.2f}x after {} trials", title(), speedup(), tuner_->trials());
     return true;

@@ -20,6 +20,10 @@ std::string describe_cpu() {
 
 } // namespace
 
+double since_epoch(Time time) {
+    return (std::chrono::system_clock::now().time_since_epoch() + (time - Clock::now())) / 1s;
+}
+
 Services::Services(const std::filesystem::path& state_directory, std::vector<std::filesystem::path> sockets,
                    bool is_private)
     : store(state_directory), sockets(std::move(sockets)), is_private(is_private), cpu(describe_cpu()),

@@ -11,6 +11,9 @@
 
 namespace halo {
 
+/// In seconds, by the calendar's clock.
+double since_epoch(Time time);
+
 /// What all parts of one engine share.
 class Services {
 public:

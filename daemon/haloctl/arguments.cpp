@@ -71,6 +71,10 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     CLI::App* const top = add_json(verb("top", "Show the same live, with the running bakeoffs"));
     add_number(top, "-d,--delay", arguments.delay, 0.2, "Seconds between updates");
     add_number(top, "-n,--iterations", arguments.iterations, 0, "End after this many updates; 0 for never");
+    add_json(verb("show", "Show a section's code and trials, and why its winner is faster"))
+        ->add_option_function<std::string>("SECTION", add_target, "Its root, or the start of its ID")
+        ->required();
+    add_output(add_json(verb("report", "Write a web page with a flame graph, speed-ups and the ledger")));
     add_output(add_json(verb("metrics", "Print metrics for Prometheus")));
     CLI::App* const run =
         launcher("run", "Run `-- CMD...` under a private daemon, and tune all its processes");

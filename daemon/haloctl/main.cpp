@@ -7,8 +7,10 @@
 #include "haloctl/doctor.hpp"
 #include "haloctl/metrics.hpp"
 #include "haloctl/output.hpp"
+#include "haloctl/report_page.hpp"
 #include "haloctl/run.hpp"
 #include "haloctl/spawn.hpp"
+#include "haloctl/story_view.hpp"
 #include "haloctl/top.hpp"
 #include "haloctl/tune.hpp"
 #include "haloctl/view.hpp"
@@ -66,6 +68,26 @@ void show_metrics(const Arguments& arguments) {
     deliver(arguments, arguments.json ? metrics_json(status) : metrics_text(status));
 }
 
+void show_section(const Arguments& arguments) {
+    const std::string json =
+        ask(arguments, "Show", find_section(ask_status(arguments), arguments.operands.front()));
+    print(arguments.json ? json + '\n' : story_text(bus::story_from_json(json), wants_colour()));
+}
+
+utsname this_system() {
+    utsname system{};
+    check(uname(&system), "name the system");
+    return system;
+}
+
+void write_report(const Arguments& arguments) {
+    const std::string json = ask(arguments, "Report");
+    if (!arguments.json && arguments.output.empty() && isatty(STDOUT_FILENO))
+        throw Error("the report is a web page; name its file with -o FILE.html");
+    deliver(arguments,
+            arguments.json ? json + '\n' : report_page(bus::report_from_json(json), this_system().nodename));
+}
+
 int check_files(const Arguments& arguments) {
     const std::vector<std::string>& operands = arguments.operands;
     std::vector<CheckedFile> files;
@@ -88,8 +110,7 @@ int check_files(const Arguments& arguments) {
 }
 
 int doctor(const Arguments& arguments) {
-    utsname system{};
-    check(uname(&system), "name the system");
+    const utsname system = this_system();
     Machine machine{.config_directories = system_config_directories,
                     .architecture = system.machine,
                     .release = system.release,
@@ -122,6 +143,10 @@ int perform(const Arguments& arguments) {
         show_status(arguments);
     else if (verb == "top")
         top(arguments);
+    else if (verb == "show")
+        show_section(arguments);
+    else if (verb == "report")
+        write_report(arguments);
     else if (verb == "metrics")
         show_metrics(arguments);
     else if (verb == "pause")

@@ -24,8 +24,13 @@ std::string file_name(const std::string& path) {
     return path.substr(path.rfind('/') + 1);
 }
 
+std::string local_time(double since_epoch, std::string_view format) {
+    return fmt::format(fmt::runtime(fmt::format("{{:{}}}", format)),
+                       fmt::localtime(static_cast<std::time_t>(since_epoch)));
+}
+
 std::string date(std::time_t time) {
-    return fmt::format("{:%a %Y-%m-%d %H:%M:%S %Z}", fmt::localtime(time));
+    return local_time(static_cast<double>(time), "%a %F %T %Z");
 }
 
 std::string span(std::int64_t seconds) {

@@ -10,6 +10,8 @@ namespace halo {
 
 const std::string& user_name(uid_t uid);
 std::string file_name(const std::string& path);
+/// `format` is that of strftime().
+std::string local_time(double since_epoch, std::string_view format);
 std::string date(std::time_t time);
 /// "1h 2min"
 std::string span(std::int64_t seconds);

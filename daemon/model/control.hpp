@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/descriptor.hpp"
-#include "model/status.hpp"
+#include "model/report.hpp"
 
 #include <string>
 #include <string_view>
@@ -20,6 +20,14 @@ public:
     virtual ~Control() = default;
 
     [[nodiscard]] virtual Status status() const = 0;
+    /// Nothing unless there is such a section, and it is the caller's or the caller `sees_all`. When its user
+    /// or root asks, the engine goes on to find which of the winner's knobs matter.
+    virtual std::optional<SectionStory> story(const std::string& /*id*/, uid_t /*caller*/,
+                                              bool /*sees_all*/) {
+        return std::nullopt;
+    }
+    /// If `only` is given, the programs and timelines are just that user's.
+    virtual Report report(std::optional<uid_t> /*only*/) { return {.status = status()}; }
     /// What has changed since the last call.
     virtual std::vector<Change> take_changes() { return {}; }
     virtual void pause() = 0;

@@ -20,9 +20,9 @@ _haloctl() {
 
     case $verb in
     '') words='--json --no-ask-password --version' ;;
-    status | check | doctor) words='--json' ;;
+    status | show | check | doctor) words='--json' ;;
     top) words='--json --delay --iterations' ;;
-    metrics) words='--json --output' ;;
+    report | metrics) words='--json --output' ;;
     run) words='--set --stress --verbose --' ;;
     tune) words='--json --set --max-runs --max-time --verbose --' ;;
     *) words='--no-ask-password' ;;
@@ -30,7 +30,7 @@ _haloctl() {
     if [[ $current == -* ]]; then
         words+=' --state --help'
     elif [[ -z $verb ]]; then
-        words='status top metrics run tune pause resume revert forget reload check doctor'
+        words='status top show report metrics run tune pause resume revert forget reload check doctor'
     else
         return # to the default, which is file names
     fi

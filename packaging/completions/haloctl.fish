@@ -1,10 +1,12 @@
-set -l reporting status top metrics tune check doctor
+set -l reporting status top show report metrics tune check doctor
 set -l verbs $reporting run pause resume revert forget reload
 set -l no_verb "not __fish_seen_subcommand_from $verbs"
 
 complete -c haloctl -f
 complete -c haloctl -n $no_verb -a status -d 'Show the budget, hot processes and speed-ups'
 complete -c haloctl -n $no_verb -a top -d 'Show the same live'
+complete -c haloctl -n $no_verb -a show -d 'Show a section, and why its winner is faster'
+complete -c haloctl -n $no_verb -a report -d 'Write a web page with a flame graph'
 complete -c haloctl -n $no_verb -a metrics -d 'Print metrics for Prometheus'
 complete -c haloctl -n $no_verb -a run -d 'Run a command under a private daemon'
 complete -c haloctl -n $no_verb -a tune -d 'Rerun a command until its sections have converged'
@@ -24,7 +26,7 @@ complete -c haloctl -n "not __fish_seen_subcommand_from run $reporting" -l no-as
     -d 'Never let polkit ask for a password'
 complete -c haloctl -n '__fish_seen_subcommand_from top' -s d -l delay -x -d 'Seconds between updates'
 complete -c haloctl -n '__fish_seen_subcommand_from top' -s n -l iterations -x -d 'End after this many updates'
-complete -c haloctl -n '__fish_seen_subcommand_from metrics' -s o -l output -r -F -d 'Replace this file'
+complete -c haloctl -n '__fish_seen_subcommand_from report metrics' -s o -l output -r -F -d 'Replace this file'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-runs -x -d 'Stop after this many runs'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-time -x -d 'Stop after this many seconds'
 complete -c haloctl -n '__fish_seen_subcommand_from run tune' -l set -x -d 'Override a setting'

@@ -8,6 +8,8 @@ local -a launch=('*--set=[override a setting]:TABLE.KEY=VALUE: ' '(-v --verbose)
 local -a verbs=(
   'status:show the budget, hot processes and speed-ups'
   'top:show the same live'
+  'show:show a section, and why its winner is faster'
+  'report:write a web page with a flame graph'
   'metrics:print metrics for Prometheus'
   'run:run a command under a private daemon'
   'tune:rerun a command until its sections have converged'
@@ -27,7 +29,8 @@ case $state:$words[1] in
   *:status) _arguments $common $json ;;
   *:top) _arguments $common $json {-d+,--delay=}'[seconds between updates]:seconds: ' \
     {-n+,--iterations=}'[end after this many updates]:count: ' ;;
-  *:metrics) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' ;;
+  *:show) _arguments $common $json '1:root or ID of a section: ' ;;
+  *:report | *:metrics) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' ;;
   *:run) _arguments -S $common '--stress=-[test Halo with random configurations]::seed: ' $launch ;;
   *:tune) _arguments -S $common $json '--max-runs=[stop after this many runs]:count: ' \
     '--max-time=[stop after this many seconds]:seconds: ' $launch ;;

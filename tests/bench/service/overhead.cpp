@@ -83,6 +83,27 @@ double status_milliseconds(const Stage& stage) {
     return median(times);
 }
 
+/// Runs haloctl to its end, and returns the CPU time that it used.
+Seconds run_haloctl(const Stage& stage, const Command& words) {
+    const Command haloctl{stage.scenario.options.prefix / "bin/haloctl", "--state",
+                          stage.directory / "state"};
+    return Seconds(run(haloctl + words, stage.directory / "haloctl.log", 2min).cpu_seconds);
+}
+
+void measure_views(const Stage& stage) {
+    constexpr Seconds length = 21s; // from the first of eight updates to the last
+    Seconds client{};
+    const Cost cost = cost_during(stage.machine, [&] { client = run_haloctl(stage, {"top", "-n", "8"}); });
+    row("The same under `top`",
+        fmt::format("{}; haloctl {:.2f}% of a core", describe(cost), percent(client, length)));
+
+    const fs::path page = stage.directory / "report.html";
+    const Time started = Clock::now();
+    run_haloctl(stage, {"report", "-o", page});
+    row("Their report", fmt::format("{:.2f} s, {:.2f} MB", Seconds(Clock::now() - started).count(),
+                                    fs::file_size(page) / 1e6));
+}
+
 } // namespace
 
 void idle(const Scenario& scenario) {
@@ -145,6 +166,7 @@ void crowd(const Scenario& scenario) {
                 stage.machine, [&] { std::this_thread::sleep_for(Seconds(scenario.seconds_or(30))); });
             row(fmt::format("{} attached processes of {} programs", count_attached(), program),
                 fmt::format("{}; `status` in {:.0f} ms", describe(cost), status_milliseconds(stage)));
+            measure_views(stage);
         }
         for (Process& process : processes)
             process.finish(60s);

@@ -16,6 +16,7 @@
 #include <list>
 #include <regex>
 #include <set>
+#include <thread>
 
 namespace halo::bus {
 namespace {
@@ -44,6 +45,17 @@ struct Recorder : Control {
         status.sections.insert(status.sections.end(), more_sections.begin(), more_sections.end());
         return status;
     }
+    std::optional<SectionStory> story(const std::string& id, uid_t caller, bool sees_all) override {
+        const auto uid = static_cast<uid_t>(std::stoul(id));
+        if (uid != caller && !sees_all)
+            return std::nullopt;
+        return SectionStory{.section = {.uid = uid},
+                            .notes = {{.kind = Note::Kind::Constant, .values = {4711}}}};
+    }
+    Report report(std::optional<uid_t> only) override {
+        std::this_thread::sleep_for(report_takes);
+        return {.status = status(), .programs = {{.exe = only ? std::to_string(*only) : "all"}}};
+    }
     std::vector<Change> take_changes() override { return std::exchange(changes, {}); }
     void pause() override { calls.emplace_back("pause"); }
     void resume() override { calls.emplace_back("resume"); }
@@ -60,6 +72,7 @@ struct Recorder : Control {
     std::vector<Change> changes;
     mutable int statuses = 0;
     int attaches = 0;
+    Seconds report_takes{};
     std::vector<SectionStatus> more_sections;
 };
 
@@ -206,6 +219,27 @@ TEST_F(Bus, UsersSeeOnlyTheirOwn) {
     EXPECT_TRUE(own.fleet->trouble);
     EXPECT_TRUE(own.partial);
     EXPECT_THAT(status_to_json(own), testing::Not(HasSubstr("secret")));
+}
+
+TEST_F(Bus, SampledValuesAreForTheirUserAndRoot) {
+    const std::string section = std::to_string(stranger);
+    for (const uid_t uid : {uid_t{0}, stranger})
+        EXPECT_THAT(story_from_json(ask(uid, "Show", section)).notes.at(0).values, ElementsAre(4711));
+    EXPECT_THAT(ask(owner, "Show", section), AllOf(HasSubstr(R"("withheld":true)"), Not(HasSubstr("4711"))));
+    EXPECT_THAT(ask(stranger, "Show", "0"), HasSubstr("no section that you may see"));
+}
+
+TEST_F(Bus, UsersGetReportsOfTheirOwnAndNotAllTheTime) {
+    EXPECT_EQ(report_from_json(ask(0, "Report")).programs.at(0).exe, "all");
+    engine.report_takes = 600ms;
+    const std::string own = ask(stranger, "Report");
+    EXPECT_EQ(report_from_json(own).programs.at(0).exe, std::to_string(stranger));
+    EXPECT_THAT(own, testing::Not(HasSubstr("secret")));
+    engine.report_takes = {};
+    EXPECT_THAT(ask(stranger, "Report"), HasSubstr("too long on users' reports"));
+    EXPECT_THAT(ask(0, "Report"), HasSubstr("programs"));
+    now += 1h;
+    EXPECT_THAT(ask(stranger, "Report"), HasSubstr("programs"));
 }
 
 TEST_F(Bus, ControlNeedsRootOrTheOwner) {
@@ -446,7 +480,7 @@ TEST_F(Bus, IntrospectionAgreesWithTheManual) {
             lists[0] = lists[1] = "";
         }
     }
-    EXPECT_EQ(members.size(), 9);
+    EXPECT_EQ(members.size(), 11);
     EXPECT_EQ(members, all_of(manual(), R"(`([A-Z]\w+\([^`]*)`)"));
 }
 
@@ -456,6 +490,24 @@ TEST(Polkit, TheActionsAreDeclaredAndDocumented) {
         all_of(read_file(SOURCE_DIRECTORY "/packaging/polkit/org.halo.Halo1.policy"), "<action id=\"(.*)\">"),
         actions);
     EXPECT_EQ(all_of(manual(), R"(`(org\.halo\.Halo1\.[a-z]+)`)"), actions);
+}
+
+TEST(StatusJson, StoriesAndReportsAreDocumentedAndSurviveARoundTrip) {
+    const TrialRecord trial{1, {"audit", "the original", 6, 0.5}, "lost", 0.25, 0.75, 2};
+    const std::string story = story_to_json({.low = 1.5,
+                                             .trials = {trial},
+                                             .notes = {{Note::Kind::Lockstep, "f", "f.c", 3, "", {-4}, 0.5}},
+                                             .effects = {{"jam", 2, 0, "measured", 2, 1, 3}}});
+    const std::string report =
+        report_to_json({.window = 9,
+                        .programs = {{1, "/app", 2, {1, 2, 3, 4, 5}, {{-1, "f", Reach::Library, 4}}}},
+                        .timelines = {{"id", {trial}}},
+                        .ledger = {{1, 2, 3, 4}}});
+    EXPECT_EQ(story_to_json(story_from_json(story)), story);
+    EXPECT_EQ(report_to_json(report_from_json(report)), report);
+    EXPECT_THAT(story + report, AllOf(HasSubstr(R"("kind":"lockstep")"), HasSubstr(R"("library":4.0)")));
+    EXPECT_THAT(all_of(manual(), R"(`(\w+)`)"),
+                testing::IsSupersetOf(all_of(story + report, R"re("(\w+)":)re")));
 }
 
 TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {

@@ -2,6 +2,8 @@
 #include "haloctl/arguments.hpp"
 #include "haloctl/convergence.hpp"
 #include "haloctl/metrics.hpp"
+#include "haloctl/report_page.hpp"
+#include "haloctl/story_view.hpp"
 #include "haloctl/top_view.hpp"
 #include "haloctl/view.hpp"
 
@@ -193,6 +195,92 @@ TEST(Top, SortsScrollsAndFitsAnyHeight) {
     EXPECT_THAT(frame(view, status, 12), HasSubstr("id00"));
     for (std::size_t height = 0; height < 50; ++height)
         EXPECT_EQ(view.lines(status, 0, height).size(), height);
+}
+
+TEST(Show, FindsASectionOrItsNearMatches) {
+    const Status status{.sections = {{.id = "add0", .exe = "/a", .root = "Router::dispatch"},
+                                     {.id = "ab12", .exe = "/b", .root = "add"},
+                                     {.id = "ab34", .exe = "/b", .root = "parse"}}};
+    for (const auto& [word, id] :
+         {std::pair{"add", "ab12"}, {"ad", "add0"}, {"dispatch", "add0"}, {"ab34", "ab34"}})
+        EXPECT_EQ(find_section(status, word), id);
+    for (const auto& [word, error] :
+         {std::pair{"ab", "2 sections; give the ID of one: ab12 (add in b), ab34"},
+          {"Dispach", "did you mean add0 (Router::dispatch in a)?"},
+          {"zzz", "there are add0"},
+          {"", "there are add0"}})
+        EXPECT_THAT([&] { find_section(status, word); }, testing::ThrowsMessage<Error>(HasSubstr(error)));
+}
+
+TEST(Show, SaysWhyInPlainWords) {
+    setenv("TZ", "UTC", 1);
+    tzset();
+    const SectionStory story{
+        .section = sample.sections.front(),
+        .low = 1.4,
+        .high = 1.45,
+        .trials = {{60, {"challenge", "polly=1", 30, 1.42}, "won", 1.4, 1.45, 1.42}},
+        .notes = {{Note::Kind::Function, "handle\x1b[2J", "/src/a.c", 3, "", {}, 1},
+                  {Note::Kind::Constant, "handle", "/src/a.c", 5, "global size", {8, 16}, 0.9}},
+        .effects = {{"profile", 1, 0, "measured", 1.01, 0.99, 1.03},
+                    {"native", 1, 0, "same"},
+                    {"polly", 1, 0, "measured", 1.3, 1.25, 1.35}}};
+    EXPECT_EQ(story_text(story, false), R"text(● 0123456789ab - handle(int)
+    Program: /bin/app (root)
+      State: tuned
+        CPU: 80% of one core
+   Speed-up: 1.42x (90% interval: 1.40 to 1.45)
+     Winner: polly=1
+
+Why it is faster
+   GAIN  90% INTERVAL  OVER THE WINNER WITHOUT IT
+  1.30x  1.25 to 1.35  from rescheduling and tiling loop nests with Polly (polly=1, against 0)
+  No clear effect: profile=1
+  Same code without: native=1
+
+What the compiler did
+  WORK  CHANGE
+   90%  took global size to be 8 or 16, in handle at a.c:5
+
+Functions
+  WORK  FUNCTION
+  100%  handle\x1b[2J  /src/a.c:3
+
+Trials, each against the code that was in
+  TIME             RESULT  SPEED  90% INTERVAL  PAIRS  SPEED-UP  CHALLENGER
+  Jan 01 00:01:00  won     1.42x  1.40 to 1.45     30     1.42x  polly=1
+  and 16 that are no longer kept
+)text");
+}
+
+TEST(Report, EveryNameStaysTextAndTheFullestPageIsSmall) {
+    const std::string awkward = "<img>\"'\x1b" + std::string(1000, 'x');
+    Report report{.ledger = {{0, 0, 0, 0}, {1e6, 9e5, 3e4, 1e3}}};
+    for (std::size_t program = 0; program < Report::most_programs; ++program) {
+        const std::string name = awkward + std::to_string(program);
+        report.status.processes.push_back({.exe = name, .reason = awkward});
+        report.status.sections.push_back({name, 0, name, awkward, awkward, {}, 2, 0, 0, 0, awkward});
+        report.programs.push_back({0,
+                                   name,
+                                   5,
+                                   {9, 8, 7, 6, 5},
+                                   std::vector<Flame>(Report::most_flames / Report::most_programs,
+                                                      {-1, awkward, Reach::Tuned, 1})});
+        if (program < Report::most_timelines)
+            report.timelines.push_back(
+                {name, std::vector<TrialRecord>(120, {1, {"challenge", awkward}, "lost"})});
+    }
+    report.programs.front().flames = {{-1, "_ZN6Router5routeEi", Reach::Tuned, 2},
+                                      {0, "_Z5innerv", Reach::Tuned, 1}};
+    const std::string page = report_page(report, awkward);
+    for (const char* raw : {"<img", "\"'\\x1b", "\x1b"})
+        EXPECT_EQ(page.find(raw), page.npos) << raw;
+    EXPECT_NE(
+        page.find(
+            R"(>Router::route</p><div class="calls"><div style="width:50.000%"><p class="tuned" data-s="1.00">inner<)"),
+        page.npos);
+    EXPECT_LT(page.size(), 5'000'000);
+    EXPECT_THAT(report_page({}, ""), AllOf(HasSubstr("nothing has been tuned"), Not(HasSubstr("nan"))));
 }
 
 TEST(Convergence, FollowsOnlyTheJobAndWaitsForFurtherSections) {

@@ -1,0 +1,71 @@
+#include "engine/recent_samples.hpp"
+
+#include "engine/program.hpp"
+
+#include <ranges>
+
+namespace halo {
+namespace {
+
+// These come to at most 3 MB.
+constexpr Seconds kept_for = 10min;
+constexpr std::size_t most_samples = 12'000;
+constexpr std::size_t most_frames = 50'000;
+constexpr std::size_t deepest_stack = 48;
+/// Denser samples are thinned, or a burst of them would push out all others.
+constexpr Seconds least_weight = 10ms;
+
+/// `caller` is the frame before, if there is one.
+SampledFrame frame_at(std::uint64_t address, const Process& process, const SampledFrame* caller) {
+    const ProcessImage& image = *process.stack_reader();
+    for (const auto& instance : process.instances) {
+        const Program& program = instance->program();
+        // The unwinder gives each function that new code has inlined by its entry, where no call returns.
+        std::optional<std::uint64_t> function;
+        if (const std::optional<unsigned> section = instance->section_at(address))
+            function = instance->bias() + Heat::function_of(program.sections()[*section]->root());
+        else if (caller && caller->tuned && program.catalog().at(address - instance->bias()))
+            function = address;
+        if (function) {
+            SampledFrame frame = SampledFrame::at(*function, image, process.exe);
+            frame.tuned = true;
+            return frame;
+        }
+    }
+    return SampledFrame::at(address, image, process.exe);
+}
+
+} // namespace
+
+SampledFrame SampledFrame::at(std::uint64_t address, const ProcessImage& image, const std::string& exe) {
+    const Module* module = image.find(address);
+    return module ? SampledFrame{module->file, address - module->bias, module->code.path == exe}
+                  : SampledFrame();
+}
+
+void RecentSamples::add(Process& process, std::span<const std::uint64_t> stack, Seconds weight, Time now) {
+    if (skipped_ += weight; skipped_ < least_weight)
+        return;
+    if (!process.sampled)
+        process.sampled = std::make_shared<SampledProcess>(SampledProcess{&process});
+    std::vector<SampledFrame>& frames =
+        kept_.emplace_back(Kept{now, std::exchange(skipped_, {}).count(), process.sampled}).frames;
+    stack = stack.first(std::min(stack.size(), deepest_stack));
+    frames.reserve(stack.size());
+    for (const std::uint64_t address : std::views::reverse(stack))
+        frames.push_back(process.stack_reader()
+                             ? frame_at(address, process, frames.empty() ? nullptr : &frames.back())
+                             : SampledFrame{.address = address});
+    frames_ += frames.size();
+    trim(now);
+}
+
+void RecentSamples::trim(Time now) {
+    while (kept_.size() > most_samples || frames_ > most_frames ||
+           (!kept_.empty() && now > kept_.front().time + kept_for)) {
+        frames_ -= kept_.front().frames.size();
+        kept_.pop_front();
+    }
+}
+
+} // namespace halo
