@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <ctime>
+#include <iterator>
 #include <sstream>
 
 namespace halo {
@@ -90,16 +91,22 @@ std::string executable_of(pid_t pid) try {
     return "";
 }
 
-Seconds age_of(pid_t pid) {
-    constexpr int fields_from_name_to_start = 20;
+ProcessTimes times_of(pid_t pid) {
+    // The second field is the name, which may hold anything.
     const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
-    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-    std::string ticks;
-    for (int field = 0; field < fields_from_name_to_start; ++field)
-        fields >> ticks;
+    std::istringstream rest(stat.substr(stat.rfind(')') + 1));
+    const std::vector<std::string> fields(std::istream_iterator<std::string>(rest), {});
+    const auto field = [&](std::size_t number) {
+        return Seconds(std::stod(fields.at(number - 3)) / sysconf(_SC_CLK_TCK));
+    };
+    return {.started = field(22), .reaped_cpu = field(16) + field(17)};
+}
+
+Seconds age_of(pid_t pid) {
+    const Seconds started = times_of(pid).started;
     timespec now{};
     clock_gettime(CLOCK_BOOTTIME, &now);
-    return Seconds(now.tv_sec) - Seconds(std::strtod(ticks.c_str(), nullptr) / sysconf(_SC_CLK_TCK));
+    return Seconds(now.tv_sec) - started;
 }
 
 } // namespace halo

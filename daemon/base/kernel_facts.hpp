@@ -25,6 +25,14 @@ KernelFacts kernel_facts(pid_t thread, const std::filesystem::path& proc = "/pro
 /// Also after the file has been replaced. Empty for a kernel thread or a process that is gone.
 std::string executable_of(pid_t pid);
 
+struct ProcessTimes {
+    Seconds started{};    ///< after the boot
+    Seconds reaped_cpu{}; ///< of the children that it has waited for
+};
+
+/// Throws if the process is gone.
+ProcessTimes times_of(pid_t pid);
+
 /// Since it was forked. Throws if the process is gone.
 Seconds age_of(pid_t pid);
 

@@ -2,6 +2,7 @@
 
 #include "base/cpu_time.hpp"
 #include "base/descriptor.hpp"
+#include "base/kernel_facts.hpp"
 #include "base/resident_memory.hpp"
 #include "bus/client.hpp"
 #include "bus/status_json.hpp"
@@ -13,7 +14,6 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <sstream>
 #include <thread>
 
 namespace halo {
@@ -44,20 +44,6 @@ void wait_until(const char* what, const auto& condition) {
             throw Error("gave up waiting for {}", what);
         std::this_thread::sleep_for(10ms);
     }
-}
-
-/// Of the children that a process has waited for.
-Seconds reaped_cpu_time(pid_t pid) {
-    constexpr int fields_from_name = 13;
-    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
-    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-    std::string skipped;
-    for (int field = 0; field < fields_from_name; ++field)
-        fields >> skipped;
-    double user = 0;
-    double system = 0;
-    fields >> user >> system;
-    return Seconds((user + system) / sysconf(_SC_CLK_TCK));
 }
 
 } // namespace
@@ -129,7 +115,7 @@ std::vector<pid_t> Machine::workers() const {
 
 Machine::Usage Machine::usage() const {
     const fs::directory_iterator descriptors(fmt::format("/proc/{}/fd", daemon_));
-    Usage usage{.cpu = cpu_time_of(daemon_).value() + reaped_cpu_time(daemon_),
+    Usage usage{.cpu = cpu_time_of(daemon_).value() + times_of(daemon_).reaped_cpu,
                 .resident = resident_memory_of(daemon_),
                 .descriptors = static_cast<unsigned>(std::distance(descriptors, {}))};
     for (const pid_t worker : workers())
