@@ -13,7 +13,7 @@ target_precompile_headers(halo_loops PRIVATE
   <llvm/Transforms/Utils/ScalarEvolutionExpander.h>)
 
 add_executable(halo_worker
-  as_built.cpp
+  as_built.cpp debug_info.cpp lines.cpp names.cpp notes.cpp polly_notes.cpp
   assumptions.cpp build.cpp counts.cpp eligibility.cpp harness.cpp hot_loops.cpp link.cpp main.cpp members.cpp
   pipeline.cpp probes.cpp program.cpp sandbox.cpp section.cpp settings_scan.cpp specialise.cpp target.cpp traits.cpp)
 set_target_properties(halo_worker PROPERTIES OUTPUT_NAME halo-worker)

@@ -27,9 +27,10 @@ void set_chunk(Module& module, std::uint64_t iterations) {
     }
 }
 
-Image finish(Section& section, const Job& job, Effort effort, std::size_t counter_words = 0) {
+Image finish(Section& section, const Job& job, Effort effort, const Lines* lines = nullptr,
+             std::size_t counter_words = 0, Notes* notes = nullptr) {
     set_chunk(section.module(), job.section.chunk);
-    Image image = link(generate_code(section, job.configuration, effort), section);
+    Image image = link(generate_code(section, job.configuration, effort, notes), section, lines);
     image.counters_size = counter_words * sizeof(std::uint64_t);
     return image;
 }
@@ -51,14 +52,19 @@ JobResult build_instrumented(Program& program, const Job& job) {
     Section section(program, members);
     const Traits traits = job.section.profile.members.empty() ? estimated_traits(section) : Traits();
     const Probes probes = lay_out_probes(section, job.specialize);
+    const Lines lines(section);
     instrument(section, probes);
-    return {.image = finish(section, job, Effort::Quick, probes.words), .members = members, .traits = traits};
+    return {.image = finish(section, job, Effort::Quick, &lines, probes.words),
+            .members = members,
+            .traits = traits};
 }
 
 Image build_optimised(Program& program, const Job& job) {
     Section section(program, job.section.profile.members);
     const Counts counts(section, job.section.profile, job.specialize);
     drop_cold_members(section, counts);
+    const Lines lines(section);
+    Notes notes(section, counts);
 
     // The counts describe the blocks as they are now, so all that reads them comes before all that splits
     // them.
@@ -70,12 +76,18 @@ Image build_optimised(Program& program, const Job& job) {
     if (knob_value(job.configuration, "profile"))
         annotate(section, counts);
 
-    promote_calls(section, counts);
+    for (const std::vector<Assumption>& of_member : assumptions)
+        for (const Assumption& assumption : of_member)
+            notes.assumed(assumption);
+    for (const CallBase* call : promote_calls(section, counts))
+        notes.promoted(*call);
     for (const auto& [member, assumed] : zip(section.members(), assumptions))
         if (!assumed.empty())
             specialise(section, member, assumed);
     retarget(section.module(), job.configuration);
-    return finish(section, job, Effort::Full, 1);
+    Image image = finish(section, job, Effort::Full, &lines, 1, &notes);
+    image.notes = notes.finish();
+    return image;
 }
 
 } // namespace

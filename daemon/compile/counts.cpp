@@ -115,30 +115,30 @@ void annotate(Section& section, const Counts& counts) {
     section.module().setProfileSummary(summary.getSummary()->getMD(context), ProfileSummary::PSK_Instr);
 }
 
-void promote_calls(Section& section, const Counts& counts) {
+std::vector<CallBase*> promote_calls(Section& section, const Counts& counts) {
     SmallVector<CallBase*> calls;
     for (const Section::Member& member : section.members())
         for (Instruction& instruction : instructions(*member.function))
             if (counts.targets.contains(&instruction))
                 calls.push_back(cast<CallBase>(&instruction));
 
+    std::vector<CallBase*> promoted;
     for (CallBase* call : calls) {
         const Histogram& seen = counts.targets.at(call);
         std::uint64_t left = seen.total;
         for (const auto& [entry, count] : seen.bins) {
             const Section::Member* target = section.member(entry);
-            if (!target ||
-
-                target->function->getFunctionType() != call->getFunctionType() ||
+            if (!target || target->function->getFunctionType() != call->getFunctionType() ||
                 target->function->getCallingConv() != call->getCallingConv() ||
                 !isLegalToPromote(*call, target->function))
                 continue;
             left -= count;
             CallBase& direct = versionCallSite(*call, section.address_of(*target),
                                                weights(call->getContext(), {count, left}));
-            promoteCall(direct, target->function);
+            promoted.push_back(&promoteCall(direct, target->function));
         }
     }
+    return promoted;
 }
 
 } // namespace halo::compile

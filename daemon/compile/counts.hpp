@@ -41,7 +41,7 @@ void annotate(Section& section, const Counts& counts);
 
 /// Turns each member that an indirect call was seen to reach into a direct call behind a comparison,
 /// commonest first. A rare target counts too: left alone, it would take all its callees back to the original
-/// code.
-void promote_calls(Section& section, const Counts& counts);
+/// code. Returns the direct calls.
+std::vector<llvm::CallBase*> promote_calls(Section& section, const Counts& counts);
 
 } // namespace halo::compile

@@ -51,7 +51,6 @@ void wrap_root(Section& section) {
     LLVMContext& context = module.getContext();
     const AttributeList interface = root.getAttributes().removeFnAttributes(context);
     const bool realigns = root.hasFnAttribute("stackrealign");
-    root.deleteBody();
     root.setAttributes(interface);
     if (realigns)
         root.addFnAttr("stackrealign");

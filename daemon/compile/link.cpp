@@ -1,5 +1,6 @@
 #include "compile/link.hpp"
 
+#include "compile/debug_info.hpp"
 #include "compile/expected.hpp"
 
 #include <llvm/Support/Endian.h>
@@ -43,6 +44,8 @@ public:
         image_.assumed = section_.program().assumed();
         return std::move(image_);
     }
+
+    [[nodiscard]] const SectionStarts& starts() const { return starts_; }
 
 private:
     StringRef name_of(const Elf::Elf_Shdr& each) const { return must(elf_.getSectionName(each), linking); }
@@ -162,15 +165,20 @@ private:
     Elf::Elf_Shdr_Range sections_;
     const Section& section_;
     Image image_;
-    std::map<std::size_t, std::uint32_t> starts_; ///< by the index of a section
+    SectionStarts starts_;
     std::map<Place, std::uint32_t> slots_;
     std::map<Place, std::uint32_t> stubs_;
 };
 
 } // namespace
 
-Image link(StringRef object, const Section& section) {
-    return Linker(object, section).link();
+Image link(StringRef object, const Section& section, const Lines* lines) {
+    Linker linker(object, section);
+    Image image = linker.link();
+    const std::string entry =
+        lines ? section.program().source(*section.root().record).getName().str() + ".halo" : "halo_harness";
+    image.debug = read_debug_info(object, linker.starts(), entry, lines);
+    return image;
 }
 
 } // namespace halo::compile

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "compile/section.hpp"
+#include "compile/lines.hpp"
 
 namespace halo::compile {
 
 /// Lays an object out as one read-only image. What depends on a process is left as fixups, so one compile
-/// serves every process of the program, now and after a restart.
-Image link(llvm::StringRef object, const Section& section);
+/// serves every process of the program, now and after a restart. The harness has no `lines`.
+Image link(llvm::StringRef object, const Section& section, const Lines* lines);
 
 } // namespace halo::compile

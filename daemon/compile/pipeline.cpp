@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "compile/loops/passes.hpp"
+#include "compile/polly_notes.hpp"
 #include "model/knob_table.hpp"
 #include "model/pass_sequence.hpp"
 
@@ -29,9 +30,12 @@ namespace {
 /// A thread's stack may be small, so a frame may outgrow the locals of the original by no more than this.
 constexpr std::uint64_t most_extra_stack = 32 << 10;
 
-/// Keeps the first problem. Warnings about hints that could not be followed are expected.
+/// Keeps the first problem, and passes remarks on. Warnings about hints that could not be followed are
+/// expected.
 struct Problems : DiagnosticHandler {
     bool handleDiagnostics(const DiagnosticInfo& diagnostic) override {
+        if (const auto* remark = dyn_cast<DiagnosticInfoOptimizationBase>(&diagnostic); remark && notes)
+            notes->remark(*remark);
         if (first.empty() && (diagnostic.getSeverity() == DS_Error || diagnostic.getKind() == DK_StackSize)) {
             raw_string_ostream stream(first);
             DiagnosticPrinterRawOStream printer(stream);
@@ -40,7 +44,11 @@ struct Problems : DiagnosticHandler {
         return true;
     }
 
+    /// No pass is asked for its remarks by name, since that would make it analyse more.
+    [[nodiscard]] bool isAnyRemarkEnabled() const override { return notes; }
+
     std::string first;
+    Notes* notes = nullptr;
 };
 
 std::unique_ptr<TargetMachine> make_machine(const Triple& triple, const Configuration& configuration,
@@ -90,7 +98,7 @@ FunctionPassManager sequence_for(PassBuilder& builder, const Configuration& conf
 }
 
 void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImpl& library,
-              const Configuration& configuration) {
+              const Configuration& configuration, Notes* notes) {
     PipelineTuningOptions tuning;
     tuning.SLPVectorization = true;
     tuning.LoopInterchange = knob_value(configuration, "interchange");
@@ -99,6 +107,8 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
     PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
     if (knob_value(configuration, "polly"))
         getPollyPluginInfo().RegisterPassBuilderCallbacks(builder);
+    if (knob_value(configuration, "polly") && notes)
+        note_what_polly_does(callbacks, configuration, *notes);
     builder.registerOptimizerEarlyEPCallback(
         [&](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) {
             const auto knob = [&](const char* name) {
@@ -163,7 +173,7 @@ void set_llvm_options(const Configuration& configuration) {
         throw Error("LLVM refuses an option: {}", errors);
 }
 
-std::string generate_code(Section& section, const Configuration& configuration, Effort effort) {
+std::string generate_code(Section& section, const Configuration& configuration, Effort effort, Notes* notes) {
     Module& module = section.module();
     auto handler = std::make_unique<Problems>();
     Problems& problems = *handler;
@@ -179,7 +189,9 @@ std::string generate_code(Section& section, const Configuration& configuration, 
         make_machine(module.getTargetTriple(), configuration, effort);
     const TargetLibraryInfoImpl library = make_library(section);
     if (effort != Effort::Quick) {
-        optimise(module, *machine, library, configuration);
+        problems.notes = notes;
+        optimise(module, *machine, library, configuration, notes);
+        problems.notes = nullptr;
         verify();
     }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compile/section.hpp"
+#include "compile/notes.hpp"
 
 namespace halo::compile {
 
@@ -9,7 +9,7 @@ void set_llvm_options(const Configuration& configuration);
 
 enum class Effort : std::uint8_t { Quick, Full };
 
-/// Returns an ELF object. A quick effort leaves the IR as it is.
-std::string generate_code(Section& section, const Configuration& configuration, Effort effort);
+/// Returns an ELF object. A quick effort leaves the IR as it is. `notes` may be null.
+std::string generate_code(Section& section, const Configuration& configuration, Effort effort, Notes* notes);
 
 } // namespace halo::compile

@@ -4,6 +4,8 @@
 
 #include "compile/specialise.hpp"
 
+#include "compile/lines.hpp"
+
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -69,6 +71,11 @@ public:
     template <typename T>
     T* in(size_t copy, T* original) {
         return copy == 0 || isa<Argument>(original) ? original : cast<T>(maps_[copy - 1][original]);
+    }
+
+    void mark_fallback(size_t copy) {
+        for (BasicBlock* block : blocks_)
+            Lines::mark_fallback(*in(copy, block));
     }
 
     /// Once control can cross between the copies, a value may come from any of them.
@@ -149,6 +156,8 @@ void specialise(Section& section, const Section::Member& member, ArrayRef<Assump
     const size_t versions = selector ? selector->assumption->values.size() : 1;
     const bool needs_generic = !all_of(guards, [](const Guard& guard) { return guard.restartable; });
     Copies copies(function, versions + (needs_generic ? 1 : 0));
+    if (needs_generic)
+        copies.mark_fallback(versions);
     BasicBlock* restart = restart_in_original(section, member);
 
     const auto value_in = [](size_t version, const Guard& guard) {

@@ -34,6 +34,7 @@ bool is_borne_out(const RuntimeRecord& runtime, std::span<const FunctionRecord> 
     };
     const auto gated = std::ranges::find_if(records, &FunctionRecord::gate);
     return names(file, runtime.wake + abi::wake_check_offset, "\x80\x3d", 7, runtime.mailbox) && // cmpb
+           names(file, runtime.debugger_hook, "\x48\x8d\x05", 7, runtime.debugger_list) &&       // lea
            (gated == records.end() ||
             names(file, gated->entry - abi::gate_prefix_size, "\x4c\x8d\x15", 7, runtime.slots)) && // lea
            std::ranges::all_of(runtime.helper_slots, in_got);

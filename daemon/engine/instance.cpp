@@ -9,6 +9,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace halo {
 namespace {
@@ -19,10 +20,18 @@ constexpr Seconds longest_rest = 1min;
 constexpr Seconds request_life = 1s;
 /// A process that has not been seen at work for this long is not asked to attach.
 constexpr Seconds idle_after = 10s;
+/// A worker could claim any number of inlined functions at one address.
+constexpr std::size_t deepest_stack = 300;
 constexpr char register_frame[] = "__register_frame_info";
 
 std::string file_name(const Module& module) {
     return std::filesystem::path(module.code.path).filename();
+}
+
+/// A daemon has one engine, and its instances end before it does.
+PerfDirectory& perf_directory(const Services& services) {
+    static PerfDirectory directory(services.is_private ? private_arena : system_arena);
+    return directory;
 }
 
 /// Nothing if the process has ended.
@@ -120,8 +129,10 @@ void Instance::wake(Time now) {
     inherited_ = false;
     std::ignore = exposure();
     try {
+        perf_symbols_.emplace(perf_directory(services_), program_.uid());
         arena_.emplace(memory_, bias_, room->start, wake_->token(), services_.ticks_per_second(),
-                       services_.is_private ? private_arena : system_arena);
+                       perf_symbols_->arena_name().c_str());
+        arena_->add_debugger(catalog_.runtime());
         wake_->request(facts.own_pid, room->start, services_.sockets[requests_++ % services_.sockets.size()]);
     } catch (const Error&) {
         wake_.reset();
@@ -177,6 +188,8 @@ void Instance::attach(Time now, std::span<const FunctionRecord* const> through) 
     process_.reason.clear();
     // At an exec, the process may have been woken before it had loaded its libraries.
     process_.image->refresh();
+    origins_ = std::make_shared<ProcessImage::Origins>(std::bind_front(&Instance::add_origins, this));
+    process_.image->explain_with(origins_);
     find_unwinders();
     log::debug("process {} attached", process_.pid);
 }
@@ -236,7 +249,9 @@ const Placement& Instance::place(unsigned section, const std::string& name, cons
         return *placed;
     check_user();
     check_heirs();
-    return placements_[{section, name}] = arena_->place(image, section);
+    const Placement placed = arena_->place(image, section);
+    perf_symbols_->add(placed.start - arena_->address(), image.debug.symbols);
+    return placements_[{section, name}] = placed;
 }
 
 const Placement* Instance::placement(unsigned section, const std::string& name) const {
@@ -255,6 +270,23 @@ std::optional<unsigned> Instance::section_at(std::uint64_t address) const {
         if (placed.start <= address && address < placed.end)
             return key.first;
     return std::nullopt;
+}
+
+void Instance::add_origins(std::uint64_t address, std::vector<std::uint64_t>& stack) const {
+    const auto is_root = [&](std::uint64_t function) {
+        return std::ranges::any_of(program_.sections(), [&](const auto& section) {
+            return section->refusal().empty() && Heat::function_of(section->root()) == function;
+        });
+    };
+    for (const auto& [key, placed] : placements_) {
+        if (address < placed.start || placed.end <= address)
+            continue;
+        // A copy of another section's root is not reached through that gate, so it must not make it look hot.
+        for (const DebugInfo::Origin& origin : std::views::reverse(placed.origins))
+            if (address - placed.start - origin.start < origin.size && stack.size() < deepest_stack &&
+                catalog_.at(origin.function) && !is_root(origin.function))
+                stack.push_back(bias_ + origin.function);
+    }
 }
 
 void Instance::read_slots(SectionFacts& facts) const {

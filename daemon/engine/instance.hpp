@@ -7,6 +7,7 @@
 #include "model/job.hpp"
 #include "target/arena.hpp"
 #include "target/gates.hpp"
+#include "target/perf_symbols.hpp"
 #include "target/wake.hpp"
 
 #include <functional>
@@ -77,6 +78,7 @@ private:
     void wake(Time now);
     void withdraw();
     void check_heirs();
+    void add_origins(std::uint64_t address, std::vector<std::uint64_t>& stack) const;
     [[nodiscard]] std::uint64_t linked_unwinder() const;
     void check_allowed(std::span<const SystemCall> calls) const;
 
@@ -92,6 +94,8 @@ private:
 
     std::optional<Wake> wake_;
     std::optional<Arena> arena_;
+    std::optional<PerfSymbols> perf_symbols_;
+    std::shared_ptr<const ProcessImage::Origins> origins_;
     std::vector<const FunctionRecord*> waking_through_;
     unsigned requests_ = 0;
     Time woken_{};

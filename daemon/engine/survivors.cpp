@@ -9,7 +9,8 @@ namespace halo {
 
 bool maps_arena(const AddressSpace& space, std::string_view name) {
     const std::string path = fmt::format("/memfd:{}", name);
-    return std::ranges::find(space.mappings(), path, &Mapping::path) != space.mappings().end();
+    return std::ranges::any_of(space.mappings(),
+                               [&](const Mapping& each) { return each.path.starts_with(path); });
 }
 
 std::vector<pid_t> find_survivors() {

@@ -4,10 +4,10 @@
 
 namespace halo {
 
-/// What /proc/PID/maps calls an arena. That tells a process which the system's halod has had from one that
-/// belongs to `haloctl run`.
-inline constexpr char system_arena[] = "halo-arena";
-inline constexpr char private_arena[] = "halo-arena-run";
+/// How the name of an arena starts in /proc/PID/maps. That tells a process which the system's halod has had
+/// from one that belongs to `haloctl run`.
+inline constexpr char system_arena[] = "halo-arena/halo-system-";
+inline constexpr char private_arena[] = "halo-arena/halo-run-";
 
 bool maps_arena(const AddressSpace& space, std::string_view name);
 

@@ -53,7 +53,9 @@ RuntimeRecord read_runtime(std::string_view section, std::uint64_t address) {
     };
     RuntimeRecord runtime{.slots = link(offsetof(abi::Runtime, slots)),
                           .mailbox = link(offsetof(abi::Runtime, mailbox)),
-                          .wake = link(offsetof(abi::Runtime, wake))};
+                          .wake = link(offsetof(abi::Runtime, wake)),
+                          .debugger_list = link(offsetof(abi::Runtime, debugger_list)),
+                          .debugger_hook = link(offsetof(abi::Runtime, debugger_hook))};
     for (std::size_t i = 0; i < abi::helper_count; ++i)
         runtime.helper_slots[abi::helper_names[i]] = link(offsetof(abi::Runtime, helper_slots) + 4 * i);
     return runtime;

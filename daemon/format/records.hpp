@@ -40,6 +40,8 @@ struct RuntimeRecord {
     std::uint64_t slots = 0;
     std::uint64_t mailbox = 0;
     std::uint64_t wake = 0;
+    std::uint64_t debugger_list = 0;
+    std::uint64_t debugger_hook = 0;
     std::map<std::string, std::uint64_t> helper_slots;
 };
 

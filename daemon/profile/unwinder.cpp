@@ -104,11 +104,19 @@ std::vector<std::uint64_t> ProcessImage::unwind(const Sample& sample) const {
     std::vector<std::uint64_t> counters;
     std::optional<Registers> frame = sample.registers;
     while (frame && counters.size() < max_frames) {
-        counters.push_back(frame->ip);
         const auto rule = frame_rule(frame->ip);
+        for (const auto& each : origins_)
+            if (const auto origins = rule ? nullptr : each.lock())
+                (*origins)(frame->ip, counters);
+        counters.push_back(frame->ip);
         frame = rule ? caller_of(*frame, *rule, sample) : std::nullopt;
     }
     return counters;
+}
+
+void ProcessImage::explain_with(std::weak_ptr<const Origins> origins) {
+    std::erase_if(origins_, [](const auto& each) { return each.expired(); });
+    origins_.push_back(std::move(origins));
 }
 
 } // namespace halo

@@ -5,6 +5,7 @@
 #include "profile/sample.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -36,6 +37,10 @@ struct Module {
 /// The code that one process has loaded.
 class ProcessImage {
 public:
+    /// If it knows the generated code at an address, appends an address in each original function that this
+    /// stands for, innermost first.
+    using Origins = std::function<void(std::uint64_t address, std::vector<std::uint64_t>& stack)>;
+
     /// Throws if the process is gone. `cache` must outlive the image.
     ProcessImage(pid_t pid, ElfCache& cache);
 
@@ -51,7 +56,10 @@ public:
     /// The program counters of a sample, leaf first; those of callers are return addresses less one. The
     /// list ends where the copied stack or the unwind tables do, or with the first address that is in
     /// neither a module nor the vDSO: generated code, or a library that is newer than the last refresh().
+    /// Its origins come before it.
     [[nodiscard]] std::vector<std::uint64_t> unwind(const Sample& sample) const;
+    /// For as long as `origins` lives.
+    void explain_with(std::weak_ptr<const Origins> origins);
 
 private:
     [[nodiscard]] std::optional<Module> load(const AddressSpace& space, const MappedObject& object) const;
@@ -61,6 +69,7 @@ private:
     ElfCache* cache_;
     AddressSpace space_;
     std::vector<Module> modules_;
+    std::vector<std::weak_ptr<const Origins>> origins_;
 };
 
 } // namespace halo

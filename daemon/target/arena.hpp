@@ -7,6 +7,8 @@
 #include "target/ring.hpp"
 #include "target/shared_region.hpp"
 
+#include <span>
+
 namespace halo {
 
 /// Where an image lies in a process.
@@ -17,18 +19,24 @@ struct Placement {
     std::uint64_t counters = 0;
     /// It may run once the process has told its unwinders of this many images.
     std::uint32_t frames_needed = 0;
+    std::span<const DebugInfo::Origin> origins; ///< in halod's own mapping of the arena
 };
 
 /// The memory that one module of one process gets from halod: code, the ring, and private scratch memory.
 ///
 /// Code is never freed or overwritten, since a stack may return into it at any time. An image comes from a
 /// worker and is untrusted, but whatever it claims, halod writes only inside the image's own bytes.
+///
+/// Code grows from the start, and what describes it from the end.
 class Arena {
 public:
     static constexpr std::uint64_t code_size = std::uint64_t{96} << 20;
     static constexpr std::uint64_t ring_size = std::uint64_t{64} << 10;
     static constexpr std::uint64_t scratch_size = std::uint64_t{32} << 20;
     static constexpr std::uint64_t total_size = code_size + ring_size + scratch_size;
+
+    /// Once their descriptions take this much, images get names but no lines or inlined frames.
+    static constexpr std::uint64_t dwarf_size = std::uint64_t{32} << 20;
 
     /// A probe closes its gate at this count, so its cost is bounded with or without halod.
     static constexpr std::uint32_t probe_limit = 200'000;
@@ -49,7 +57,10 @@ public:
 
     /// Notes an unwinder's __register_frame_info, unless that is 0 or known.
     void add_unwinder(std::uint64_t register_frame);
-    /// Whether an exception can pass through the image. Running any harness brings that about.
+    /// Before the first image: makes the harness tell debuggers of each.
+    void add_debugger(const RuntimeRecord& runtime);
+    /// Whether an exception, and a debugger, can pass through the image. Running any harness brings that
+    /// about.
     [[nodiscard]] bool can_unwind(const Placement& placement) const;
 
     [[nodiscard]] abi::Orders& orders(unsigned section) const { return header().orders[section]; }
@@ -66,6 +77,8 @@ private:
     [[nodiscard]] std::uint64_t scratch() const { return address_ + code_size + ring_size; }
     [[nodiscard]] std::uint64_t base_of(const Fixup& fixup, const Placement& placement,
                                         unsigned section) const;
+    /// Returns the offset.
+    std::uint64_t add_description(std::string_view bytes);
 
     const ProcessMemory& memory_;
     std::uint64_t bias_;
@@ -74,6 +87,7 @@ private:
     SharedRegion ring_;
     RingReader reader_;
     std::uint64_t code_used_ = sizeof(abi::ArenaHeader);
+    std::uint64_t descriptions_ = code_size; ///< where they start
     std::uint64_t scratch_used_ = sizeof(abi::Scratch);
 };
 

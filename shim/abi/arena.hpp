@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shim/abi/debugger.hpp"
 #include "shim/abi/runtime.hpp"
 
 #include <atomic>
@@ -36,6 +37,9 @@ struct ArenaHeader {
     std::atomic<std::uint32_t> frame_count;
     std::uint64_t frames[max_images]; ///< each image's .eh_frame
     Orders orders[max_sections];
+    std::uint64_t debugger_list; ///< the runtime's, like the hook; both are set before the first image
+    std::uint64_t debugger_hook;
+    SymbolFile symbol_files[max_images]; ///< one for each of `frames`
 };
 
 /// One block of calls under each arm, back to back in one thread, in an order that a coin chose.
@@ -100,6 +104,9 @@ struct Scratch {
     std::atomic<std::uint32_t> frames_registered[max_unwinders + 1];
     std::atomic<bool> registering;
     std::uint64_t unwinder_objects[max_unwinders + 1][max_images][16]; ///< their own notes on each image
+    std::atomic<std::uint32_t> images_announced;                       ///< to debuggers
+    std::atomic<bool> announcing;
+    DebuggerEntry debugger_entries[max_images];
     Lane lanes[max_sections][lane_count];
 };
 

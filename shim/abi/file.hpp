@@ -32,6 +32,10 @@ struct Container {
     std::uint32_t bitcode_size;
 };
 
+/// With -g, the bitcode has lines, and this kind of metadata: on a function, the names of its arguments; on a
+/// load, "field TYPE.NAME" or "variable NAME".
+inline constexpr char name_metadata[] = "halo.name";
+
 inline constexpr std::uint16_t record_version = 1;
 
 /// One function that the linker kept, or one long loop. References follow it, up to `size`.

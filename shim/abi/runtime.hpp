@@ -29,7 +29,9 @@ struct Runtime {
     std::int32_t mailbox;
     std::int32_t wake;                       ///< a slot entry that serves the mailbox and closes the gate
     std::int32_t helper_slots[helper_count]; ///< words that hold a helper's address, or 0
-    std::int32_t twins[2]; ///< two functions that have one address if the linker folds identical code
+    std::int32_t twins[2];      ///< two functions that have one address if the linker folds identical code
+    std::int32_t debugger_list; ///< see abi/debugger.hpp
+    std::int32_t debugger_hook; ///< a function that only loads the list's address
 };
 
 /// What a program's own code tells the runtime, by calling `notice_symbol`, of things that halod would learn

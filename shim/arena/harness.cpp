@@ -3,6 +3,7 @@
 
 #include "shim/abi/arena.hpp"
 #include "shim/abi/file.hpp"
+#include "shim/arena/debugger.hpp"
 #include "shim/runtime/blocked_signals.hpp"
 #include "shim/runtime/frames.hpp"
 #include "shim/runtime/syscall.hpp"
@@ -132,6 +133,7 @@ extern "C" {
     const bool racing = lane && lane->calls_left != 0;
     const std::uint64_t target =
         (racing ? halo_orders.arms[lane->arm & 1] : halo_orders.incumbent).load(std::memory_order_acquire);
+    halo::announce_images(halo_arena, halo_scratch);
     if (!halo::register_frames(halo_arena, halo_scratch, may_be_unwinding))
         return {halo_orders.original.load(relaxed), nullptr};
     if (!outermost) {

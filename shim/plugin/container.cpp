@@ -1,11 +1,11 @@
 #include "shim/plugin/container.hpp"
 
 #include "shim/abi/file.hpp"
+#include "shim/plugin/lines.hpp"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <zstd.h>
@@ -58,7 +58,7 @@ GlobalVariable* add_container(Module& module, Module& copy, StringRef names) {
     for (GlobalVariable& global : make_early_inc_range(copy.globals()))
         if (global.getName().starts_with("llvm."))
             global.eraseFromParent();
-    StripDebugInfo(copy);
+    keep_only_lines(copy);
 
     std::string bitcode;
     raw_string_ostream stream(bitcode);

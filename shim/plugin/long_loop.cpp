@@ -1,6 +1,7 @@
 #include "shim/plugin/long_loop.hpp"
 
 #include "shim/abi/file.hpp"
+#include "shim/plugin/lines.hpp"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -163,8 +164,11 @@ Function* extract(const LongLoop& loop, ValueToValueMapTy& to_copy) {
     BasicBlock* entry = BasicBlock::Create(context, "", function);
     to_clone[copy_of(loop.preheader)] = entry;
     builder.SetInsertPoint(entry);
-    for (Value* input : loop.inputs)
-        to_clone[copy_of(input)] = state.load(builder, input);
+    for (Value* input : loop.inputs) {
+        auto* load = cast<Instruction>(state.load(builder, input));
+        name_after(*load, *input);
+        to_clone[copy_of(input)] = load;
+    }
 
     SmallVector<BasicBlock*> clones;
     for (BasicBlock* block : loop.blocks)

@@ -203,6 +203,22 @@ __halo_wake:
     .cfi_endproc
     .size __halo_wake, . - __halo_wake
 
+    # A debugger looks for these two names in each file. They are local, so a JIT in the program keeps its own.
+    .type __jit_debug_register_code, @function
+__jit_debug_register_code:
+    .cfi_startproc
+    leaq __jit_debug_descriptor(%rip), %rax
+    ret
+    .cfi_endproc
+    .size __jit_debug_register_code, . - __jit_debug_register_code
+
+    .section .data.__halo_debugger, "aw", @progbits
+    .balign 8
+    .type __jit_debug_descriptor, @object
+    .size __jit_debug_descriptor, 24
+__jit_debug_descriptor:
+    .quad 1, 0, 0
+
     .irp twin, 0, 1
     .section .text.__halo_twin\twin, "ax", @progbits
 __halo_twin\twin:
@@ -226,4 +242,7 @@ __halo_slots_v1:
     .section .halo.rt, "aR", @progbits
     .balign 4
     .long 1, __halo_slots_v1 - ., __halo_mailbox - ., __halo_wake - .
-)" HALO_HELPERS(HALO_HELPER_SLOT) ".long __halo_twin0 - ., __halo_twin1 - .\n.popsection");
+)" HALO_HELPERS(HALO_HELPER_SLOT) R"(
+    .long __halo_twin0 - ., __halo_twin1 - ., __jit_debug_descriptor - ., __jit_debug_register_code - .
+    .popsection
+)");

@@ -12,4 +12,6 @@ halo_test(system
   LIBRARIES system_fixture halo_catalog halo_target)
 target_precompile_headers(system_test PRIVATE <filesystem> <fmt/core.h> <gmock/gmock.h>)
 
+halo_test(debugging SOURCES debugging_test.cpp notes_test.cpp LIBRARIES system_fixture halo_store)
+
 halo_test(guest SOURCES guest_test.cpp ${PROJECT_SOURCE_DIR}/daemon/compile/target.cpp LIBRARIES halo_llvm halo_model)

@@ -63,6 +63,7 @@ public:
         while (hoist_invariants() || fix_a_branch()) {
         }
         if (Value* safe = loop() ? stores_miss_settings() : nullptr) {
+            remark_on(*loop(), "Hoisted");
             require(safe);
             return nullptr;
         }

@@ -77,6 +77,7 @@ void transform_nests(Function& function, FunctionAnalysisManager& analyses,
         if (widest < 2)
             continue;
         done.insert_range(lanes->loop.blocks());
+        remark_on(lanes->loop, lanes->form == Lanes::Form::Vector ? "Lockstep" : "Jammed", widest);
         widen(*lanes, widest, std::min(widest, narrowest));
         lanes.reset();
         analyses.invalidate(function, PreservedAnalyses::none());

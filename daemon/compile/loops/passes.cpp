@@ -1,5 +1,7 @@
 #include "compile/loops/passes.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 
 using namespace llvm;
@@ -21,6 +23,12 @@ struct EachFunction : PassInfoMixin<EachFunction> {
 };
 
 } // namespace
+
+void remark_on(const Loop& loop, StringRef name, unsigned lanes) {
+    OptimizationRemark remark("halo", name, loop.getStartLoc(), loop.getHeader());
+    remark << OptimizationRemark::Argument("Lanes", lanes);
+    loop.getHeader()->getContext().diagnose(remark);
+}
 
 void add_loop_passes(ModulePassManager& passes, PassBuilder& builder, bool hoist, LockstepOptions options) {
     if (hoist) {

@@ -3,8 +3,9 @@
 #include <llvm/IR/PassManager.h>
 
 namespace llvm {
+class Loop;
 class PassBuilder;
-}
+} // namespace llvm
 
 /// Halo's own loop transformations. All rest on what a build cannot prove and a running program can check:
 /// that two ranges of memory do not overlap. None changes the order of any floating-point operation on a
@@ -33,6 +34,9 @@ void jam_loops(llvm::Function& function, llvm::FunctionAnalysisManager& analyses
 /// speed.
 void run_in_lockstep(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
                      LockstepOptions options);
+
+/// Makes an optimization remark of the pass "halo".
+void remark_on(const llvm::Loop& loop, llvm::StringRef name, unsigned lanes = 1);
 
 /// All of these that are asked for, each followed by the simplifications that it opens up.
 void add_loop_passes(llvm::ModulePassManager& passes, llvm::PassBuilder& builder, bool hoist,

@@ -51,6 +51,21 @@ TEST(Encoding, ResultSurvives) {
     EXPECT_FALSE(decode<JobResult>(encode(JobResult{.error = "no"})).image);
 }
 
+TEST(Encoding, HoldsNotesToTheirLimits) {
+    JobResult result = sample_result();
+    Image& sent = result.image.emplace();
+    const std::string text(5000, 'x');
+    sent.notes.assign(500,
+                      {Note::Kind::Constant, text, text, 1, text, std::vector<std::int64_t>(50, -7), 200});
+    sent.notes[0].kind = std::bit_cast<Note::Kind>(std::uint8_t{99});
+    const std::vector<Note> notes = decode<JobResult>(encode(result)).image.value_or(Image()).notes;
+    ASSERT_EQ(notes.size(), Note::max_count);
+    EXPECT_EQ(notes[0].kind, Note::Kind::Constant);
+    EXPECT_EQ((notes[0].function + notes[0].file + notes[0].subject).size(), 3 * Note::max_text_size);
+    EXPECT_EQ(notes[0].values, std::vector<std::int64_t>(Note::max_values, -7));
+    EXPECT_EQ(notes[0].share, 1);
+}
+
 TEST(Encoding, RefusesWhatIsCutShortOfAnotherTypeOrNestedDeeply) {
     const std::string whole = encode(sample_result());
     for (std::size_t size = 0; size < whole.size(); ++size)

@@ -60,18 +60,20 @@ TEST_F(Placing, AppliesFixups) {
 TEST_F(Placing, RefusesMalformedImagesAndTakesNoRoomForThem) {
     const std::uint64_t first = arena.place(image, 0).start;
     const std::string& bytes = image.bytes;
-    for (const Image& malformed :
-         std::vector<Image>{{},
-                            {.bytes = bytes, .entry = 32},
-                            {.bytes = bytes, .frames = 32},
-                            {.bytes = bytes, .counters_size = ~0U},
-                            {.bytes = bytes, .fixups = {{25, false}}},
-                            {.bytes = bytes, .fixups = {{29, true}}},
-                            {.bytes = bytes, .fixups = {{~0U, false}}},
-                            {.bytes = bytes, .fixups = {{0, false, std::bit_cast<Base>(std::uint8_t{99})}}},
-                            {.bytes = bytes, .fixups = {{0, true, Base::Module, std::int64_t{1} << 40}}},
-                            {.bytes = bytes, .fixups = {{0, false, Base::Slot, 0, -bias}}},
-                            {.bytes = bytes, .assumed = {{0, 12345}}}})
+    for (const Image& malformed : std::vector<Image>{
+             {},
+             {.bytes = bytes, .entry = 32},
+             {.bytes = bytes, .frames = 32},
+             {.bytes = bytes, .counters_size = ~0U},
+             {.bytes = bytes, .fixups = {{25, false}}},
+             {.bytes = bytes, .fixups = {{29, true}}},
+             {.bytes = bytes, .fixups = {{~0U, false}}},
+             {.bytes = bytes, .fixups = {{0, false, std::bit_cast<Base>(std::uint8_t{99})}}},
+             {.bytes = bytes, .fixups = {{0, true, Base::Module, std::int64_t{1} << 40}}},
+             {.bytes = bytes, .fixups = {{0, false, Base::Slot, 0, -bias}}},
+             {.bytes = bytes, .frames = 8, .debug = {.dwarf = {{".debug_addr", bytes, {25}}}}},
+             {.bytes = bytes, .frames = 8, .debug = {.dwarf = std::vector<DebugInfo::Dwarf>(99)}},
+             {.bytes = bytes, .assumed = {{0, 12345}}}})
         EXPECT_THROW(arena.place(malformed, 0), Error);
     EXPECT_EQ(arena.place(image, 0).start, first + 64);
 }
@@ -99,6 +101,23 @@ TEST_F(Placing, EndsWhenTheTableOfFramesIsFull) {
     image.frames = 16;
     for (unsigned count = 1; count <= abi::max_images; ++count)
         ASSERT_EQ(arena.place(image, 0).frames_needed, count);
+    EXPECT_THAT([&] { arena.place(image, 0); }, testing::ThrowsMessage<Error>(testing::HasSubstr("used up")));
+}
+
+TEST_F(Placing, LeavesLinesOutBeforeTheyCrowdOutCode) {
+    image.frames = 16;
+    image.debug.dwarf = {{".debug_line", std::string(Arena::dwarf_size / 4, 'd')}};
+    for (int count = 0; count < 16; ++count)
+        arena.place(image, 0);
+    const auto size_of = [&](unsigned number) {
+        return value_at<abi::SymbolFile>(address + offsetof(abi::ArenaHeader, symbol_files) +
+                                         number * sizeof(abi::SymbolFile))
+            .size;
+    };
+    EXPECT_GT(size_of(3), Arena::dwarf_size / 4);
+    EXPECT_LT(size_of(4), 1024);
+
+    image.bytes.resize(Arena::code_size - Arena::dwarf_size);
     EXPECT_THAT([&] { arena.place(image, 0); }, testing::ThrowsMessage<Error>(testing::HasSubstr("used up")));
 }
 
