@@ -12,7 +12,7 @@ namespace halo::compile {
 namespace {
 
 constexpr std::string_view reading = "read the new code's debug information";
-/// These keep an answer within its limits, and are far beyond what the largest section needs.
+/// These keep an answer within its limits.
 constexpr std::size_t most_origins = 50'000;
 constexpr std::size_t most_dwarf = std::size_t{8} << 20;
 

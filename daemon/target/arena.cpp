@@ -14,6 +14,8 @@ namespace {
 static_assert(sizeof(abi::Ring) <= Arena::ring_size);
 
 constexpr std::size_t most_dwarf_sections = 32;
+/// halod goes through an image's origins for each sample in it.
+constexpr std::size_t most_origins = 50'000;
 
 /// Every image starts on a cache line, so two copies of the same code are aligned alike.
 std::uint64_t aligned(std::uint64_t offset) {
@@ -116,7 +118,8 @@ Placement Arena::place(const Image& image, unsigned section) {
 
     const std::string symbols =
         image.frames ? describe(image, bytes, placement.start, code_size - descriptions_ < dwarf_size) : "";
-    const std::span origins = image.debug.origins;
+    const auto origins =
+        std::span(image.debug.origins).first(std::min(image.debug.origins.size(), most_origins));
     if (offset + bytes.size() + aligned(symbols.size()) + aligned(origins.size_bytes()) > descriptions_)
         throw used_up();
 

@@ -1,6 +1,7 @@
-// Real gdb and perf, on tuned code.
+// Real gdb and perf, and Halo's own sampler, on tuned code.
 
 #include "base/descriptor.hpp"
+#include "bus/status_json.hpp"
 #include "tests/system/fixture.hpp"
 
 #include <csignal>
@@ -119,6 +120,28 @@ TEST_F(Debugging, PerfAndGdbNameWhatAChildInherits) {
         sh("unshare -m sh with-link perf report --stdio --sort dso,symbol | grep halo-run");
     EXPECT_THAT(report.substr(0, report.find('\n')), HasSubstr(" inner.halo")) << report;
     EXPECT_THAT(report, Not(HasSubstr(" 0x")));
+}
+
+// `inner` does nearly all the work. Stacks are not unwound within new code, so `middle` is not on them.
+TEST_F(Debugging, TheSamplerCreditsCalleesInNewCode) {
+    build_stack("");
+    start();
+    wait_for_winner();
+    std::map<std::string, double> seconds; // by the chain of calls in new code
+    wait_for("samples in new code", [&] {
+        seconds.clear();
+        for (const ProgramTime& program : bus::report_from_json(control("report --json")).programs) {
+            std::vector<std::string> chains;
+            for (const Flame& flame : program.flames) {
+                const std::string above = flame.parent < 0 ? "" : chains.at(flame.parent);
+                chains.push_back(flame.reach == Reach::Tuned ? above + "/" + flame.name : "");
+                seconds[chains.back()] += flame.seconds;
+            }
+        }
+        return seconds["/work"] >= 0.6;
+    });
+    EXPECT_GT(seconds["/work/inner"], seconds["/work"] / 2) << testing::PrintToString(seconds);
+    EXPECT_EQ(finish(), 0);
 }
 
 } // namespace

@@ -93,6 +93,12 @@ TEST_F(Notes, SayWhatWasDoneAndDebugInformationChangesNoCode) {
         IsSupersetOf({"divide: argument 2 = 1000005", "divide: the field at byte 16 of a struct = 7368787",
                       "divide: global divisor = 1000003"}));
     EXPECT_THAT(notes(bare, Kind::Inlined), ElementsAre("divide: scramble"));
+    // The sampler can credit `scramble`, of which no copy is left.
+    EXPECT_THAT(bare.debug.origins,
+                Contains(testing::Field(&DebugInfo::Origin::function,
+                                        std::stoull(sh("nm bare | grep ' scramble$'"), nullptr, 16))));
+    EXPECT_THAT(bare.debug.symbols,
+                testing::Not(Contains(testing::Field(&DebugInfo::Symbol::name, "scramble.halo"))));
     EXPECT_THAT(notes(bare, Kind::Vectorised), Contains("fill: 4"));
 
     EXPECT_THAT(notes(compile("app", facts, {{"constants", 0}}), Kind::Constant), ElementsAre());
