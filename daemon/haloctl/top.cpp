@@ -100,7 +100,8 @@ void show_live(const Arguments& arguments) {
         for (int key = 0; key != ' ' && key != '\n' && Clock::now() < due;) {
             screen.draw(failure.empty() ? view.lines(status, std::time(nullptr), LINES)
                                         : std::vector<Line>{{printable(failure), style::red}});
-            if (frame == arguments.iterations || (key = next_key(due - Clock::now())) == 'q')
+            key = frame == arguments.iterations ? 'q' : next_key(due - Clock::now());
+            if (key == 'q')
                 return;
             view.press(key);
             view.scrolled += rows_scrolled_by(key);

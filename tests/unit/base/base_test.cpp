@@ -43,6 +43,14 @@ TEST(Demangle, TouchesOnlyMangledNames) {
     EXPECT_EQ(short_name("handle"), "handle");
 }
 
+TEST(Text, ASymbolThatStandsForGigabytesSpoilsNoOther) {
+    std::string huge = "_Z1f1AIiiE";
+    for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"))
+        huge += fmt::format("S_IS{0}_S{0}_E", last);
+    EXPECT_EQ(guarded_short_names({"_Z1av", "plain", huge, "", "_ZN1b1cEi"}),
+              (std::vector<std::string>{"a", "plain", huge, "", "b::c"}));
+}
+
 TEST(Digest, IsSha256) {
     EXPECT_EQ(digest("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "engine/ledger.hpp"
 #include "haloctl/arguments.hpp"
 #include "haloctl/convergence.hpp"
 #include "haloctl/metrics.hpp"
@@ -281,6 +282,16 @@ TEST(Report, EveryNameStaysTextAndTheFullestPageIsSmall) {
         page.npos);
     EXPECT_LT(page.size(), 5'000'000);
     EXPECT_THAT(report_page({}, ""), AllOf(HasSubstr("nothing has been tuned"), Not(HasSubstr("nan"))));
+}
+
+TEST(Report, TheLedgerCoversALongLifeInFewEntries) {
+    Ledger ledger;
+    for (int second = 0; second < 100'000; ++second)
+        if (const Time now(second * 1s); ledger.is_due(now))
+            ledger.add({.time = 1.0 * second}, now);
+    EXPECT_THAT(ledger.entries().size(), AllOf(testing::Gt(128), testing::Le(256)));
+    EXPECT_EQ(ledger.entries().front().time, 0);
+    EXPECT_GT(ledger.entries().back().time, 99'000);
 }
 
 TEST(Convergence, FollowsOnlyTheJobAndWaitsForFurtherSections) {
