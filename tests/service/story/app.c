@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { QUESTIONS = 64, BURST_MICROSECONDS = 20000 };
+enum { QUESTIONS = 64, ROUNDS_IN_BURST = 20 };
 
 static uint64_t divisor;
 static volatile uintptr_t code;
@@ -18,13 +18,16 @@ __attribute__((noinline)) static void witness(void) {
     code = (uintptr_t)__builtin_return_address(0);
 }
 
-/// Knowing `divisor` makes this several times faster.
+/// Knowing `divisor` makes this several times faster. Under emulation only the inner loop's removal counts.
 __attribute__((noinline)) static uint64_t work(uint64_t question) {
     witness();
     uint64_t sum = 0;
     for (int i = 0; i < 2000; ++i) {
         question += 0x9e3779b97f4a7c15;
-        sum += question / divisor;
+        uint64_t mixed = question;
+        for (uint64_t turn = 0; turn < divisor % 61; ++turn)
+            mixed = mixed * 3 + 1;
+        sum += mixed / divisor;
     }
     return sum;
 }
@@ -47,13 +50,13 @@ int main(int argc, char** argv) {
         return EXIT_FAILURE;
     divisor = strtoull(argv[1], NULL, 10);
     for (;;) {
-        const int64_t end = microseconds() + BURST_MICROSECONDS;
+        const int64_t start = microseconds();
         const uint64_t checksum = answer_round();
-        while (microseconds() < end)
+        for (int round = 1; round < ROUNDS_IN_BURST; ++round)
             if (answer_round() != checksum)
                 abort();
         printf("%016" PRIx64 " %" PRIxPTR "\n", checksum, code);
         fflush(stdout);
-        usleep(BURST_MICROSECONDS);
+        usleep(microseconds() - start);
     }
 }
