@@ -65,7 +65,11 @@ void sweep(const Scenario& scenario, const Program& program) {
     const auto plain = stage.serve(program, Toolchain::Clang);
     const auto tuned = stage.serve(program, Toolchain::Halo);
     const Time deadline = Clock::now() + 5min;
-    for (int lap = 0; lap % 16 != 0 || !is_at_rest(stage.machine.status()); ++lap) {
+    // main() may be chosen first, and is then declined.
+    const auto is_done = [](const Status& status) {
+        return is_at_rest(status) && std::ranges::any_of(status.sections, &SectionStatus::trials);
+    };
+    for (int lap = 0; lap % 16 != 0 || !is_done(stage.machine.status()); ++lap) {
         if (Clock::now() > deadline)
             throw Error("{} did not come to rest; see {}", program.name, stage.machine.log().string());
         const std::string answer = tuned->lap(lap).answer;
