@@ -15,8 +15,6 @@ inline constexpr std::size_t config_file_limit = std::size_t{64} << 10;
 struct ConfigError {
     std::filesystem::path file;
     std::string message; ///< names the file too
-
-    operator const std::string&() const { return message; }
 };
 
 struct Config {

@@ -32,7 +32,7 @@ public:
           roster_(services_, sampler_, std::move(options.policy)),
           compilers_(options.budget, options.round_robin),
           // Whoever starts a private daemon is waiting for its result.
-          governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now()),
+          governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now(), options.fleet),
           last_step_(Clock::now()) {
         services_.fleet = options.fleet;
         if (!services_.is_private)

@@ -15,7 +15,7 @@ class Governor {
 public:
     /// Unless it `yields_cpu`, only a lack of memory makes it back off.
     Governor(BudgetSettings settings, bool yields_cpu, Sampler& sampler, CompilerPool& compilers, Time now,
-             const Fleet* fleet = nullptr);
+             const Fleet* fleet);
 
     void reconfigure(BudgetSettings settings);
     /// Takes stock of what has been spent. Pressure matters only while there is work.

@@ -108,7 +108,7 @@ Diagnosis daemon(const Machine& machine) {
 
 void add_configuration(Diagnoses& findings, const Machine& machine) try {
     const Config config = load_config(machine.config_directories, {});
-    for (const std::string& error : config.errors)
+    for (const auto& [file, error] : config.errors)
         findings.push_back({"configuration", Lacking, error, "mend the file, and run `haloctl reload`"});
     if (config.errors.empty())
         findings.push_back({"configuration", Ok, "no file is wrong"});

@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "bus/names.hpp"
 
+#include "policy/config.hpp"
 #include <sys/prctl.h>
 
 namespace halo {
@@ -44,12 +45,13 @@ HelperCommand halod_command(const Workspace& workspace, const Arguments& argumen
         installed_part("halod"), fmt::format("--private={}", getpid()), fmt::format("--owner={}", owner),
         "--state=" + workspace.state().string(), "--bus-socket=" + workspace.bus_socket().string()};
     for (const std::string& text : arguments.overrides)
-        command.push_back("--set=" + text);
+        if (parse_override(text).table != "fleet")
+            command.push_back("--set=" + text);
     if (!arguments.stress.empty())
         command.push_back("--stress=" + arguments.stress);
     if (arguments.verbose)
         command.emplace_back("--verbose");
-    return {.words = command, .log = log};
+    return {.words = command, .log = log, .fleet_url = private_config(arguments.overrides).fleet.url};
 }
 
 } // namespace

@@ -119,6 +119,7 @@ pid_t spawn_helper(const HelperCommand& command, const std::filesystem::path& no
         check(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close descriptors");
 
         setenv("NOTIFY_SOCKET", notify_socket.c_str(), 1);
+        setenv("HALO_FLEET_URL", command.fleet_url.c_str(), 1);
         unsetenv("WATCHDOG_USEC");
         if (!command.preload.empty())
             setenv("LD_PRELOAD", command.preload.c_str(), 1);

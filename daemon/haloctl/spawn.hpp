@@ -44,6 +44,7 @@ struct HelperCommand {
     bool is_quiet = false;         ///< its standard error is dropped
     std::filesystem::path preload; ///< a library, if not empty
     int log = STDERR_FILENO;       ///< becomes its standard error
+    std::string fleet_url;         ///< goes in its environment, since any user can read its arguments
 };
 
 /// Starts a daemon in a session of its own, beyond the terminal's signals, with no other descriptor.

@@ -226,7 +226,8 @@ int tune(const Arguments& given) try {
         arguments.state = arguments.state.value_or(DaemonOptions().state_directory);
         std::string command = "sudo haloctl run --state " + shell_word(*arguments.state);
         for (const std::string& setting : arguments.overrides)
-            command += " --set " + shell_word(setting);
+            if (parse_override(setting).table != "fleet") // Its URL may hold a password.
+                command += " --set " + shell_word(setting);
         command += " --";
         for (const std::string& word : arguments.operands)
             command += ' ' + shell_word(word);

@@ -6,9 +6,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include <cstring>
-#include <span>
-
 namespace halo {
 
 std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
@@ -57,10 +54,8 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         throw Error("{}; see halod --help", error.what());
     }
 
-    // Any user can read a process's arguments.
-    for (char* word : std::span(argv, argc))
-        if (char* const url = std::strstr(word, "://"))
-            std::memset(url, '*', std::strlen(url));
+    if (const char* url = std::getenv("HALO_FLEET_URL"); url && *url)
+        options.overrides.push_back(std::string("fleet.url=") + url);
 
     if (*is_private && ancestor <= 0)
         throw Error("--private: {} is not a process ID", ancestor);
