@@ -64,7 +64,7 @@ void SystemTest::TearDown() {
 }
 
 int SystemTest::build(const std::string& recipe, const std::string& arguments) {
-    sh("gcc -O1 -fPIC -c \"$P/subject.c\"; mkdir plain; ln board plain");
+    sh("gcc -O1 -fPIC -c \"$P/subject.c\"; mkdir -p plain; ln -f board plain");
     sh("cd plain; CC=clang-22 CXX=clang++-22 SUBJECT=../subject.o; " + recipe);
     sh("CC=halo-cc CXX=halo-c++ SUBJECT=subject.o; " + recipe);
     board->recording = 1;
