@@ -45,7 +45,7 @@ std::string describe_load(const LoadInst& load) {
     StringRef symbol = global->getName();
     symbol = symbol.substr(0, symbol.rfind(".live"));
     // In C, a function's static is called FUNCTION.NAME.
-    const std::string name = "global " + (symbol.starts_with("_Z") ? source_name(symbol) : symbol.str());
+    std::string name = "global " + (symbol.starts_with("_Z") ? source_name(symbol) : symbol.str());
     if (global->getValueType()->isIntegerTy())
         return name;
     return given.starts_with("field ") ? fmt::format("{} of {}", given.str(), name)

@@ -197,8 +197,9 @@ const Note* Notes::loop_of(const Instruction& instruction) const {
 void Notes::changed_loop(Kind kind, const Instruction& inside, std::vector<std::int64_t> values) {
     const Note* loop = loop_of(inside);
     // What is unrolled after that may be only the iterations that the vectors leave over.
-    if (loop && !(kind == Kind::Unrolled &&
-                  (noted_.contains({loop, Kind::Vectorised}) || noted_.contains({loop, Kind::Lockstep}))))
+    const bool in_vectors =
+        noted_.contains({loop, Kind::Vectorised}) || noted_.contains({loop, Kind::Lockstep});
+    if (loop && (kind != Kind::Unrolled || !in_vectors))
         add(kind, *loop, std::move(values));
 }
 
