@@ -7,9 +7,11 @@ struct {
     uint32_t action;
     void* latest;
     void* first;
-} __jit_debug_descriptor = {.version = 1};
+} own_list __asm__("__jit_debug_descriptor") = {.version = 1};
 
-APART void __jit_debug_register_code(void) {
+void own_hook(void) __asm__("__jit_debug_register_code");
+
+APART void own_hook(void) {
     __asm__ volatile("");
 }
 
@@ -17,5 +19,5 @@ uint64_t work(int question);
 
 int main(void) {
     serve_with(work);
-    return __jit_debug_descriptor.first != 0;
+    return own_list.first != 0;
 }
