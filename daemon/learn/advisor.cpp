@@ -16,7 +16,7 @@ constexpr std::size_t max_openings = 10;
 constexpr double close_kin = 0.7;
 constexpr std::size_t max_relatives = 2;
 /// With each such step in feature distance, a precedent counts e times less.
-constexpr double bandwidth = 0.06;
+constexpr double bandwidth = 0.1;
 /// An opening must be expected to add this share of the best speed.
 constexpr double least_promise = 0.001;
 /// A finding is good if it comes this close to its section's best.

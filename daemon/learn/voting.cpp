@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
+#include <utility>
 
 namespace halo {
 namespace {
@@ -55,31 +55,40 @@ Electorate::Electorate(const Prior& prior) : settings_(polyhedral_settings(prior
             attributes.push_back(configuration.contains(knob) ? configuration.at(knob) : -1);
     }
 
-    for (const Prior::Voter& voter : prior.voters) {
-        Trees::Examples examples;
-        for (const Prior::Program& program : prior.programs) {
-            for (std::size_t first = 0; program.has_nests && first < settings_.size(); ++first) {
-                for (std::size_t second = 0; second < settings_.size(); ++second) {
-                    // A close race says little, and a wrong vote on it costs little.
-                    const double lead = share_of_best(prior, program, settings_[first]) -
-                                        share_of_best(prior, program, settings_[second]);
-                    add_row(examples.cells, voter, program.traits, first, second);
-                    examples.labels.push_back(lead > 0 ? 1 : -1);
-                    examples.weights.push_back(std::abs(lead));
-                }
+    std::vector<const Traits*> kernels;
+    Trees::Examples examples;
+    for (const Prior::Program& program : prior.programs) {
+        if (!program.has_nests)
+            continue;
+        kernels.push_back(&program.traits);
+        std::vector<double> shares(settings_.size());
+        std::ranges::transform(settings_, shares.begin(),
+                               [&](std::size_t each) { return share_of_best(prior, program, each); });
+        for (const double first : shares) {
+            for (const double second : shares) {
+                examples.labels.push_back(first > second ? 1 : -1);
+                // A close race says little, and a wrong vote on it costs little.
+                examples.weights.push_back(std::abs(first - second));
             }
         }
-        if (!examples.labels.empty())
+    }
+    for (const Prior::Voter& voter : prior.voters) {
+        examples.cells.clear();
+        for (const Traits* traits : kernels)
+            add_pairs(examples.cells, voter, *traits);
+        if (!kernels.empty())
             voters_.emplace_back(voter, Trees(examples, 1, one_tree));
     }
 }
 
-void Electorate::add_row(std::vector<float>& cells, const Prior::Voter& voter, const Traits& traits,
-                         std::size_t first, std::size_t second) const {
-    for (const std::string& name : voter)
-        cells.push_back(feature_of(traits, name));
-    for (const std::size_t setting : {first, second})
-        cells.insert(cells.end(), attributes_[setting].begin(), attributes_[setting].end());
+void Electorate::add_pairs(std::vector<float>& cells, const Prior::Voter& voter, const Traits& traits) const {
+    std::vector<float> features(voter.size());
+    std::ranges::transform(voter, features.begin(),
+                           [&](const std::string& name) { return feature_of(traits, name); });
+    for (const std::vector<float>& first : attributes_)
+        for (const std::vector<float>& second : attributes_)
+            for (const std::vector<float>* part : {&std::as_const(features), &first, &second})
+                cells.insert(cells.end(), part->begin(), part->end());
 }
 
 std::vector<std::size_t> Electorate::rank(const Traits& traits) const {
@@ -88,8 +97,7 @@ std::vector<std::size_t> Electorate::rank(const Traits& traits) const {
     std::vector<double> votes(count);
     for (const auto& [voter, tree] : voters_) {
         std::vector<float> cells;
-        for (std::size_t pair = 0; pair < count * count; ++pair)
-            add_row(cells, voter, traits, pair / count, pair % count);
+        add_pairs(cells, voter, traits);
         for (std::size_t pair = 0; const float answer : tree.predict(cells)) {
             const double vote = (answer > 0 ? 1 : -1) + answer / count;
             votes[pair / count] += vote;

@@ -20,8 +20,8 @@ public:
     [[nodiscard]] std::vector<std::size_t> rank(const Traits& traits) const;
 
 private:
-    void add_row(std::vector<float>& cells, const Prior::Voter& voter, const Traits& traits,
-                 std::size_t first, std::size_t second) const;
+    /// A row for each ordered pair of settings.
+    void add_pairs(std::vector<float>& cells, const Prior::Voter& voter, const Traits& traits) const;
 
     std::vector<std::size_t> settings_;
     std::vector<std::vector<float>> attributes_; ///< of each setting
