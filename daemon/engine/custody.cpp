@@ -41,7 +41,7 @@ Custody::Custody(Services& services, Sampler& sampler, Arrivals& arrivals, Polic
 }
 
 bool Custody::is_reverted(const Process& process) const {
-    return reverted_.contains("") || reverted_.contains(process.exe) ||
+    return reverted_.contains("") || reverted_.contains(process.facts.exe) ||
            reverted_.contains(std::to_string(process.pid));
 }
 
@@ -74,7 +74,7 @@ void Custody::adopt_modules(Process& process, Time now) {
             Program::key_of(*module.file, process.facts.uid, process.grant->settings, services_);
         if (!programs_.contains(key)) {
             programs_.emplace(key, std::make_unique<Program>(key, module.file, process, services_, now));
-            arrivals_.expect(process.exe);
+            arrivals_.expect(process.facts.exe);
         }
         Program& program = *programs_.at(key);
         program.add(
@@ -98,9 +98,9 @@ void Custody::examine(Process& process, Time now) {
             process.image.emplace(process.pid, services_.files);
         // /proc says little of a leader that has left before the other threads.
         const KernelFacts facts = kernel_facts(process.image->address_space().thread());
-        process.exe = facts.exe;
+        process.facts.exe = facts.exe;
         if (process.pid == getpid() || facts.parent == getpid()) {
-            process.exe.clear();
+            process.facts.exe.clear();
             process.image.reset();
             return;
         }
@@ -114,13 +114,14 @@ void Custody::examine(Process& process, Time now) {
         const bool changed = grant.has_value() != process.grant.has_value() ||
                              (grant && grant->settings != process.grant->settings);
         // What an earlier halod left in is compared with the stored winners instead.
-        const bool first_look = process.facts.exe.empty();
+        const bool first_look = !process.identified;
         if (process.instances.empty() ? changed && !first_look : !same_code(*process.instances.front()))
             release(process, !grant ? "no policy matches it any more" : "its policy or its user has changed",
                     now);
         if (grant && (changed || !process.allowance))
             process.allowance.emplace(slowdown_for_trials(grant->settings.max_slowdown));
         process.facts = facts;
+        process.identified = true;
         process.grant = grant;
         process.quarantined = grant && quarantines_.covering(process);
 
@@ -140,7 +141,7 @@ void Custody::examine(Process& process, Time now) {
     if (process.instances.empty() && !process.urgent)
         process.image.reset();
     if (process.grant && process.hot() && process.reason != earlier_reason && !process.reason.empty())
-        log::info("{} (PID {}) is left alone: {}", process.exe, process.pid, process.reason);
+        log::info("{} (PID {}) is left alone: {}", process.facts.exe, process.pid, process.reason);
 }
 
 void Custody::release(Process& process, std::string_view cause, Time now) {

@@ -38,7 +38,7 @@ auto hottest_first(Map& map) {
 KernelFacts facts_of(const SampledProcess& process) try {
     if (!process.live)
         return process.facts;
-    return process.live->is_identified() ? process.live->facts : kernel_facts(process.live->pid);
+    return process.live->identified ? process.live->facts : kernel_facts(process.live->pid);
 } catch (const Error&) {
     return {};
 }

@@ -53,7 +53,7 @@ bool outranks_its_user(pid_t thread, uid_t user) {
 
 Instance::Instance(Process& process, Program& program, const Module& module, Services& services)
     : process_(process), program_(program), catalog_(program.catalog()), services_(services),
-      bias_(module.bias), range_(module.range), is_executable_(module.code.path == process.exe),
+      bias_(module.bias), range_(module.range), is_executable_(module.code.path == process.facts.exe),
       memory_(process.image->address_space().thread()),
       gates_(memory_, bias_, bias_ + catalog_.runtime().slots) {
     // The memory was opened after the modules were listed. An exec in between would show now.

@@ -9,7 +9,7 @@ Process::~Process() {
     for (const auto& exposure : exposures)
         exposure->heirs.erase(pid);
     if (sampled)
-        *sampled = {.facts = is_identified() ? std::move(facts) : KernelFacts()};
+        *sampled = {.facts = identified ? std::move(facts) : KernelFacts()};
 }
 
 bool Process::measure(Time now) {
@@ -24,7 +24,7 @@ bool Process::measure(Time now) {
 }
 
 std::optional<ProcessStatus> Process::status() const {
-    if (exe.empty() || looks == 0 || (!hot() && instances.empty()))
+    if (facts.exe.empty() || looks == 0 || (!hot() && instances.empty()))
         return std::nullopt;
     std::string why = reason;
     bool any_section = false;
@@ -48,7 +48,7 @@ std::optional<ProcessStatus> Process::status() const {
                                                                  : "untouched";
     return ProcessStatus{.pid = pid,
                          .uid = facts.uid,
-                         .exe = exe,
+                         .exe = facts.exe,
                          .cpu_percent = 100 * cores,
                          .state = state,
                          .reason = why.empty() ? std::nullopt : std::optional(why),

@@ -33,8 +33,6 @@ struct Process {
     [[nodiscard]] double duty() const { return std::clamp(cores, hot_cores, 1.0); }
     /// Whether any of its gates may be open.
     [[nodiscard]] bool holds_code() const { return heir || !instances.empty(); }
-    /// Whether `facts` are known.
-    [[nodiscard]] bool is_identified() const { return !facts.exe.empty(); }
     /// What unwinds its samples; null if they come without a stack.
     [[nodiscard]] const ProcessImage* stack_reader() const {
         return !instances.empty() ? &*image : observed ? &*observed : nullptr;
@@ -59,8 +57,8 @@ struct Process {
     bool heir = false;      ///< of a parent, or of an earlier halod, that had opened gates
     Time closed{};          ///< when its own gates were last closed
 
-    std::string exe;
     KernelFacts facts;
+    bool identified = false; ///< all of `facts` are known, and not just its `exe`
     std::optional<Grant> grant;
     bool quarantined = false;
     std::optional<Allowance> allowance;

@@ -29,7 +29,7 @@ std::string Program::key_of(const ElfFile& file, uid_t uid, const TuneSettings& 
 
 Program::Program(std::string key, std::shared_ptr<const ElfFile> file, const Process& first,
                  Services& services, Time now)
-    : key_(std::move(key)), exe_(first.exe), uid_(first.facts.uid), settings_(first.grant->settings),
+    : key_(std::move(key)), exe_(first.facts.exe), uid_(first.facts.uid), settings_(first.grant->settings),
       catalog_(std::move(file)), services_(services), discovery_(catalog_, heat_.tree()), born_(now),
       last_seen_(now) {
     for (StoredSection& stored : services_.store.sections(key_))

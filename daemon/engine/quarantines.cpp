@@ -59,7 +59,7 @@ bool Quarantines::judge(const Process& process, const Exit& exit) {
     const int signal = exit.fault && !is_fault(WTERMSIG(exit.status)) ? exit.fault : WTERMSIG(exit.status);
     StoredQuarantine& stored =
         all_.emplace_back(Quarantine{.uid = process.facts.uid,
-                                     .exe = process.exe,
+                                     .exe = process.facts.exe,
                                      .section = code->section,
                                      .root = code->root,
                                      .configuration = code->configuration,
@@ -93,9 +93,9 @@ const Quarantine* Quarantines::covering(const Process& process) const {
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): a file that has no digest gets no code either
     }
     const auto found = std::ranges::find_if(all_, [&](const StoredQuarantine& each) {
-        return each.quarantine.exe == process.exe || std::ranges::any_of(digests, [&](const auto& digest) {
-                   return each.digests.contains(digest);
-               });
+        return each.quarantine.exe == process.facts.exe ||
+               std::ranges::any_of(digests,
+                                   [&](const auto& digest) { return each.digests.contains(digest); });
     });
     return found == all_.end() ? nullptr : &found->quarantine;
 }

@@ -27,12 +27,12 @@ SampledFrame frame_at(std::uint64_t address, const Process& process, const Sampl
         else if (caller && caller->tuned && program.catalog().at(address - instance->bias()))
             function = address;
         if (function) {
-            SampledFrame frame = SampledFrame::at(*function, image, process.exe);
+            SampledFrame frame = SampledFrame::at(*function, image, process.facts.exe);
             frame.tuned = true;
             return frame;
         }
     }
-    return SampledFrame::at(address, image, process.exe);
+    return SampledFrame::at(address, image, process.facts.exe);
 }
 
 } // namespace

@@ -86,7 +86,7 @@ void Roster::on(const Fork& fork, Time now) {
         return;
     Process& child = track(fork.child, now);
     child.heir = true;
-    child.exe = parent->second.exe;
+    child.identified = parent->second.identified;
     child.facts = parent->second.facts;
     child.grant = parent->second.grant;
     child.exposures = parent->second.exposures;
@@ -133,13 +133,13 @@ void Roster::count_kin(Time now) {
         return process.cores > 0 && now > process.first_seen + 1s;
     };
     for (auto& [pid, process] : processes_) {
-        if (counts(process) && process.exe.empty() && process.looks == 0)
-            process.exe = executable_of(pid);
-        if (counts(process) && !process.exe.empty())
-            cores[process.exe] += process.cores;
+        if (counts(process) && process.facts.exe.empty() && process.looks == 0)
+            process.facts.exe = executable_of(pid);
+        if (counts(process) && !process.facts.exe.empty())
+            cores[process.facts.exe] += process.cores;
     }
     for (auto& [pid, process] : processes_)
-        process.kin_cores = counts(process) ? cores[process.exe] : 0;
+        process.kin_cores = counts(process) ? cores[process.facts.exe] : 0;
 }
 
 Time Roster::step(Time now) {
@@ -196,7 +196,7 @@ void Roster::examine(Process& process, Time now) {
     }
     process.urgent &= ++process.looks < urgent_looks;
     custody_.examine(process, now);
-    process.urgent &= process.grant.has_value() || process.exe.empty();
+    process.urgent &= process.grant.has_value() || process.facts.exe.empty();
     process.next_look = now + look_interval(process, now);
     observe(process);
 }
@@ -274,7 +274,7 @@ void Roster::revert(const std::string& target, Time now) {
     if (is_pid && !processes_.contains(std::stoi(target)))
         throw Error("halod has not seen a process with PID {}; haloctl status lists those that it has",
                     target);
-    const auto runs_it = [&](const auto& entry) { return entry.second.exe == target; };
+    const auto runs_it = [&](const auto& entry) { return entry.second.facts.exe == target; };
     if (!is_pid && !target.empty() && !custody_.knows(target) && std::ranges::none_of(processes_, runs_it))
         throw Error("halod knows no program {}; haloctl status lists those that it does", target);
     custody_.revert(target);
@@ -297,7 +297,7 @@ void Roster::forget(const std::string& exe, Time now) {
     if (!custody_.knows(exe) && !custody_.quarantines().lift(exe))
         throw Error("nothing is stored about {}; give the path that haloctl status shows", exe);
     for (auto& [pid, process] : processes_) {
-        if (process.exe == exe || process.quarantined ||
+        if (process.facts.exe == exe || process.quarantined ||
             std::ranges::any_of(process.instances,
                                 [&](const auto& each) { return each->program().exe() == exe; })) {
             custody_.release(process, "haloctl forget asked for that", now);

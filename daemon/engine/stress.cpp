@@ -137,7 +137,6 @@ private:
         StressedProcess& stressed = processes_.try_emplace(pid, pid, now).first->second;
         Process& process = stressed.process;
         process.cores = 1; // or it would count as idle while it is held
-        process.exe = executable_of(pid);
         process.facts = kernel_facts(pid);
         process.grant = options_.policy(process.facts);
         process.image.emplace(pid, services_.files);
@@ -201,7 +200,7 @@ private:
         if (stressed.modules.empty())
             return;
         ++faults_;
-        log::warning("stress: {} (PID {}) died of SIG{}", stressed.process.exe, stressed.process.pid,
+        log::warning("stress: {} (PID {}) died of SIG{}", stressed.process.facts.exe, stressed.process.pid,
                      sigabbrev_np(stressed.fault.signal));
         for (const StressedModule& module : stressed.modules)
             module.report_fault(stressed.fault.address);
