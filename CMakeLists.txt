@@ -47,7 +47,7 @@ set(parts
     bpf shim policy
     daemon/base daemon/model daemon/format daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
     daemon/schedule daemon/store daemon/fleet daemon/engine daemon/bus daemon/halod daemon/haloctl
-    packaging packaging/completions packaging/polkit man tests)
+    packaging packaging/completions packaging/metrics packaging/polkit man tests)
 if(HALO_SANITIZE)
   include(tests/sanitize/sanitize.cmake)
 endif()

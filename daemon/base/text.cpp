@@ -28,6 +28,18 @@ std::string printable(std::string_view text) {
     return result;
 }
 
+std::string shell_word(const std::string& text) {
+    const auto is_plain = [](unsigned char c) {
+        return std::isalnum(c) || std::string_view("/._+-=%,:").find(c) != std::string_view::npos;
+    };
+    if (std::ranges::all_of(text, is_plain))
+        return text;
+    std::string word = "'";
+    for (const char c : text)
+        word += c == '\'' ? "'\\''" : std::string(1, c);
+    return word + "'";
+}
+
 std::string demangle(const std::string& symbol) {
     if (!symbol.starts_with("_Z"))
         return symbol;

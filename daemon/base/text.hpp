@@ -9,6 +9,9 @@ namespace halo {
 /// `text` with control characters and invalid UTF-8 written as escapes, safe for a terminal or a log.
 std::string printable(std::string_view text);
 
+/// `text` as one word of a command that a person may paste.
+std::string shell_word(const std::string& text);
+
 /// The C++ name of a symbol, or the symbol itself if it is not mangled.
 std::string demangle(const std::string& symbol);
 

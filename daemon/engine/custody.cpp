@@ -185,7 +185,7 @@ std::vector<Program*> Custody::programs() const {
 }
 
 bool Custody::knows(const std::string& exe) const {
-    return services_.store.knows_path(exe) ||
+    return quarantines_.holds(exe) || services_.store.knows_path(exe) ||
            std::ranges::any_of(programs_, [&](const auto& entry) { return entry.second->exe() == exe; });
 }
 

@@ -30,7 +30,7 @@ public:
     void drop(const std::string& key);
 
     [[nodiscard]] std::vector<Program*> programs() const;
-    /// Whether a program at this path has been hot before.
+    /// Whether a program at this path has been hot before, or is quarantined.
     [[nodiscard]] bool knows(const std::string& exe) const;
     /// Its processes must have been released.
     void forget(const std::string& exe);

@@ -1,5 +1,6 @@
 #include "engine/quarantines.hpp"
 
+#include "base/text.hpp"
 #include "engine/journal.hpp"
 #include "engine/program.hpp"
 
@@ -81,8 +82,8 @@ bool Quarantines::judge(const Process& process, const Exit& exit) {
              .root = quarantine.root,
              .configuration = quarantine.configuration},
             process.pid,
-            fmt::format("{0} is quarantined: {1}; it keeps its original code until `haloctl forget {0}`",
-                        quarantine.exe, cause_of(quarantine)));
+            fmt::format("{} is quarantined: {}; it keeps its original code until `haloctl forget {}`",
+                        quarantine.exe, cause_of(quarantine), shell_word(quarantine.exe)));
     return true;
 }
 
@@ -108,7 +109,7 @@ std::string Quarantines::reason(const Process& process) const {
         return "it is quarantined after a crash of another user's process; root can lift that with haloctl "
                "forget";
     return fmt::format("it is quarantined: {}; run haloctl forget {}", cause_of(*quarantine),
-                       quarantine->exe);
+                       shell_word(quarantine->exe));
 }
 
 std::vector<Quarantine> Quarantines::list() const {
@@ -117,8 +118,13 @@ std::vector<Quarantine> Quarantines::list() const {
     return list;
 }
 
-bool Quarantines::lift(const std::string& exe) {
-    return std::erase_if(all_, [&](const StoredQuarantine& each) { return each.quarantine.exe == exe; }) != 0;
+bool Quarantines::holds(const std::string& exe) const {
+    return std::ranges::any_of(all_,
+                               [&](const StoredQuarantine& each) { return each.quarantine.exe == exe; });
+}
+
+void Quarantines::lift(const std::string& exe) {
+    std::erase_if(all_, [&](const StoredQuarantine& each) { return each.quarantine.exe == exe; });
 }
 
 void Quarantines::keep_durable(Time now) {

@@ -21,8 +21,8 @@ public:
     /// Why the process is left alone, with the remedy; empty if no quarantine covers it.
     [[nodiscard]] std::string reason(const Process& process) const;
     [[nodiscard]] std::vector<Quarantine> list() const;
-    /// Returns whether there was one.
-    bool lift(const std::string& exe);
+    [[nodiscard]] bool holds(const std::string& exe) const;
+    void lift(const std::string& exe);
 
     /// Writes again what a full or damaged store has not kept.
     void keep_durable(Time now);

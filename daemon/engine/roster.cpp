@@ -30,6 +30,11 @@ Seconds look_interval(const Process& process, Time now) {
     return std::clamp<Seconds>(now - process.first_seen, 5s, process.grant ? 1min : 10min);
 }
 
+/// A process with new code may load an unwinder whenever it runs, however little.
+bool wants_looks(const Process& process) {
+    return process.hot() || process.urgent || (!process.instances.empty() && process.cores > 0);
+}
+
 } // namespace
 
 Process& Roster::track(pid_t pid, Time now) {
@@ -164,7 +169,7 @@ Time Roster::step(Time now) {
             remove(entry++->first, now);
             continue;
         }
-        if (now >= process.next_look && (process.hot() || process.urgent)) {
+        if (now >= process.next_look && wants_looks(process)) {
             if (looks++ < looks_in_step)
                 examine(process, now);
             else
@@ -294,7 +299,7 @@ void Roster::end_reverts() {
 }
 
 void Roster::forget(const std::string& exe, Time now) {
-    if (!custody_.knows(exe) && !custody_.quarantines().lift(exe))
+    if (!custody_.knows(exe))
         throw Error("nothing is stored about {}; give the path that haloctl status shows", exe);
     for (auto& [pid, process] : processes_) {
         if (process.facts.exe == exe || process.quarantined ||

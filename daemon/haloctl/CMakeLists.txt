@@ -23,5 +23,3 @@ add_library(halo-any-user MODULE any_user.cpp)
 set_target_properties(halo-any-user PROPERTIES PREFIX "")
 halo_install(halo-any-user lib/halo)
 add_dependencies(haloctl halo-any-user)
-
-add_subdirectory(${PROJECT_SOURCE_DIR}/packaging/metrics ${PROJECT_BINARY_DIR}/packaging/metrics)

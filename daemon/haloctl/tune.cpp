@@ -2,6 +2,7 @@
 
 #include "base/kernel_facts.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "bus/client.hpp"
 #include "bus/names.hpp"
 #include "bus/status_json.hpp"

@@ -1,5 +1,6 @@
 #include "haloctl/view.hpp"
 
+#include "base/text.hpp"
 #include "haloctl/table.hpp"
 #include "haloctl/words.hpp"
 

@@ -51,18 +51,6 @@ std::string counted(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
 }
 
-std::string shell_word(const std::string& text) {
-    const auto is_plain = [](unsigned char c) {
-        return std::isalnum(c) || std::string_view("/._+-=%,:").find(c) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(text, is_plain))
-        return text;
-    std::string word = "'";
-    for (const char c : text)
-        word += c == '\'' ? "'\\''" : std::string(1, c);
-    return word + "'";
-}
-
 std::string shortened(const std::string& name, std::size_t most) {
     if (name.size() <= most)
         return name;

@@ -19,8 +19,6 @@ std::string span(std::int64_t seconds);
 std::string byte_size(std::uint64_t bytes);
 /// "1 trial", "2 trials"
 std::string counted(std::size_t count, std::string_view noun);
-/// For a command that the reader may paste into a shell.
-std::string shell_word(const std::string& text);
 /// At most `most` bytes of a name, and an ellipsis for the rest.
 std::string shortened(const std::string& name, std::size_t most);
 

@@ -11,6 +11,6 @@ halo_slice(generated 5)
 halo_slice(nests 1)
 halo_slice(cases)
 
-add_test(NAME Differential.passes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases 1 ${CMAKE_CURRENT_SOURCE_DIR}/programs/in_place.c)
+add_test(NAME Differential.passes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases 1 ${CMAKE_CURRENT_SOURCE_DIR}/programs/threads.cpp)
 set_tests_properties(Differential.passes PROPERTIES
   ENVIRONMENT "HALO_BUILD=${PROJECT_BINARY_DIR};HALO_OPTIONS=--set=tune.strategy=genetic" TIMEOUT 240)
