@@ -289,7 +289,7 @@ TEST(Report, TheLedgerCoversALongLifeInFewEntries) {
     for (int second = 0; second < 100'000; ++second)
         if (const Time now(second * 1s); ledger.is_due(now))
             ledger.add({.time = 1.0 * second}, now);
-    EXPECT_THAT(ledger.entries().size(), AllOf(testing::Gt(128), testing::Le(256)));
+    EXPECT_THAT(ledger.entries().size(), testing::AllOf(testing::Gt(128), testing::Le(256)));
     EXPECT_EQ(ledger.entries().front().time, 0);
     EXPECT_GT(ledger.entries().back().time, 99'000);
 }

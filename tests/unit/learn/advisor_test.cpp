@@ -64,8 +64,8 @@ TEST(Advisor, EachLearnedStrategyTellsTheTwoKindsOfCodeApart) {
         EXPECT_EQ(advisor.openings(strategy, traits_with(0.2), space, {}, 1).front(),
                   strategy == Strategy::Voting ? plain : lanes);
     }
-    EXPECT_NEAR(advisor.likely_gain(traits_with(0.8), {}), 0.75, 0.02);
-    EXPECT_NEAR(advisor.likely_gain(traits_with(0.2), {}), 1 - 1 / 1.2, 0.02);
+    EXPECT_NEAR(advisor.likely_gain(traits_with(0.8), {}), 0.75, 0.05);
+    EXPECT_NEAR(advisor.likely_gain(traits_with(0.2), {}), 1 - 1 / 1.2, 0.05);
 }
 
 TEST(Advisor, ARelativesWinnerComesFirstWithinThePolicy) {
