@@ -274,10 +274,14 @@ void divert(const LongLoop& loop, Function& stub, GlobalVariable& gate) {
     builder.SetInsertPoint(preheader->getTerminator());
     builder.CreateMemSet(state.address, builder.getInt8(0), sizeof(abi::LoopControl), Align(8));
 
-    check->getTerminator()->eraseFromParent();
-    move_to(check);
-    Value* set = builder.CreateIsNotNull(builder.CreateLoad(builder.getInt8Ty(), &gate, true));
-    builder.CreateCondBr(set, countdown, latch, MDBuilder(context).createUnlikelyBranchWeights());
+    const auto end_at_gate = [&](BasicBlock* block, BasicBlock* if_set, BasicBlock* if_clear) {
+        block->getTerminator()->eraseFromParent();
+        move_to(block);
+        Value* set = builder.CreateIsNotNull(builder.CreateLoad(builder.getInt8Ty(), &gate, true));
+        builder.CreateCondBr(set, if_set, if_clear, MDBuilder(context).createUnlikelyBranchWeights());
+    };
+    end_at_gate(preheader, spill, reentry);
+    end_at_gate(check, countdown, latch);
 
     move_to(countdown);
     static_assert(offsetof(abi::LoopControl, iterations) == 0);
@@ -289,8 +293,12 @@ void divert(const LongLoop& loop, Function& stub, GlobalVariable& gate) {
     move_to(spill);
     for (const auto& [input, current] : zip(loop.inputs, loop.current_inputs))
         state.store(builder, input, current);
-    for (PHINode* phi : loop.carried)
-        state.store(builder, phi, phi->getIncomingValueForBlock(latch));
+    for (PHINode* phi : loop.carried) {
+        PHINode* next = PHINode::Create(phi->getType(), 2, "", spill->begin());
+        next->addIncoming(phi->getIncomingValueForBlock(reentry), preheader);
+        next->addIncoming(phi->getIncomingValueForBlock(latch), countdown);
+        state.store(builder, phi, next);
+    }
     finish_before(builder.CreateBr(call), state, location);
 
     move_to(call);

@@ -7,7 +7,8 @@
 #include <vector>
 
 /// A function that is entered once and then loops for the life of the process never meets its gate again.
-/// Such a loop gets a gate of its own, on its back edge.
+/// Such a loop gets a gate of its own, which it meets before each iteration. That includes the first, since
+/// an inner loop may have only a few.
 ///
 /// When that gate is set, the loop spills its live values into a struct and calls a stub with it. The
 /// embedded IR holds what the stub stands for: the loop as a function that runs a chunk of iterations. To
