@@ -57,6 +57,7 @@ void fields(Is<ProcessStatus> auto& process, auto field) {
     field("exe", process.exe);
     field("cpu_percent", process.cpu_percent);
     field("state", process.state);
+    field("speedup", process.speedup);
     field("reason", process.reason);
     field("policy", process.policy);
     field("unit", process.unit);

@@ -32,8 +32,9 @@ public:
             return false;
         const Function& function = program_.source(*record);
         const bool is_root = entry == job_.section.root;
-        if (!is_root && (record->is_loop() || is_allocator(function) || !obstacle(function, job_).empty() ||
-                         size_ + function.getInstructionCount() > largest_section))
+        if (!is_root &&
+            (record->is_loop() || is_contained(job_.apart, entry) || is_allocator(function) ||
+             !obstacle(function, job_).empty() || size_ + function.getInstructionCount() > largest_section))
             return false;
         size_ += function.getInstructionCount();
         entries_.push_back(entry);

@@ -32,12 +32,12 @@ public:
           roster_(services_, sampler_, std::move(options.policy)),
           compilers_(options.budget, options.round_robin),
           // Whoever starts a private daemon is waiting for its result.
-          governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now(), options.fleet),
-          last_step_(Clock::now()) {
+          governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now(),
+                    options.fleet) {
         services_.fleet = options.fleet;
         if (!services_.is_private)
             for (const pid_t pid : find_survivors())
-                roster_.adopt(pid, last_step_);
+                roster_.adopt(pid, Clock::now());
     }
 
     [[nodiscard]] std::vector<int> descriptors() const override {
@@ -49,9 +49,6 @@ public:
     Time step(Time now) override {
         catch_up(now);
         governor_.account(now, working_);
-        for (const Program* program : roster_.programs())
-            saved_ += program->saved_cores() * (now - last_step_);
-        last_step_ = now;
         if (ledger_.is_due(now))
             ledger_.add(balance(now), now);
         if (governor_.may_work())
@@ -67,7 +64,7 @@ public:
                       .started = started_,
                       .policies = files_.policies,
                       .config_errors = files_.errors,
-                      .saved_seconds = saved_.count(),
+                      .saved_seconds = services_.saved.count(),
                       .lost_seconds = services_.lost.count(),
                       .processes = roster_.status(),
                       .ended = roster_.ended(),
@@ -164,7 +161,7 @@ private:
     [[nodiscard]] LedgerEntry balance(Time now) const {
         Status spending;
         governor_.report(spending);
-        return {since_epoch(now), saved_.count(), spending.cpu_seconds, services_.lost.count()};
+        return {since_epoch(now), services_.saved.count(), spending.cpu_seconds, services_.lost.count()};
     }
 
     Time work(Time now) {
@@ -206,8 +203,6 @@ private:
     Ledger ledger_;
     ConfigFiles files_;
     std::time_t started_ = std::time(nullptr);
-    Time last_step_;
-    Seconds saved_{};
     bool working_ = false;
     bool just_attached_ = false;
 };

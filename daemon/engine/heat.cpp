@@ -37,16 +37,25 @@ double Heat::share_of(const FunctionRecord& root) const {
     return tree_.total() > 0 ? tree_.inclusive(function_of(root)) / tree_.total() : 0;
 }
 
-double Heat::own_share_of(const FunctionRecord& root, std::span<const FunctionId> roots) const {
+std::map<FunctionId, double> Heat::own_heat(const FunctionRecord& root,
+                                            std::span<const FunctionId> roots) const {
     const std::span nodes = tree_.nodes();
     std::vector<bool> own(nodes.size());
-    double heat = 0;
+    std::map<FunctionId, double> heat;
     for (std::size_t index = 1; index < nodes.size(); ++index) {
         const ContextTree::Node& node = nodes[index];
         own[index] = node.function == function_of(root) ||
                      (own[node.parent] && std::ranges::find(roots, node.function) == roots.end());
-        heat += own[index] ? node.self : 0;
+        if (own[index])
+            heat[node.function] += node.self;
     }
+    return heat;
+}
+
+double Heat::own_share_of(const FunctionRecord& root, std::span<const FunctionId> roots) const {
+    double heat = 0;
+    for (const auto& [function, self] : own_heat(root, roots))
+        heat += self;
     return heat > 0 ? heat / tree_.total() : 0;
 }
 
@@ -55,10 +64,13 @@ bool Heat::is_warm(const FunctionRecord& root) const {
     return tree_.total() < 1 || share_of(root) >= warm_share;
 }
 
-std::vector<FunctionId> Heat::sampled_below(const FunctionRecord& root) const {
+std::vector<FunctionId> Heat::sampled_below(const FunctionRecord& root,
+                                            std::span<const FunctionId> apart) const {
+    const std::map<FunctionId, double> own = own_heat(root, apart);
     std::vector<FunctionId> entries;
     for (const FunctionHeat& each : tree_.descendants(function_of(root)))
-        entries.push_back(each.function);
+        if (own.contains(each.function))
+            entries.push_back(each.function);
     return entries;
 }
 

@@ -4,6 +4,8 @@
 #include "format/records.hpp"
 #include "profile/context_tree.hpp"
 
+#include <map>
+
 namespace halo {
 
 /// Where a program's time goes, by its samples.
@@ -26,9 +28,14 @@ public:
     [[nodiscard]] bool is_mostly_foreign() const { return foreign_ > 0.9 * tree_.total(); }
     /// Whether work on a section could still pay.
     [[nodiscard]] bool is_warm(const FunctionRecord& root) const;
-    [[nodiscard]] std::vector<FunctionId> sampled_below(const FunctionRecord& root) const;
+    /// Hottest first, without what is reached only through the roots that are `apart`.
+    [[nodiscard]] std::vector<FunctionId> sampled_below(const FunctionRecord& root,
+                                                        std::span<const FunctionId> apart) const;
 
 private:
+    [[nodiscard]] std::map<FunctionId, double> own_heat(const FunctionRecord& root,
+                                                        std::span<const FunctionId> roots) const;
+
     ContextTree tree_;
     double foreign_ = 0;
     std::uint64_t samples_ = 0;

@@ -5,6 +5,7 @@
 #include "engine/survivors.hpp"
 #include "engine/system_calls.hpp"
 #include "format/bytes.hpp"
+#include "profile/frame_table.hpp"
 
 #include <elf.h>
 
@@ -21,6 +22,7 @@ constexpr Seconds request_life = 1s;
 /// A process that has not been seen at work for this long is not asked to attach.
 constexpr Seconds idle_after = 10s;
 /// A worker could claim any number of inlined functions at one address.
+constexpr std::size_t most_frame_tables = 2 * abi::max_sections;
 constexpr std::size_t deepest_stack = 300;
 constexpr char register_frame[] = "__register_frame_info";
 
@@ -188,8 +190,8 @@ void Instance::attach(Time now, std::span<const FunctionRecord* const> through) 
     process_.reason.clear();
     // At an exec, the process may have been woken before it had loaded its libraries.
     process_.image->refresh();
-    origins_ = std::make_shared<ProcessImage::Origins>(std::bind_front(&Instance::add_origins, this));
-    process_.image->explain_with(origins_);
+    explainer_ = std::make_shared<ProcessImage::GeneratedCode>(std::bind_front(&Instance::explain, this));
+    process_.image->explain_with(explainer_);
     find_unwinders();
     log::debug("process {} attached", process_.pid);
 }
@@ -265,28 +267,40 @@ const Placement& Instance::probe(const FunctionRecord& function) {
     return probes_.at(function.entry);
 }
 
-std::optional<unsigned> Instance::section_at(std::uint64_t address) const {
-    for (const auto& [key, placed] : placements_)
+const ImageName* Instance::image_at(std::uint64_t address) const {
+    for (const auto& [name, placed] : placements_)
         if (placed.start <= address && address < placed.end)
-            return key.first;
-    return std::nullopt;
+            return &name;
+    return nullptr;
 }
 
-void Instance::add_origins(std::uint64_t address, std::vector<std::uint64_t>& stack) const {
+std::optional<FrameRule> Instance::explain(std::vector<std::uint64_t>& stack) {
+    const std::uint64_t address = stack.back();
+    const ImageName* image = image_at(address);
+    if (!image)
+        return std::nullopt;
+    // A run of frames in one section is one call of its root. The innermost address tells the version.
+    if (const ImageName* callee = stack.size() > 1 ? image_at(stack.end()[-2]) : nullptr;
+        callee && callee->section == image->section)
+        stack.pop_back();
+    const Placement& placed = placements_.at(*image);
     const auto is_root = [&](std::uint64_t function) {
         return std::ranges::any_of(program_.sections(), [&](const auto& section) {
             return section->refusal().empty() && Heat::function_of(section->root()) == function;
         });
     };
-    for (const auto& [key, placed] : placements_) {
-        if (address < placed.start || placed.end <= address)
-            continue;
-        // A copy of another section's root is not reached through that gate, so it must not make it look hot.
-        for (const DebugInfo::Origin& origin : std::views::reverse(placed.origins))
-            if (address - placed.start - origin.start < origin.size && stack.size() < deepest_stack &&
-                catalog_.at(origin.function) && !is_root(origin.function))
-                stack.push_back(bias_ + origin.function);
-    }
+    // A copy of another section's root is not reached through that gate, so it must not make it look hot.
+    for (const DebugInfo::Origin& origin : std::views::reverse(placed.origins))
+        if (address - placed.start - origin.start < origin.size && stack.size() < deepest_stack &&
+            catalog_.at(origin.function) && !is_root(origin.function))
+            stack.insert(stack.end() - 1, bias_ + origin.function);
+
+    if (frame_tables_.size() > most_frame_tables)
+        frame_tables_.clear();
+    std::shared_ptr<FrameTable>& table = frame_tables_[placed.start];
+    if (!table)
+        table = std::make_shared<FrameTable>(placed.symbol_file);
+    return table->at(address).rule;
 }
 
 void Instance::read_slots(SectionFacts& facts) const {

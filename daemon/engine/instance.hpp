@@ -14,7 +14,15 @@
 
 namespace halo {
 
+class FrameTable;
 class Program;
+
+struct ImageName {
+    unsigned section = 0;
+    std::string version;
+
+    auto operator<=>(const ImageName&) const = default;
+};
 
 /// One program or library in one process: its gates and, once it has attached, its arena.
 ///
@@ -64,8 +72,8 @@ public:
     /// Throws unless the harness can time calls in this process.
     void check_trials_allowed() const;
 
-    /// The section whose code holds an address in the process.
-    [[nodiscard]] std::optional<unsigned> section_at(std::uint64_t address) const;
+    /// The image that holds an address in the process, or null.
+    [[nodiscard]] const ImageName* image_at(std::uint64_t address) const;
     [[nodiscard]] const ProcessMemory& memory() const { return memory_; }
     /// Notes in `facts` how the process has bound the module's GOT.
     void read_slots(SectionFacts& facts) const;
@@ -78,7 +86,7 @@ private:
     void wake(Time now);
     void withdraw();
     void check_heirs();
-    void add_origins(std::uint64_t address, std::vector<std::uint64_t>& stack) const;
+    std::optional<FrameRule> explain(std::vector<std::uint64_t>& stack);
     [[nodiscard]] std::uint64_t linked_unwinder() const;
     void check_allowed(std::span<const SystemCall> calls) const;
 
@@ -95,7 +103,7 @@ private:
     std::optional<Wake> wake_;
     std::optional<Arena> arena_;
     std::optional<PerfSymbols> perf_symbols_;
-    std::shared_ptr<const ProcessImage::Origins> origins_;
+    std::shared_ptr<const ProcessImage::GeneratedCode> explainer_;
     std::vector<const FunctionRecord*> waking_through_;
     unsigned requests_ = 0;
     Time woken_{};
@@ -106,7 +114,8 @@ private:
     bool inherited_ = false;
     bool shared_with_stranger_ = false;
     std::shared_ptr<Exposure> exposure_;
-    std::map<std::pair<unsigned, std::string>, Placement> placements_;
+    std::map<ImageName, Placement> placements_;
+    std::map<std::uint64_t, std::shared_ptr<FrameTable>> frame_tables_; ///< of recently sampled images
     std::map<std::uint64_t, Placement> probes_;
 
     Time rest_until_{};

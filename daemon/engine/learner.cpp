@@ -25,7 +25,8 @@ Traits within_limits(Traits traits) {
 
 } // namespace
 
-Learner::Learner(const Program& program, SectionKey key) : program_(program), key_(std::move(key)) {
+Learner::Learner(const Program& program, SectionKey key, std::string name)
+    : program_(program), key_(std::move(key)), name_(std::move(name)) {
     const TuneSettings& settings = program.settings();
     subject_ = digest(fmt::format("{} {} {} {} {} {}", program.catalog().file().content_digest(), key_.root,
                                   program.services().cpu, static_cast<int>(settings.float_mode),
@@ -49,7 +50,7 @@ void Learner::prepare(SectionFacts& facts, Traits traits) const {
         facts.traits.features["constants"] = std::min(facts.shape.stable_values / 4.0, 1.0);
 
     Services& services = program_.services();
-    const std::vector<Precedent> stored = services.store.precedents_like(facts.traits.dna);
+    const std::vector<Precedent> stored = services.store.precedents_like(facts.traits.dna, name_);
     facts.likely_gain = services.advisor().likely_gain(facts.traits, stored);
     if (profiled)
         facts.openings = services.advisor().openings(program_.settings().strategy, facts.traits,
@@ -79,7 +80,7 @@ void Learner::share(const SectionFacts& facts, const History& history) {
     }
     if (!findings.empty() && !facts.traits.dna.empty()) {
         findings.resize(std::min(findings.size(), kept_findings));
-        program_.services().store.save(key_, program_.exe(), {facts.traits, std::move(findings)});
+        program_.services().store.save(key_, program_.exe(), name_, {facts.traits, std::move(findings)});
     }
 }
 

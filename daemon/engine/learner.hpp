@@ -12,7 +12,8 @@ class Program;
 /// One section's exchange with what is known beyond it: the prior, the store's precedents, and the fleet.
 class Learner {
 public:
-    Learner(const Program& program, SectionKey key);
+    /// `name` outlasts a release of the program.
+    Learner(const Program& program, SectionKey key, std::string name);
 
     /// Hardware counters run between these two calls, if there are any.
     void start_counters(pid_t pid);
@@ -28,6 +29,7 @@ public:
 private:
     const Program& program_;
     SectionKey key_;
+    std::string name_;
     std::string subject_;
     std::optional<EventCounters> counters_;
     std::map<std::string, double> counted_;

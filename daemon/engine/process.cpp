@@ -30,7 +30,9 @@ std::optional<ProcessStatus> Process::status() const {
     bool any_section = false;
     bool at_work = false;
     bool any_winner = false;
+    double speedup = 1;
     for (const auto& instance : instances) {
+        speedup += instance->attached() || instance->inherited() ? instance->program().saving() : 0;
         why = why.empty() ? instance->program().reason() : why;
         for (const auto& section : instance->program().sections()) {
             any_section |= section->refusal().empty();
@@ -53,7 +55,8 @@ std::optional<ProcessStatus> Process::status() const {
                          .state = state,
                          .reason = why.empty() ? std::nullopt : std::optional(why),
                          .policy = grant ? std::optional(grant->source) : std::nullopt,
-                         .unit = facts.unit.empty() ? std::nullopt : std::optional(facts.unit)};
+                         .unit = facts.unit.empty() ? std::nullopt : std::optional(facts.unit),
+                         .speedup = speedup};
 }
 
 } // namespace halo

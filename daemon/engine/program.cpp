@@ -111,18 +111,28 @@ std::vector<std::shared_ptr<Instance>> Program::ready_instances(Time now, std::s
 void Program::sample(const Instance& instance, std::span<const std::uint64_t> stack, Seconds weight) {
     std::vector<FunctionId> path;
     bool foreign = false;
+    bool was_new = false;
+    std::array<Section::Seen, abi::max_sections> seen{};
     for (const std::uint64_t address : stack) {
         const std::uint64_t in_file = address - instance.bias();
-        if (const FunctionRecord* function =
-                catalog_.file().span().contains(in_file) ? catalog_.containing(in_file) : nullptr) {
-            path.push_back(function->entry);
-        } else if (const std::optional<unsigned> section = instance.section_at(address)) {
-            if (const FunctionId root = Heat::function_of(sections_[*section]->root());
-                path.empty() || path.back() != root)
-                path.push_back(root);
+        const FunctionRecord* old =
+            catalog_.file().span().contains(in_file) ? catalog_.containing(in_file) : nullptr;
+        const ImageName* image = old ? nullptr : instance.image_at(address);
+        if (old || image) {
+            const FunctionId function =
+                old ? old->entry : Heat::function_of(sections_[image->section]->root());
+            // A harness, a version and the function that holds a loop are one call, not a recursion.
+            if (path.empty() || path.back() != function || (old && !was_new))
+                path.push_back(function);
         }
+        if (image)
+            seen[image->section] =
+                std::max(seen[image->section], sections_[image->section]->seen_in(image->version));
+        was_new = image != nullptr;
         foreign |= path.empty();
     }
+    for (std::size_t number = 0; number < sections_.size(); ++number)
+        sections_[number]->sampled(seen[number], weight);
     std::ranges::reverse(path);
     heat_.add(path, foreign, weight);
 }
@@ -137,6 +147,24 @@ std::vector<FunctionId> Program::roots() const {
 
 double Program::own_cores_of(const FunctionRecord& root) const {
     return cores_ * heat_.own_share_of(root, roots());
+}
+
+std::vector<FunctionId> Program::roots_apart_from(const Section& outer) const {
+    std::vector<FunctionId> entries;
+    for (const auto& section : sections_) {
+        if (section.get() == &outer)
+            break;
+        if (section->stands_alone())
+            entries.push_back(section->root().entry);
+    }
+    return entries;
+}
+
+double Program::saving() const {
+    double saving = 0;
+    for (const auto& section : sections_)
+        saving += section->saving();
+    return saving;
 }
 
 bool Program::exploring() const {
@@ -158,9 +186,6 @@ std::string Program::reason() const {
 
 void Program::review(Time now) {
     next_review_ = now + (sections_.empty() && !heat_.has_settled() ? 50ms : review_interval);
-    saved_cores_ = 0;
-    for (const auto& section : sections_)
-        saved_cores_ += cores_of(section->root()) * (section->speedup() - 1);
     if (services_.paused || settings_.mode != Mode::Tune)
         return;
     for (const auto& section : sections_) {

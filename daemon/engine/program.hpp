@@ -33,8 +33,8 @@ public:
     /// Whether some hot section is still being profiled or searched.
     [[nodiscard]] bool at_work() const { return at_work_; }
     [[nodiscard]] bool hot() const { return cores_ >= Process::hot_cores; }
-    /// How much more CPU its processes would use without the winners.
-    [[nodiscard]] double saved_cores() const { return saved_cores_; }
+    /// How much more CPU its processes would use without the winners, as a share of what they do use.
+    [[nodiscard]] double saving() const;
     /// When it last had a process.
     [[nodiscard]] Time last_seen() const { return last_seen_; }
     /// Whether it needs dense samples.
@@ -61,6 +61,8 @@ public:
     [[nodiscard]] double cores_of(const FunctionRecord& root) const { return cores_ * heat_.share_of(root); }
     /// Less what other sections below the root use.
     [[nodiscard]] double own_cores_of(const FunctionRecord& root) const;
+    /// The roots of older sections, which this one is to call and not copy.
+    [[nodiscard]] std::vector<FunctionId> roots_apart_from(const Section& outer) const;
     [[nodiscard]] Seconds age(Time now) const { return now - born_; }
 
 private:
@@ -86,7 +88,6 @@ private:
     Heat heat_;
     double cores_ = 0;
     bool at_work_ = false;
-    double saved_cores_ = 0;
     Discovery discovery_;
     std::vector<const FunctionRecord*> candidates_; ///< waiting for an instance to probe them in
     std::weak_ptr<Instance> probed_;

@@ -22,8 +22,8 @@ SampledFrame frame_at(std::uint64_t address, const Process& process, const Sampl
         const Program& program = instance->program();
         // The unwinder gives each function that new code has inlined by its entry, where no call returns.
         std::optional<std::uint64_t> function;
-        if (const std::optional<unsigned> section = instance->section_at(address))
-            function = instance->bias() + Heat::function_of(program.sections()[*section]->root());
+        if (const ImageName* code = instance->image_at(address))
+            function = instance->bias() + Heat::function_of(program.sections()[code->section]->root());
         else if (caller && caller->tuned && program.catalog().at(address - instance->bias()))
             function = address;
         if (function) {

@@ -16,6 +16,7 @@ namespace {
 constexpr unsigned most_rounds = 4;
 /// With no winner, no audit can notice a change of workload.
 constexpr Seconds fresh_look_interval = 30min;
+constexpr Seconds long_call = 2us;
 
 std::string describe_root(const Catalog& catalog, const FunctionRecord& root) {
     const std::string symbol = catalog.symbol(root);
@@ -29,7 +30,7 @@ Section::Section(Program& program, unsigned number, SectionFacts facts, History 
       root_(*program.catalog().at(facts.root)), name_(describe_root(program.catalog(), root_)),
       key_{program.key(), facts.root},
       id_(digest(fmt::format("{}/{}", key_.program, key_.root)).substr(0, 12)), facts_(std::move(facts)),
-      versions_(services_.store, key_), learner_(program, key_), last_job_(now), purpose_(Survey()),
+      versions_(services_.store, key_), learner_(program, key_, title()), last_job_(now), purpose_(Survey()),
       searched_(now) {
     if (facts_.call_seconds != 0)
         next_survey_ = now + 10s;
@@ -62,6 +63,10 @@ bool Section::at_rest() const {
     return !refusal_.empty() || (profiled() && tuner_->converged());
 }
 
+bool Section::stands_alone() const {
+    return refusal_.empty() && (facts_.call_seconds == 0 || Seconds(facts_.call_seconds) >= long_call);
+}
+
 Claim Section::claim(Time now) const {
     const double measured = tuner_ ? tuner_->history().typical_compile_seconds : 0;
     return {.cores = program_.own_cores_of(root_),
@@ -79,7 +84,8 @@ Job Section::job(JobKind kind) const {
             .may_grow = rounds_ < most_rounds,
             .float_mode = settings.float_mode,
             .specialize = settings.specialize,
-            .exclude = settings.exclude};
+            .exclude = settings.exclude,
+            .apart = program_.roots_apart_from(*this)};
 }
 
 bool Section::may_want_job() {
@@ -96,7 +102,9 @@ std::optional<Job> Section::next_job(Time now) {
     std::optional<Job> next;
     // Instrumenting comes first, since it is what finds out whether the root can be recompiled at all.
     if (!profiled() && counter_name_.empty()) {
-        if (std::vector<std::uint64_t> sampled = program_.heat().sampled_below(root_); !sampled.empty())
+        if (std::vector<std::uint64_t> sampled =
+                program_.heat().sampled_below(root_, program_.roots_apart_from(*this));
+            !sampled.empty())
             facts_.sampled = std::move(sampled);
         for (const auto& instance : program_.ready_instances(now, 1))
             instance->attempt(now, [&] { instance->read_slots(facts_); });

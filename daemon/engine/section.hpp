@@ -17,6 +17,9 @@ namespace halo {
 /// Tuner says what to compile and race. It runs one job and one trial at a time, and saves itself after each.
 class Section {
 public:
+    /// What a sample's stack holds of the section's code.
+    enum class Seen : std::uint8_t { Nothing, Experiment, Winner };
+
     /// `number` tells it from the program's other sections in an arena.
     Section(Program& program, unsigned number, SectionFacts facts, History history, Time now);
     Section(const Section&) = delete;
@@ -55,6 +58,16 @@ public:
     bool deploy(Instance& instance);
     /// Looks for signs that the workload has changed under the winner.
     void watch(Time now);
+
+    [[nodiscard]] Seen seen_in(const std::string& version) const {
+        return version == champion() ? Seen::Winner : Seen::Experiment;
+    }
+    /// Takes each sample of the program into the ledger.
+    void sampled(Seen seen, Seconds weight);
+    /// The CPU time that the winner saves, as a share of what the program uses.
+    [[nodiscard]] double saving() const;
+    /// False if a caller would gain from a copy of it, as when its calls have proved short.
+    [[nodiscard]] bool stands_alone() const;
 
     /// The instance came with its gate open, so it is taken to run the winner.
     void inherited_by(Instance& instance);
@@ -131,6 +144,10 @@ private:
     std::variant<Survey, Counting, Racing> purpose_;
     Time next_survey_{};
     double least_race_seconds_ = BakeoffRules().min_seconds;
+
+    /// Fading sums of the samples since it has had a winner: those in its code, and all.
+    Seconds sampled_inside_{};
+    Seconds sampled_{};
 
     std::string announced_; ///< the winner that was last said to be in
     std::string watched_champion_;

@@ -1,11 +1,26 @@
-// What a section says of itself: to `status`, to the journal, and to whoever asks after a crash.
+// What a section says of itself: to `status`, the ledger and the journal, and to whoever asks after a crash.
 
 #include "engine/section.hpp"
 
 #include "engine/journal.hpp"
 #include "engine/program.hpp"
 
+#include <cmath>
+
 namespace halo {
+
+void Section::sampled(Seen seen, Seconds weight) {
+    constexpr Seconds half_life = 3s; // of the program's CPU time
+    if (seen == Seen::Winner)
+        services_.saved += weight * (speedup() - 1);
+    const double kept = has_winner() ? std::exp2(-weight / half_life) : 0;
+    sampled_inside_ = kept * sampled_inside_ + (seen == Seen::Nothing ? 0s : weight);
+    sampled_ = kept * sampled_ + weight;
+}
+
+double Section::saving() const {
+    return sampled_ > 0s ? sampled_inside_ / sampled_ * (speedup() - 1) : 0;
+}
 
 std::string Section::title() const {
     return fmt::format("{} in {}", name_, std::filesystem::path(program_.exe()).filename().string());

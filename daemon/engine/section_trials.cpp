@@ -168,6 +168,10 @@ void Section::step_trial(Time now) {
     if (racing && !trial_->first_instance())
         enlist(now, most_racing_instances);
     const std::vector<Trial::Pair> pairs = trial_->step(now);
+    // The second arm did as much work as the winner's, and whatever more it took counts as lost.
+    if (!std::holds_alternative<Survey>(purpose_))
+        for (const Trial::Pair& pair : pairs)
+            services_.saved += Seconds(pair.seconds[0] * (speedup() - 1));
     if (std::visit([&](auto& purpose) { return advance(purpose, pairs, now); }, purpose_)) {
         end_trial();
         if (!racing)

@@ -37,7 +37,8 @@ public:
     const std::string cpu;     ///< its model and features: code for one does not suit another
     const std::string harness; ///< the name under which this release's harness is stored
     Fleet* fleet = nullptr;
-    Seconds lost{}; ///< by programs, in experiments
+    Seconds saved{}; ///< by winners
+    Seconds lost{};  ///< by programs, in experiments
     bool paused = false;
     /// A woken process waits only milliseconds for its answer, and none comes during a step. So each step
     /// wakes few.

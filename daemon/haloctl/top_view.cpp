@@ -41,6 +41,8 @@ bool precedes(const SectionStatus& a, const SectionStatus& b, Order order) {
 bool precedes(const ProcessStatus& a, const ProcessStatus& b, Order order) {
     if (order == Order::Name)
         return std::pair(file_name(a.exe), a.pid) < std::pair(file_name(b.exe), b.pid);
+    if (order == Order::Speedup)
+        return std::tie(b.speedup, a.pid) < std::tie(a.speedup, b.pid);
     return order == Order::Id ? b.pid < a.pid
                               : std::tie(b.cpu_percent, a.pid) < std::tie(a.cpu_percent, b.pid);
 }
@@ -56,8 +58,12 @@ std::vector<std::string> cells_of(const SectionStatus& section) {
 }
 
 std::vector<std::string> cells_of(const ProcessStatus& process) {
-    return {std::to_string(process.pid), user_name(process.uid), fmt::format("{:.1f}", process.cpu_percent),
-            process.state, file_name(process.exe) + (process.reason ? ": " + *process.reason : "")};
+    return {std::to_string(process.pid),
+            user_name(process.uid),
+            fmt::format("{:.1f}", process.cpu_percent),
+            process.state,
+            fmt::format("{:.2f}x", process.speedup),
+            file_name(process.exe) + (process.reason ? ": " + *process.reason : "")};
 }
 
 /// The heading, and the `room` rows that the view has scrolled to.
@@ -133,8 +139,9 @@ std::vector<Line> TopView::lines(const Status& status, std::time_t now, std::siz
          {aligned(rows_of(status.sections, {"ID", "USER", "%CPU", "STATE", "SPEED-UP", "TRIALS", "SECTION"},
                           *this, sections),
                   "<<><>>"),
-          aligned(rows_of(status.processes, {"PID", "USER", "%CPU", "STATE", "PROGRAM"}, *this, processes),
-                  "><><")}) {
+          aligned(rows_of(status.processes, {"PID", "USER", "%CPU", "STATE", "SPEED-UP", "PROGRAM"}, *this,
+                          processes),
+                  "><><>")}) {
         lines.emplace_back();
         lines.insert(lines.end(), list.begin(), list.end());
     }

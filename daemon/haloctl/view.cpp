@@ -60,6 +60,8 @@ Row row_of(const Group& group) {
             style_of(process.state)};
     if (group.pids.size() > 1)
         row.cells.back() += fmt::format(" ({} processes: {})", group.pids.size(), first_few(group.pids));
+    if (!process.reason)
+        row.cells.insert(row.cells.end() - 1, fmt::format("{:.2f}x", process.speedup));
     std::vector<std::string> facts;
     if (!group.units.empty())
         facts.push_back("unit: " + first_few(group.units));
@@ -159,11 +161,10 @@ std::string status_text(const Status& status, std::time_t now, bool colour) {
     std::vector<Row> left_alone;
     for (const Group& group : groups_of(status.processes))
         (group.hottest.reason ? left_alone : tuned).push_back(row_of(group));
-    const std::vector<std::string> columns{"PID", "USER", "CPU", "STATE", "PROGRAM"};
-    add("Processes", columns, "><><", tuned);
+    add("Processes", {"PID", "USER", "CPU", "STATE", "SPEED-UP", "PROGRAM"}, "><><>", tuned);
     add("Sections", {"ID", "CPU", "STATE", "SPEED-UP", "TRIALS", "ROOT"}, "<><>>",
         section_rows(status.sections));
-    add("Not tuned", columns, "><><", left_alone);
+    add("Not tuned", {"PID", "USER", "CPU", "STATE", "PROGRAM"}, "><><", left_alone);
 
     if (status.processes.empty())
         text += status.partial ? "\nNo process of yours is hot.\n" : "\nNo process is hot.\n";

@@ -26,11 +26,12 @@ double weight_of(const Traits& traits, const Traits& other) {
     return std::exp(-feature_distance(traits, other) / bandwidth);
 }
 
-/// Pinhão: the winners of the precedents whose DNA aligns best.
+/// Pinhão: the winners of the precedents whose DNA aligns best. Namesakes come first, since a small edit
+/// can change most letters of a short function.
 Configurations winners_of_kin(const Traits& traits, const std::vector<Precedent>& precedents, double least) {
     std::multimap<double, Configuration, std::greater<>> by_kinship;
     for (const Precedent& precedent : precedents)
-        by_kinship.emplace(kinship(traits.dna, precedent.traits.dna),
+        by_kinship.emplace(kinship(traits.dna, precedent.traits.dna) + (precedent.namesake ? 2 : 0),
                            precedent.findings.front().configuration);
     Configurations winners;
     for (const auto& [score, winner] : by_kinship)

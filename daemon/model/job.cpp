@@ -28,7 +28,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionFacts, root, chunk, block_calls, call_seconds, sampled, profile,
                                    shape, slots, empty_slots, traits, likely_gain, openings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,
-                                   exclude)
+                                   exclude, apart)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits)
 
 namespace {

@@ -50,6 +50,7 @@ struct Job {
     FloatMode float_mode = FloatMode::Exact;
     bool specialize = true;
     std::vector<std::string> exclude;
+    std::vector<std::uint64_t> apart; ///< other sections' roots, which stay outside this one
 };
 
 struct JobResult {

@@ -31,6 +31,8 @@ struct Finding {
 struct Precedent {
     Traits traits;
     std::vector<Finding> findings; ///< the best few, the winner first
+    /// It has the names of the section that it was looked up for, and so is likely another release of it.
+    bool namesake = false;
 
     bool operator==(const Precedent&) const = default;
 };

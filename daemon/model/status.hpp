@@ -21,6 +21,7 @@ struct ProcessStatus {
     std::optional<std::string> reason; ///< why it is left alone, and the remedy
     std::optional<std::string> policy; ///< the file that matched
     std::optional<std::string> unit;   ///< systemd's
+    double speedup = 1;                ///< of the whole process, in CPU time
 };
 
 /// A bakeoff of some version against the code that is in.

@@ -5,6 +5,7 @@
 
 #include <elfutils/libdw.h>
 
+#include <span>
 #include <unordered_map>
 
 namespace halo {
@@ -19,10 +20,14 @@ public:
 
     /// Reads all of .eh_frame. `elf` must outlive the table.
     explicit FrameTable(Elf* elf) : cfi_(dwarf_getcfi_elf(elf)) {}
+    /// The same for a file in memory, which must outlive the table.
+    explicit FrameTable(std::span<char> file)
+        : elf_(elf_memory(file.data(), file.size())), cfi_(elf_ ? dwarf_getcfi_elf(elf_.get()) : nullptr) {}
 
     Entry at(std::uint64_t address);
 
 private:
+    Owned<Elf, elf_end> elf_;
     Owned<Dwarf_CFI, dwarf_cfi_end> cfi_;
     std::unordered_map<std::uint64_t, Entry> entries_;
 };

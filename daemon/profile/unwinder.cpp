@@ -104,19 +104,19 @@ std::vector<std::uint64_t> ProcessImage::unwind(const Sample& sample) const {
     std::vector<std::uint64_t> counters;
     std::optional<Registers> frame = sample.registers;
     while (frame && counters.size() < max_frames) {
-        const auto rule = frame_rule(frame->ip);
-        for (const auto& each : origins_)
-            if (const auto origins = rule ? nullptr : each.lock())
-                (*origins)(frame->ip, counters);
         counters.push_back(frame->ip);
+        auto rule = frame_rule(frame->ip);
+        for (const auto& each : generated_)
+            if (const auto code = rule ? nullptr : each.lock())
+                rule = (*code)(counters);
         frame = rule ? caller_of(*frame, *rule, sample) : std::nullopt;
     }
     return counters;
 }
 
-void ProcessImage::explain_with(std::weak_ptr<const Origins> origins) {
-    std::erase_if(origins_, [](const auto& each) { return each.expired(); });
-    origins_.push_back(std::move(origins));
+void ProcessImage::explain_with(std::weak_ptr<const GeneratedCode> code) {
+    std::erase_if(generated_, [](const auto& each) { return each.expired(); });
+    generated_.push_back(std::move(code));
 }
 
 } // namespace halo

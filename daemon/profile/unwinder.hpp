@@ -37,9 +37,9 @@ struct Module {
 /// The code that one process has loaded.
 class ProcessImage {
 public:
-    /// If it knows the generated code at an address, appends an address in each original function that this
-    /// stands for, innermost first.
-    using Origins = std::function<void(std::uint64_t address, std::vector<std::uint64_t>& stack)>;
+    /// If the stack ends in generated code that it knows, says how to find the caller. Before that address it
+    /// inserts one in each original function that the code stands for, innermost first.
+    using GeneratedCode = std::function<std::optional<FrameRule>(std::vector<std::uint64_t>& stack)>;
 
     /// Throws if the process is gone. `cache` must outlive the image.
     ProcessImage(pid_t pid, ElfCache& cache);
@@ -54,12 +54,11 @@ public:
     [[nodiscard]] const Module* find(std::uint64_t address) const;
 
     /// The program counters of a sample, leaf first; those of callers are return addresses less one. The
-    /// list ends where the copied stack or the unwind tables do, or with the first address that is in
-    /// neither a module nor the vDSO: generated code, or a library that is newer than the last refresh().
-    /// Its origins come before it.
+    /// list ends where the copied stack or the unwind tables do, or with the first address in unknown code,
+    /// such as a library that is newer than the last refresh(). Generated code follows its origins.
     [[nodiscard]] std::vector<std::uint64_t> unwind(const Sample& sample) const;
-    /// For as long as `origins` lives.
-    void explain_with(std::weak_ptr<const Origins> origins);
+    /// For as long as `code` lives.
+    void explain_with(std::weak_ptr<const GeneratedCode> code);
 
 private:
     [[nodiscard]] std::optional<Module> load(const AddressSpace& space, const MappedObject& object) const;
@@ -69,7 +68,7 @@ private:
     ElfCache* cache_;
     AddressSpace space_;
     std::vector<Module> modules_;
-    std::vector<std::weak_ptr<const Origins>> origins_;
+    std::vector<std::weak_ptr<const GeneratedCode>> generated_;
 };
 
 } // namespace halo

@@ -34,9 +34,10 @@ constexpr const char* schema = R"(
     CREATE TABLE quarantines (exe BLOB PRIMARY KEY, record BLOB NOT NULL);
     CREATE TABLE precedents (
         id INTEGER PRIMARY KEY, program BLOB NOT NULL, root INTEGER NOT NULL, exe BLOB NOT NULL,
-        sketch BLOB NOT NULL, checksum BLOB NOT NULL, record BLOB NOT NULL,
+        name BLOB NOT NULL, sketch BLOB NOT NULL, checksum BLOB NOT NULL, record BLOB NOT NULL,
         UNIQUE (program, root));
     CREATE INDEX precedents_by_exe ON precedents (exe);
+    CREATE INDEX precedents_by_name ON precedents (name);
     CREATE INDEX precedents_by_sketch ON precedents (sketch);
 )";
 
@@ -244,15 +245,16 @@ void Store::save(const StoredQuarantine& stored) {
     });
 }
 
-void Store::save(const SectionKey& key, std::string_view exe, const Precedent& precedent) {
+void Store::save(const SectionKey& key, std::string_view exe, std::string_view name,
+                 const Precedent& precedent) {
     guarded([&](Database& database) {
         const std::string record = encode_precedent(precedent);
         database.transaction([&] {
             database.query("DELETE FROM precedents WHERE program = ? AND root = ?",
                            {key.program, root_of(key)});
-            database.query(
-                "INSERT INTO precedents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                {key.program, root_of(key), exe, sketch_of(precedent.traits.dna), digest(record), record});
+            database.query("INSERT INTO precedents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                           {key.program, root_of(key), exe, name, sketch_of(precedent.traits.dna),
+                            digest(record), record});
             // IDs only grow, so their span bounds the number of rows and spares a count.
             const std::int64_t limit = limits_.precedents;
             if (database.number(
@@ -263,19 +265,21 @@ void Store::save(const SectionKey& key, std::string_view exe, const Precedent& p
     });
 }
 
-std::vector<Precedent> Store::precedents_like(std::string_view dna) {
+std::vector<Precedent> Store::precedents_like(std::string_view dna, std::string_view name) {
     std::vector<Precedent> precedents;
     guarded([&](Database& database) {
         precedents.clear();
-        // The inner query reads only the index of sketches.
+        // The inner queries read only indexes.
         for (const Database::Row& row : database.query(R"(
-                 SELECT record, checksum FROM precedents JOIN (
-                     SELECT id, distance(sketch, ?) AS apart FROM precedents ORDER BY apart, id DESC LIMIT 32)
-                 USING (id) ORDER BY apart, id DESC)",
-                                                       {sketch_of(dna)})) {
+                 SELECT record, checksum, name FROM precedents
+                 WHERE id IN (SELECT id FROM precedents ORDER BY distance(sketch, ?1), id DESC LIMIT 32)
+                     OR id IN (SELECT id FROM precedents WHERE name = ?2 ORDER BY id DESC LIMIT 8)
+                 ORDER BY distance(sketch, ?1), id DESC)",
+                                                       {sketch_of(dna), name})) {
             if (row[1] != digest(row[0]))
                 throw Damage("a precedent fails its checksum");
             precedents.push_back(decode_precedent(row[0]));
+            precedents.back().namesake = row[2] == name;
         }
     });
     return precedents;

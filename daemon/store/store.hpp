@@ -74,9 +74,10 @@ public:
     void save(const StoredQuarantine& stored);
 
     /// Adds or replaces a section's precedent, which outlasts the section.
-    void save(const SectionKey& key, std::string_view exe, const Precedent& precedent);
-    /// The few dozen whose DNA is roughly nearest, the latest first among equals.
-    std::vector<Precedent> precedents_like(std::string_view dna);
+    void save(const SectionKey& key, std::string_view exe, std::string_view name, const Precedent& precedent);
+    /// The few dozen whose DNA is roughly nearest and the latest few with this name. The nearest come first,
+    /// and the latest among equals.
+    std::vector<Precedent> precedents_like(std::string_view dna, std::string_view name);
 
     /// Does nothing unless the section has been saved.
     void save_code(const SectionKey& key, std::string_view hash, std::string_view code);

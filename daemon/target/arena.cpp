@@ -132,7 +132,9 @@ Placement Arena::place(const Image& image, unsigned section) {
     scratch_used_ = counters + image.counters_size;
     if (image.frames) {
         header().frames[frame_count] = placement.start + image.frames;
-        header().symbol_files[frame_count] = {address_ + add_description(symbols), symbols.size()};
+        const std::uint64_t symbols_at = add_description(symbols);
+        placement.symbol_file = {reinterpret_cast<char*>(code_.data() + symbols_at), symbols.size()};
+        header().symbol_files[frame_count] = {address_ + symbols_at, symbols.size()};
         header().frame_count.store(frame_count + 1, std::memory_order_release); // acquired by the harness
     }
     code_.unload();

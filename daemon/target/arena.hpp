@@ -19,7 +19,9 @@ struct Placement {
     std::uint64_t counters = 0;
     /// It may run once the process has told its unwinders of this many images.
     std::uint32_t frames_needed = 0;
-    std::span<const DebugInfo::Origin> origins; ///< in halod's own mapping of the arena
+    // These lie in halod's own mapping of the arena.
+    std::span<const DebugInfo::Origin> origins;
+    std::span<char> symbol_file;
 };
 
 /// The memory that one module of one process gets from halod: code, the ring, and private scratch memory.

@@ -117,18 +117,20 @@ std::string speed_table(const Results& results) {
 
 std::string tuning_table(const Results& results) {
     std::vector<Row> rows = {{"Program", "Speed-up", "95% of gain", "Earned back", "Settled", "Halo's CPU",
-                              "Reported by section", "Trials", "halod peak"}};
+                              "Reported", "CPU saved", "By the ledger", "Trials", "halod peak"}};
     for (const auto& result : results) {
         const PeerResult* halo = result.finisher("halo");
         if (!halo)
             continue;
         const Warmup& warmup = halo->warmup;
-        const auto& reported = warmup.reported_speedups;
+        double saved = 0;
+        for (const Interval& interval : warmup.intervals)
+            saved += interval.reference_seconds - interval.seconds;
         rows.push_back({result.name, ratio_cell(halo->speedup), seconds_cell(seconds_to_gain(*halo)),
                         seconds_cell(seconds_to_earn_back(*halo)),
                         warmup.settled ? seconds_cell(warmup.intervals.back().end) : "no",
-                        seconds_cell(warmup.halo_cpu_seconds),
-                        reported.empty() ? "-" : fmt::format("{:.2f}", fmt::join(reported, ", ")),
+                        seconds_cell(warmup.halo_cpu_seconds), ratio_cell(warmup.reported_speedup),
+                        seconds_cell(saved), seconds_cell(warmup.ledger_seconds),
                         std::to_string(warmup.trials), fmt::format("{:.0f} MB", warmup.peak_megabytes)});
     }
     return table("Tuning", rows);

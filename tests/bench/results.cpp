@@ -8,7 +8,7 @@ namespace halo::bench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, end, seconds, reference_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Warmup, intervals, settled, halo_cpu_seconds, peak_megabytes,
-                                   reported_speedups, trials)
+                                   reported_speedup, ledger_seconds, trials)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PeerResult, error, build_cpu_seconds, file_bytes, lap_seconds, speedup,
                                    warmup)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramResult, name, group, peers)

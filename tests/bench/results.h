@@ -24,7 +24,8 @@ struct Warmup {
     bool settled = false;
     double halo_cpu_seconds = 0;
     double peak_megabytes = 0;
-    std::vector<double> reported_speedups;
+    double reported_speedup = 0;
+    double ledger_seconds = 0; ///< What Halo says that it saved, less what it lost in trials.
     int trials = 0;
 };
 

@@ -81,14 +81,17 @@ TuningStatus Server::status() const {
 
     TuningStatus status;
     status.cpu_seconds = json.at("daemon").at("cpu_seconds");
+    status.ledger_seconds =
+        json["daemon"].at("saved_seconds").get<double>() - json["daemon"].at("lost_seconds").get<double>();
+    for (const auto& process : json.at("processes"))
+        if (process.at("pid") == pid_)
+            status.speedup = process.at("speedup");
     status.peak_megabytes = std::stod(status_field(json.at("daemon").at("pid"), "VmHWM")) / 1024;
     status.settled = !json.at("sections").empty();
     for (const auto& section : json.at("sections")) {
         const std::string state = section.at("state");
         status.settled &= state == "tuned" || state == "original" || state == "declined";
         status.trials += section.value("trials", 0);
-        if (section.contains("speedup") && section["speedup"].is_number() && section["speedup"] != 1)
-            status.speedups.push_back(section["speedup"]);
     }
     return status;
 }

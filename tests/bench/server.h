@@ -17,7 +17,8 @@ struct TuningStatus {
     bool settled = false; ///< There are sections, and Halo is done with all of them.
     double cpu_seconds = 0;
     double peak_megabytes = 0;
-    std::vector<double> speedups; ///< As Halo reports them, one for each tuned section.
+    double speedup = 1; ///< Of the whole process, as Halo reports it.
+    double ledger_seconds = 0;
     int trials = 0;
 };
 

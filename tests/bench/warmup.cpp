@@ -56,7 +56,8 @@ Warmup warm_up(Server& tuned, Server& reference, const std::vector<std::string>&
     warmup.settled = settled_polls >= settled_polls_needed;
     warmup.halo_cpu_seconds = status.cpu_seconds;
     warmup.peak_megabytes = status.peak_megabytes;
-    warmup.reported_speedups = status.speedups;
+    warmup.reported_speedup = status.speedup;
+    warmup.ledger_seconds = status.ledger_seconds;
     warmup.trials = status.trials;
     return warmup;
 }

@@ -122,25 +122,29 @@ TEST_F(Debugging, PerfAndGdbNameWhatAChildInherits) {
     EXPECT_THAT(report, Not(HasSubstr(" 0x")));
 }
 
-// `inner` does nearly all the work. Stacks are not unwound within new code, so `middle` is not on them.
-TEST_F(Debugging, TheSamplerCreditsCalleesInNewCode) {
+// `inner` does nearly all the work.
+TEST_F(Debugging, TheSamplerSeesThroughNewCode) {
     build_stack("");
     start();
     wait_for_winner();
-    std::map<std::string, double> seconds; // by the chain of calls in new code
+    std::map<std::string, double> seconds; // by the chain of calls from main, where new code has a star
     wait_for("samples in new code", [&] {
         seconds.clear();
         for (const ProgramTime& program : bus::report_from_json(control("report --json")).programs) {
             std::vector<std::string> chains;
             for (const Flame& flame : program.flames) {
                 const std::string above = flame.parent < 0 ? "" : chains.at(flame.parent);
-                chains.push_back(flame.reach == Reach::Tuned ? above + "/" + flame.name : "");
+                if (flame.reach == Reach::Tuned)
+                    chains.push_back(above + "/*" + flame.name);
+                else
+                    chains.push_back(flame.name == "main" ? flame.name : above);
                 seconds[chains.back()] += flame.seconds;
             }
         }
-        return seconds["/work"] >= 0.6;
+        return seconds["main/*work"] >= 0.6;
     });
-    EXPECT_GT(seconds["/work/inner"], seconds["/work"] / 2) << testing::PrintToString(seconds);
+    EXPECT_GT(seconds["main/*work/*middle/*inner"], seconds["main/*work"] / 2)
+        << testing::PrintToString(seconds);
     EXPECT_EQ(finish(), 0);
 }
 

@@ -94,6 +94,18 @@ TEST_F(Meaning, ArgumentsOfEveryKindAndRecursion) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Meaning, ASectionCallsAnOlderOneAndBothCountForTheProcess) {
+    build_file("nested.c");
+    start();
+    wait_for_winner({0, 1}, 2);
+    const Status now = status();
+    for (const SectionStatus& section : now.sections)
+        EXPECT_EQ(section.functions, 1) << section.root;
+    EXPECT_GT(now.processes.at(0).speedup, 1);
+    EXPECT_GT(now.saved_seconds, 0);
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Meaning, ComputedGotoLongjmpAndBacktrace) {
     build_file("jumps.c");
     expect_tuned({0, 1, 2});
@@ -158,6 +170,11 @@ TEST_F(Meaning, FewValuesDominate) {
 
 TEST_F(Meaning, LoopInMainIsLeftByAnException) {
     expect_loop_tuned("main", 2, "main");
+}
+
+TEST_F(Meaning, LoopThatEndsAfterOneIteration) {
+    build_file("short_loop.c");
+    expect_tuned();
 }
 
 TEST_F(Meaning, LoopInAPthreadIsLeftByReturn) {

@@ -30,17 +30,18 @@ Host::Host(const Scenario& scenario, const std::string& name, const std::string&
     stage_.start_daemon("-v --set budget.cpu=100% " + daemon_options);
 }
 
-void Host::serve(const Program& program) {
+void Host::serve(const Program& program, const std::string& name) {
+    for (const SectionStatus& section : status_.sections)
+        replaced_.insert(section.id);
     plain_ = stage_.serve(program, Toolchain::Clang);
-    tuned_ = stage_.serve(program, Toolchain::Halo);
-    exe_ = stage_.directory / "bin" / program.name;
+    tuned_ = stage_.serve(program, Toolchain::Halo, name);
     status_ = {};
 }
 
 bool Host::work() {
     tuned_->lap(laps_++);
     status_ = stage_.machine.status();
-    std::erase_if(status_.sections, [&](const SectionStatus& each) { return each.exe != exe_; });
+    std::erase_if(status_.sections, [&](const SectionStatus& each) { return replaced_.contains(each.id); });
     return is_done();
 }
 

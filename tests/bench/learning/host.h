@@ -2,6 +2,8 @@
 
 #include "tests/bench/service/stage.h"
 
+#include <set>
+
 namespace halo::bench {
 
 /// A program's speed against its plain build's, measured from outside after some trials.
@@ -24,8 +26,8 @@ public:
     Host(const Scenario& scenario, const std::string& name, const std::string& tune = "",
          const std::string& daemon_options = "");
 
-    /// Replaces the program that it has.
-    void serve(const Program& program);
+    /// Replaces the program that it has. The file gets `name`, if there is one.
+    void serve(const Program& program, const std::string& name = "");
     /// Runs a lap, and returns is_done().
     bool work();
     [[nodiscard]] bool is_done() const { return is_at_rest(status_); }
@@ -39,8 +41,8 @@ private:
     Stage stage_;
     std::unique_ptr<Server> plain_;
     std::unique_ptr<Server> tuned_;
-    fs::path exe_;
-    Status status_; ///< with only this program's sections
+    std::set<std::string> replaced_; ///< the sections of earlier programs
+    Status status_;                  ///< with only this program's sections
     int laps_ = 0;
 };
 

@@ -46,7 +46,7 @@ void lookup(const Scenario& scenario) {
             if (number < questions)
                 findings.front().configuration = sought;
             store.save({fmt::format("{:064}", number), 0}, fmt::format("/usr/bin/program-{}", number),
-                       {invent(prior, number), findings});
+                       fmt::format("main in program-{}", number), {invent(prior, number), findings});
         }
     }));
 
@@ -59,7 +59,9 @@ void lookup(const Scenario& scenario) {
         Traits edited = invent(prior, number);
         edited.dna.insert(edited.dna.size() / 2, "JF");
         const Time start = Clock::now();
-        found += advisor.openings(Strategy::Adaptive, edited, space, store.precedents_like(edited.dna), 1)
+        found += advisor
+                     .openings(Strategy::Adaptive, edited, space,
+                               store.precedents_like(edited.dna, "main in a new program"), 1)
                      .front() == sought;
         milliseconds.push_back(1000 * (Time(Clock::now()) - start).count());
     }

@@ -40,7 +40,7 @@ void release(const Scenario& scenario) {
             Host host(scenario, "release-" + program.name);
             host.serve(program);
             const Milestone old = host.climb(-1, Seconds(scenario.seconds_or(90))).back();
-            host.serve(edited(scenario, program, edit));
+            host.serve(edited(scenario, program, edit), program.name);
             const Climb climb = host.climb(3, 60s);
             row(program.name,
                 fmt::format("{:.2f}x after {} trials; edited, {:.2f}x after 1 and {:.2f}x after 3",

@@ -34,14 +34,16 @@ void Stage::start_daemon(const std::string& options) {
 }
 
 fs::path Stage::install(const fs::path& executable, const std::string& name) const {
+    fs::remove(directory / "bin" / name);
     fs::copy_file(executable, directory / "bin" / name);
     return directory / "bin" / name;
 }
 
-std::unique_ptr<Server> Stage::serve(const Program& program, Toolchain toolchain) const {
+std::unique_ptr<Server> Stage::serve(const Program& program, Toolchain toolchain,
+                                     const std::string& name) const {
     fs::path executable = build(program, toolchain, scenario.options).executable;
     if (toolchain == Toolchain::Halo)
-        executable = install(executable, program.name);
+        executable = install(executable, name.empty() ? program.name : name);
     Options logs = scenario.options;
     logs.work = directory;
     fs::create_directories(directory / program.name);

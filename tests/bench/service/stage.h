@@ -23,7 +23,8 @@ public:
     /// Copies a program to the stage.
     [[nodiscard]] fs::path install(const fs::path& executable, const std::string& name) const;
     /// Starts a program of the catalog; only a build by halo-cc runs from the stage.
-    [[nodiscard]] std::unique_ptr<Server> serve(const Program& program, Toolchain toolchain) const;
+    [[nodiscard]] std::unique_ptr<Server> serve(const Program& program, Toolchain toolchain,
+                                                const std::string& name = "") const;
     /// Builds service/pulse.c with halo-cc.
     [[nodiscard]] fs::path build_pulse() const;
     /// Runs a busy pulse until it has a winner.

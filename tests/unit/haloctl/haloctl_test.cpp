@@ -63,7 +63,7 @@ const Status sample{
     .saved_seconds = 10,
     .lost_seconds = 0.5,
     .processes = {{7, 0, "/bin/\x1b[2J\n", 5, "untouched", "not built with halo-cc", {}},
-                  {977, 0, "/bin/app", 98, "tuned", {}, "app.toml", "app.service"}},
+                  {977, 0, "/bin/app", 98, "tuned", {}, "app.toml", "app.service", 1.34}},
     .sections = {{"0123456789ab", 0, "/bin/app", "handle(int)", "tuned", {}, 1.42, 17, 80, 4, "polly=1"}},
     .quarantined = {{0, "/bin/it's; bad", "fedcba987654", "parse", "unroll=4", "SIGSEGV", 86'460}}};
 
@@ -87,8 +87,8 @@ Quarantined
         └─ it keeps its original code until you run: haloctl forget '/bin/it'\''s; bad'
 
 Processes
-  PID  USER  CPU  STATE  PROGRAM
-  977  root  98%  tuned  /bin/app
+  PID  USER  CPU  STATE  SPEED-UP  PROGRAM
+  977  root  98%  tuned     1.34x  /bin/app
        └─ unit: app.service; policy: app.toml
 
 Sections
@@ -128,8 +128,9 @@ TEST(View, LikeProcessesShareARow) {
     status.processes.front().reason = "it was reverted";
     const std::string text = status_text(status, 0, false);
     EXPECT_LT(std::ranges::count(text, '\n'), 220);
-    EXPECT_THAT(text,
-                HasSubstr("1000  root  55%  tuned  /bin/app0 (10 processes: 1000, 900, 800 and 7 more)"));
+    EXPECT_THAT(
+        text,
+        HasSubstr("1000  root  55%  tuned     1.00x  /bin/app0 (10 processes: 1000, 900, 800 and 7 more)"));
     EXPECT_THAT(text, AllOf(HasSubstr("/bin/app1 (9 processes"), HasSubstr("it was reverted")));
 }
 
@@ -173,9 +174,9 @@ By CPU. Sort: P CPU, N PID, S speed-up, T trials, A name, R reverse; q quits
   ID        USER  %CPU  STATE  SPEED-UP  TRIALS  SECTION
   01234567  root  80.0  tuned     1.42x      17  handle(int) in app
 
-  PID  USER  %CPU  STATE      PROGRAM
-  977  root  98.0  tuned      app
-    7  root   5.0  untouched  \x1b[2J\n: not built with halo-cc
+  PID  USER  %CPU  STATE      SPEED-UP  PROGRAM
+  977  root  98.0  tuned         1.34x  app
+    7  root   5.0  untouched     1.00x  \x1b[2J\n: not built with halo-cc
 )text");
 }
 

@@ -77,6 +77,16 @@ TEST(Advisor, ARelativesWinnerComesFirstWithinThePolicy) {
     EXPECT_EQ(openings[1], tiled);
 }
 
+TEST(Advisor, ANamesakeIsARelativeWhateverItsDna) {
+    const Precedent lookalike{{"RNJNJFEQA", {}}, {{{{"jam", 8}}, 5}}};
+    const Precedent namesake{{"SSSSBD", {}}, {{{{"jam", 2}}, 2}}, true};
+    const auto openings =
+        Advisor(small_prior())
+            .openings(Strategy::Adaptive, traits_with(0.9), space, {lookalike, namesake}, 1);
+    EXPECT_EQ(openings[0], (Configuration{{"jam", 2}}));
+    EXPECT_EQ(openings[1], (Configuration{{"jam", 8}}));
+}
+
 TEST(Advisor, HardwareCountersDecideWhereTheCodeLooksTheSame) {
     const auto with_misses = [](double misses) {
         return Traits{"A", {{"noise", 1}, {"pmu.l1_misses", misses}}};

@@ -233,16 +233,19 @@ TEST_F(StoreTest, FindsNearPrecedentsAndDropsThemWithTheirProgram) {
         return Precedent{{dna, {{"depth", 0.5}}}, {{{{"jam", 2}}, 1.5}}};
     };
     Store store(directory, {.precedents = 100});
-    store.save({"oldest", 1}, "/bin/oldest", precedent("RNJNJFEQAB"));
-    store.save({"kin", 1}, "/bin/kin", precedent("SSSS"));
+    store.save({"oldest", 1}, "/bin/oldest", "f", precedent("RNJNJFEQAB"));
+    store.save({"kin", 1}, "/bin/kin", "g", precedent("SSSS"));
     for (std::uint64_t number = 0; number < 99; ++number)
-        store.save({"other", number}, "/bin/other", precedent(std::string(number + 1, 'G')));
-    store.save({"kin", 1}, "/bin/kin", precedent("RNJNJFFEQA"));
-    EXPECT_EQ(store.precedents_like("RNJNJFEQAB").front(), precedent("RNJNJFFEQA"));
+        store.save({"other", number}, "/bin/other", "h", precedent(std::string(number + 1, 'G')));
+    store.save({"kin", 1}, "/bin/kin", "g", precedent("RNJNJFFEQA"));
+    EXPECT_EQ(store.precedents_like("RNJNJFEQAB", "f").front(), precedent("RNJNJFFEQA"));
+    const Precedent farthest = store.precedents_like(std::string(60, 'G'), "g").back();
+    EXPECT_TRUE(farthest.namesake);
+    EXPECT_EQ(farthest.traits.dna, "RNJNJFFEQA");
     store.forget("/bin/kin");
-    EXPECT_EQ(store.precedents_like("RNJNJFEQAB").front().traits.dna.front(), 'G');
+    EXPECT_EQ(store.precedents_like("RNJNJFEQAB", "g").front().traits.dna.front(), 'G');
     store.drop("other");
-    EXPECT_TRUE(store.precedents_like("G").empty());
+    EXPECT_TRUE(store.precedents_like("G", "h").empty());
 }
 
 } // namespace
