@@ -285,8 +285,9 @@ void divert(const LongLoop& loop, Function& stub, GlobalVariable& gate) {
 
     move_to(countdown);
     static_assert(offsetof(abi::LoopControl, iterations) == 0);
+    // Volatile, or the count would take one of the loop's registers.
     Value* left =
-        builder.CreateSub(builder.CreateLoad(builder.getInt64Ty(), state.address), builder.getInt64(1));
+        builder.CreateSub(builder.CreateLoad(builder.getInt64Ty(), state.address, true), builder.getInt64(1));
     builder.CreateStore(left, state.address);
     builder.CreateCondBr(builder.CreateICmpSGT(left, builder.getInt64(0)), latch, spill);
 

@@ -1,6 +1,7 @@
 #include "shim/plugin/long_loop.hpp"
 
 #include "shim/abi/file.hpp"
+#include "shim/plugin/remainders.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -217,7 +218,10 @@ std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& a
             for (const Loop* loop : loops.getLoopsInPreorder())
                 if (loop->getLoopDepth() == depth && is_long(loop))
                     chosen.push_back(loop);
-        for (const Loop* loop : ArrayRef(chosen).take_front(most_loops_per_function))
+        chosen.truncate(std::min<size_t>(chosen.size(), most_loops_per_function));
+        for (const Loop* loop : chosen)
+            count_remainders(*loop);
+        for (const Loop* loop : chosen)
             if (auto described = describe(*loop))
                 found.push_back(std::move(*described));
     }

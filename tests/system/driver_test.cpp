@@ -144,6 +144,11 @@ TEST_F(Driver, TwoBuildsGiveIdenticalFiles) {
        "halo-cc -O2 -g -ffile-prefix-map=$PWD=. ../a.c -o app); done; diff -r one two");
 }
 
+TEST_F(Driver, AGatedLoopGainsNoDivision) {
+    sh("halo-cc -O2 -S \"$P/../differential/programs/remainders.c\"");
+    EXPECT_THAT(read("remainders.s"), AllOf(HasSubstr("main.loop"), Not(HasSubstr("\tdiv"))));
+}
+
 TEST_F(Driver, AddsNoSystemCallOrLibrary) {
     sh("halo-cc -O2 a.c -o with; clang-22 -O2 a.c -o without");
     const auto trace = [&](const char* program) {
