@@ -3,11 +3,11 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # The programs are not targets here: the benchmark compiles each of them once for every peer.
-add_library(bench_programs STATIC build.cpp catalog.cpp process.cpp server.cpp)
+add_library(bench_programs STATIC build.cpp catalog.cpp process.cpp results.cpp server.cpp)
 target_compile_definitions(bench_programs PUBLIC HALO_BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(bench_programs PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
-add_executable(halo-bench main.cpp plot.cpp race.cpp report.cpp results.cpp warmup.cpp)
+add_executable(halo-bench main.cpp plot.cpp race.cpp report.cpp warmup.cpp)
 target_link_libraries(halo-bench PRIVATE bench_programs CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(halo-service-bench EXCLUDE_FROM_ALL

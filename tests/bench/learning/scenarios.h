@@ -11,7 +11,7 @@ void train(const Scenario& scenario);
 void replay(const Scenario& scenario);
 /// Every strategy, at equal numbers of trials.
 void strategies(const Scenario& scenario);
-/// The default strategy, until it converges.
+/// The trials that the default strategy needs to come near the best known speed.
 void trials(const Scenario& scenario);
 /// A program whose hot function has been edited.
 void release(const Scenario& scenario);

@@ -1,6 +1,7 @@
 #include "host.h"
 #include "scenarios.h"
 
+#include "tests/bench/results.h"
 #include "tests/bench/statistics.h"
 
 #include <fmt/format.h>
@@ -48,15 +49,21 @@ void strategies(const Scenario& scenario) {
 
 void trials(const Scenario& scenario) {
     wait_for_machine(in_own_machine([&] {
+        const Results known = scenario.results.empty() ? Results() : load_results(scenario.results);
         std::vector<double> needed;
         for (const Program& program : scenario.programs()) {
-            const Climb climb = climb_of(scenario, program, "adaptive", -1);
-            const double best = std::ranges::max(climb, {}, &Milestone::speedup).speedup;
+            const Climb climb = climb_of(scenario, program, "adaptive", known.empty() ? -1 : 10);
+            double best = std::ranges::max(climb, {}, &Milestone::speedup).speedup;
+            if (const auto row = std::ranges::find(known, program.name, &ProgramResult::name);
+                row != known.end())
+                for (const char* peer : {"halo", "jit-once"})
+                    best = std::max(best, row->speedup(peer).value_or(0));
             needed.push_back(trials_to_reach(climb, 0.95 * best));
             std::vector<std::string> steps;
             for (const auto& [trials, speedup] : climb)
                 steps.push_back(fmt::format("{}: {:.2f}", trials, speedup));
-            row(program.name, fmt::format("{} | {}", needed.back(), fmt::join(steps, ", ")));
+            row(program.name,
+                fmt::format("{} to reach 95% of {:.2f} | {}", needed.back(), best, fmt::join(steps, ", ")));
         }
         row("Median trials to 95% of the best speed", fmt::format("{}", median(needed)));
     }));

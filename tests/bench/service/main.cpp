@@ -23,6 +23,8 @@ int main(int argc, char** argv) try {
     app.add_option("--seconds", scenario.seconds, "How long to measure")->check(CLI::PositiveNumber);
     app.add_option("--only", scenario.only, "Programs, for train, strategies, trials and fleet")
         ->delimiter(',');
+    app.add_option("--results", scenario.results, "halo-bench's --json, for trials: the speeds to reach")
+        ->check(CLI::ExistingFile);
     app.add_option("--seed", scenario.seed, "Draws the ten programs")->capture_default_str();
     app.add_option("--daemon", scenario.daemon_options,
                    "More options for halod, such as `--set budget.cpu=2%`");

@@ -14,6 +14,7 @@ struct Scenario {
     unsigned seed = 1;
     std::string daemon_options;
     std::vector<std::string> only; ///< names of programs
+    fs::path results;              ///< of halo-bench
 
     [[nodiscard]] double seconds_or(double usual) const { return seconds > 0 ? seconds : usual; }
     /// Those of this catalog that `only` admits.
