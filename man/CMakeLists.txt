@@ -7,7 +7,9 @@ foreach(source ${sources})
   string(REGEX MATCH ".$" section ${page})
   add_custom_command(OUTPUT ${page} DEPENDS ${source} VERBATIM
     COMMAND ${HALO_LOWDOWN} -s -Tman --out-no-smarty --parse-no-super -M title=${name} -M section=${section}
-            -M "source=Halo ${PROJECT_VERSION}" -M volume=Halo -o ${page} ${source})
+            -M "source=Halo ${PROJECT_VERSION}" -M volume=Halo -o ${page} ${source}
+    # groff warns of each line in a narrow cell that it cannot justify.
+    COMMAND sed -i "/^[.]TH/a .ad l" ${page})
   set(component daemon)
   if(name STREQUAL halo-cc)
     set(component compiler)
