@@ -21,8 +21,9 @@ constexpr Seconds longest_rest = 1min;
 constexpr Seconds request_life = 1s;
 /// A process that has not been seen at work for this long is not asked to attach.
 constexpr Seconds idle_after = 10s;
-/// A worker could claim any number of inlined functions at one address.
+/// Enough for each section's harness and winner.
 constexpr std::size_t most_frame_tables = 2 * abi::max_sections;
+/// A worker could claim any number of inlined functions at one address.
 constexpr std::size_t deepest_stack = 300;
 constexpr char register_frame[] = "__register_frame_info";
 

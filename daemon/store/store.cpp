@@ -14,6 +14,8 @@
 namespace halo {
 namespace {
 
+/// Also covers what the blobs mean. A change to SectionFacts, History, Image or the layout of a profile's
+/// counters needs a new one, and a migration.
 constexpr std::int64_t schema_version = 1;
 
 // The large blobs come last in their rows, so that reading the other columns skips them.
