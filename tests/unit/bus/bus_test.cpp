@@ -538,7 +538,7 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
         R"("trouble":"down"},"lost_seconds":1.0,"memory":3,"partial":true,"paused":true,)"
         R"("pid":412,"policies":["a.toml"],"saved_seconds":9.0,"started":1},"ended":[],)"
         R"("processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,"policy":"a.toml","reason":null,)"
-        R"("state":"tuning","uid":33,"unit":"a.service"}],"quarantined":[{"configuration":"polly=1",)"
+        R"("speedup":1.0,"state":"tuning","uid":33,"unit":"a.service"}],"quarantined":[{"configuration":"polly=1",)"
         R"("exe":"/app","root":"handle","section":"id","signal":"SIGSEGV","time":5,"uid":33}],"sections":[{)"
         R"("configuration":"polly=1","cpu_percent":80.0,"exe":"/app","functions":4,"id":"id",)"
         R"("race":{"challenger":"the original","pairs":6,"purpose":"audit","ratio":0.5},)"
