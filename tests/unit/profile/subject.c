@@ -65,10 +65,10 @@ FRAME void* work(void* mode) {
     }
 }
 
-static pthread_t leader;
-
+// A join would return while the leader still has its memory, and so its files in /proc.
 static void* outlive_leader(void* mode) {
-    pthread_join(leader, NULL);
+    while (access("/proc/self/exe", F_OK) == 0)
+        usleep(1000);
     return work(mode);
 }
 
@@ -81,7 +81,6 @@ int main(int count, char** arguments) {
     if (count != 2)
         return 2;
     if (strcmp(arguments[1], "leaderless") == 0) {
-        leader = pthread_self();
         for (int i = 0; i < 4; i++) {
             pthread_t thread;
             pthread_create(&thread, NULL, i == 0 ? outlive_leader : wait_forever, arguments[1]);
