@@ -2,6 +2,7 @@
 #include "bus/names.hpp"
 #include "bus/service.hpp"
 #include "bus/status_json.hpp"
+#include "tests/unit/bus/manual.hpp"
 #include "tests/unit/bus/peer.hpp"
 
 #include <gmock/gmock.h>
@@ -10,12 +11,10 @@
 #include <systemd/sd-bus.h>
 #include <unistd.h>
 
-#include <cmath>
 #include <csignal>
 #include <fstream>
 #include <list>
 #include <regex>
-#include <set>
 #include <thread>
 
 namespace halo::bus {
@@ -446,19 +445,6 @@ TEST_F(Bus, NoNameMakesTheStatusTooLargeForTheBus) {
     EXPECT_THAT(ask(0, "Status"), HasSubstr("over the limit of 30 MiB"));
 }
 
-using Set = std::set<std::string>;
-
-/// The first group of each match.
-Set all_of(const std::string& text, const char* pattern) {
-    const std::regex expression(pattern);
-    return {std::sregex_token_iterator(text.begin(), text.end(), expression, 1),
-            std::sregex_token_iterator()};
-}
-
-std::string manual() {
-    return read_file(SOURCE_DIRECTORY "/man/halo-bus.5.md");
-}
-
 TEST_F(Bus, IntrospectionAgreesWithTheManual) {
     Peer& user = connect(stranger);
     user.send("Introspect");
@@ -490,64 +476,6 @@ TEST(Polkit, TheActionsAreDeclaredAndDocumented) {
         all_of(read_file(SOURCE_DIRECTORY "/packaging/polkit/org.halo.Halo1.policy"), "<action id=\"(.*)\">"),
         actions);
     EXPECT_EQ(all_of(manual(), R"(`(org\.halo\.Halo1\.[a-z]+)`)"), actions);
-}
-
-TEST(StatusJson, StoriesAndReportsAreDocumentedAndSurviveARoundTrip) {
-    const TrialRecord trial{1, {"audit", "the original", 6, 0.5}, "lost", 0.25, 0.75, 2};
-    const std::string story = story_to_json({.low = 1.5,
-                                             .trials = {trial},
-                                             .notes = {{Note::Kind::Lockstep, "f", "f.c", 3, "", {-4}, 0.5}},
-                                             .effects = {{"jam", 2, 0, "measured", 2, 1, 3}}});
-    const std::string report =
-        report_to_json({.window = 9,
-                        .programs = {{1, "/app", 2, {1, 2, 3, 4, 5}, {{-1, "f", Reach::Library, 4}}}},
-                        .timelines = {{"id", {trial}}},
-                        .ledger = {{1, 2, 3, 4}}});
-    EXPECT_EQ(story_to_json(story_from_json(story)), story);
-    EXPECT_EQ(report_to_json(report_from_json(report)), report);
-    EXPECT_THAT(story + report, AllOf(HasSubstr(R"("kind":"lockstep")"), HasSubstr(R"("library":4.0)")));
-    EXPECT_THAT(all_of(manual(), R"(`(\w+)`)"),
-                testing::IsSupersetOf(all_of(story + report, R"re("(\w+)":)re")));
-}
-
-TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
-    const Status status{.pid = 412,
-                        .paused = true,
-                        .started = 1,
-                        .budget_cpu = 0.5,
-                        .budget_memory = 2,
-                        .memory = 3,
-                        .cpu_percent = 4,
-                        .backing_off = "pressure",
-                        .policies = {"a.toml"},
-                        .config_errors = {"b.toml"},
-                        .cpu_seconds = 3.25,
-                        .saved_seconds = 9,
-                        .lost_seconds = 1,
-                        .processes = {{977, 33, "/app", 98, "tuning", {}, "a.toml", "a.service"}},
-                        .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1",
-                                      RaceStatus{"audit", "the original", 6, 0.5}}},
-                        .quarantined = {{33, "/app", "id", "handle", "polly=1", "SIGSEGV", 5}},
-                        .fleet = FleetStatus{"db", "down", 7, 8},
-                        .partial = true};
-    const std::string json = status_to_json(status);
-    EXPECT_EQ(
-        json,
-        R"({"daemon":{"backing_off":"pressure","budget_cpu":0.5,"budget_memory":2,"config_errors":["b.toml"],)"
-        R"("cpu_percent":4.0,"cpu_seconds":3.25,"fleet":{"dropped":8,"queued":7,"server":"db",)"
-        R"("trouble":"down"},"lost_seconds":1.0,"memory":3,"partial":true,"paused":true,)"
-        R"("pid":412,"policies":["a.toml"],"saved_seconds":9.0,"started":1},"ended":[],)"
-        R"("processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,"policy":"a.toml","reason":null,)"
-        R"("speedup":1.0,"state":"tuning","uid":33,"unit":"a.service"}],"quarantined":[{"configuration":"polly=1",)"
-        R"("exe":"/app","root":"handle","section":"id","signal":"SIGSEGV","time":5,"uid":33}],"sections":[{)"
-        R"("configuration":"polly=1","cpu_percent":80.0,"exe":"/app","functions":4,"id":"id",)"
-        R"("race":{"challenger":"the original","pairs":6,"purpose":"audit","ratio":0.5},)"
-        R"("reason":"why","root":"handle","speedup":1.5,"state":"tuned","trials":17,"uid":33}],)"
-        R"("version":1})");
-    EXPECT_THAT(all_of(manual(), R"(`(\w+)`)"), testing::IsSupersetOf(all_of(json, R"re("(\w+)":)re")));
-    EXPECT_EQ(status_to_json(status_from_json(json)), json);
-    EXPECT_EQ(status_from_json(status_to_json({.sections = {{.speedup = NAN}}})).sections.at(0).speedup, 1);
-    EXPECT_THROW(status_from_json("{}"), Error);
 }
 
 } // namespace
