@@ -129,7 +129,6 @@ void Instance::wake(Time now) {
     wake_.emplace(memory_, bias_ + catalog_.runtime().mailbox);
     admitted_ = false;
     woken_ = checked_ = next_poll_ = now;
-    inherited_ = false;
     std::ignore = exposure();
     try {
         perf_symbols_.emplace(perf_directory(services_), program_.uid());
@@ -144,7 +143,7 @@ void Instance::wake(Time now) {
 }
 
 void Instance::withdraw() {
-    close_gates();
+    close_gates([&](const FunctionRecord& function) { return inherited_.contains(&function); });
     wake_.reset();
     arena_.reset();
 }
@@ -179,13 +178,14 @@ void Instance::attach(Time now, std::span<const FunctionRecord* const> through) 
         return;
     }
 
-    for (const FunctionRecord* function : std::exchange(waking_through_, {}))
-        gates_.route(*function, 0);
     if (progress == Wake::Progress::Failed || !admitted_) {
         const std::string failure = wake_->failure();
-        wake_.reset();
+        withdraw();
         throw Error("{}", failure);
     }
+    for (const FunctionRecord* function : std::exchange(waking_through_, {}))
+        gates_.route(*function, 0);
+    inherited_.clear();
     arena_->activate();
     attached_ = true;
     process_.reason.clear();
@@ -208,18 +208,25 @@ std::optional<Regions> Instance::admit(std::string_view token) {
 void Instance::close_gates(const std::function<bool(const FunctionRecord&)>& keep) {
     waking_through_.clear();
     gates_.close_all(catalog_.records(), keep);
+    if (!keep)
+        return;
+    std::erase_if(inherited_, [&](const auto& each) { return !keep(*each.first); });
+    for (const auto& [function, slot] : inherited_)
+        gates_.reopen(*function, slot);
 }
 
 void Instance::route(const FunctionRecord& function, std::uint64_t target) {
     if (target != 0 && wake_->progress() != Wake::Progress::Attached)
         throw Error("it is no longer attached");
+    inherited_.erase(&function);
     gates_.route(function, target);
 }
 
 bool Instance::inherits(const FunctionRecord& function) {
-    const bool open = !wake_ && gates_.is_open(function);
-    inherited_ |= open;
-    return open;
+    const std::uint8_t slot = wake_ ? 0 : gates_.slot_of(function);
+    if (slot != 0)
+        inherited_[&function] = slot;
+    return slot != 0;
 }
 
 Exposure& Instance::exposure() {

@@ -42,7 +42,7 @@ public:
     [[nodiscard]] bool resting(Time now) const { return now < rest_until_; }
     [[nodiscard]] bool attached() const { return attached_; }
     /// It still runs a winner that a parent, or an earlier halod, put in.
-    [[nodiscard]] bool inherited() const { return inherited_; }
+    [[nodiscard]] bool inherited() const { return !inherited_.empty(); }
     [[nodiscard]] bool ready(Time now) const { return attached_ && !resting(now); }
     /// Whether the module has been unloaded or loaded anew since it attached, or it needs a fresh arena.
     [[nodiscard]] bool stale() const;
@@ -54,7 +54,8 @@ public:
     /// The descriptors, once, for the token of a pending request.
     std::optional<Regions> admit(std::string_view token);
 
-    /// Closes the open gates that `keep` does not want, whoever opened them.
+    /// Closes the open gates that `keep` does not want, whoever opened them. An inherited winner that it
+    /// wants is put back, if a request to attach has taken its gate.
     void close_gates(const std::function<bool(const FunctionRecord&)>& keep = nullptr);
     void route(const FunctionRecord& function, std::uint64_t target);
     /// Whether the function's gate is open, though this instance has not attached; if so, it is inherited().
@@ -105,13 +106,13 @@ private:
     std::optional<PerfSymbols> perf_symbols_;
     std::shared_ptr<const ProcessImage::GeneratedCode> explainer_;
     std::vector<const FunctionRecord*> waking_through_;
+    std::map<const FunctionRecord*, std::uint8_t> inherited_; ///< the slots of winners, until it has attached
     unsigned requests_ = 0;
     Time woken_{};
     Time next_poll_{};
     Time checked_{}; ///< against its seccomp filters
     bool admitted_ = false;
     bool attached_ = false;
-    bool inherited_ = false;
     bool shared_with_stranger_ = false;
     std::shared_ptr<Exposure> exposure_;
     std::map<ImageName, Placement> placements_;

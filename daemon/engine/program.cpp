@@ -76,6 +76,10 @@ bool Program::has_instances() const {
     return std::ranges::any_of(instances_, [](const auto& each) { return !each.expired(); });
 }
 
+bool Program::has_inherited_winners() const {
+    return std::ranges::any_of(live_instances(), &Instance::inherited);
+}
+
 void Program::redeploy() {
     for (const auto& instance : live_instances())
         redeploy(*instance);

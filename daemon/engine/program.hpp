@@ -30,6 +30,7 @@ public:
     /// Why it has no section that can be tuned; empty if it has one, or it is too soon to say.
     [[nodiscard]] std::string reason() const;
     [[nodiscard]] bool has_instances() const;
+    [[nodiscard]] bool has_inherited_winners() const;
     /// Whether some hot section is still being profiled or searched.
     [[nodiscard]] bool at_work() const { return at_work_; }
     [[nodiscard]] bool hot() const { return cores_ >= Process::hot_cores; }

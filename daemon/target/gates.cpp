@@ -28,7 +28,7 @@ void Gates::verify(const FunctionRecord& function, bool closing) const {
 void Gates::route(const FunctionRecord& function, std::uint64_t target) const {
     verify(function, target == 0);
     const std::uint64_t gate = bias_ + function.gate;
-    const auto current = memory_.read<std::uint8_t>(gate);
+    const std::uint8_t current = slot_of(function);
     if (target == 0) {
         if (current != 0)
             memory_.write(gate, std::uint8_t{0});
@@ -61,6 +61,12 @@ void Gates::route(const FunctionRecord& function, std::uint64_t target) const {
     }
     if (chosen != current)
         memory_.write(gate, chosen);
+}
+
+void Gates::reopen(const FunctionRecord& function, std::uint8_t slot) const {
+    verify(function, false);
+    if (memory_.read<abi::Slots>(slots_).body[slot] == bias_ + function.body())
+        memory_.write(bias_ + function.gate, slot);
 }
 
 void Gates::close_all(const std::vector<FunctionRecord>& functions,

@@ -20,9 +20,12 @@ public:
 
     /// Sends the function's calls to an address in the process; 0 is its own body.
     void route(const FunctionRecord& function, std::uint64_t target) const;
-    [[nodiscard]] bool is_open(const FunctionRecord& function) const {
-        return memory_.read<std::uint8_t>(bias_ + function.gate) != 0;
+    /// The slot that the function's gate selects; 0 if it is closed.
+    [[nodiscard]] std::uint8_t slot_of(const FunctionRecord& function) const {
+        return memory_.read<std::uint8_t>(bias_ + function.gate);
     }
+    /// Selects a slot that slot_of() once gave, unless the module has been loaded anew since.
+    void reopen(const FunctionRecord& function, std::uint8_t slot) const;
     /// Closes the open gates that `keep` does not want, whoever opened them.
     void close_all(const std::vector<FunctionRecord>& functions,
                    const std::function<bool(const FunctionRecord&)>& keep = nullptr) const;

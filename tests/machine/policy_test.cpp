@@ -88,6 +88,24 @@ TEST_F(Policies, ARestartAdoptsEvenAnIdleProcess) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Policies, AStopBeforeAProcessHasAttachedAgainLeavesItsWinnerIn) {
+    allow();
+    machine->start_daemon();
+    launch("./app 0 0 distracted");
+    wait_for_winner();
+    machine->stop_daemon();
+
+    enter_phase(1);
+    machine->start_daemon();
+    wait_for("a request to attach", [&] {
+        return status_of(fmt::format("ls -l /proc/{}/fd | grep halo-arena", machine->daemon())) == 0;
+    });
+    machine->stop_daemon();
+    enter_phase(0);
+    EXPECT_TRUE(runs_new_code());
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Policies, AChildOfAnotherUserSeesNoLaterCode) {
     allow();
     machine->start_daemon();

@@ -3,6 +3,7 @@
 // allergic   faults in any new code, as if that had been miscompiled
 // reporting  the same, with a handler that exits
 // parent     forks a child that becomes another user, once the board's phase is 1
+// distracted is busy but does no work, while the board's phase is 1
 
 #include "subject.h"
 
@@ -49,6 +50,7 @@ int main(int argc, char** argv) {
     if (strcmp(trait, "reporting") == 0)
         signal(SIGILL, report);
     int will_fork = strcmp(trait, "parent") == 0;
+    const int distracted = strcmp(trait, "distracted") == 0;
 
     static const uint64_t divisors[] = {FIRST_DIVISOR, SECOND_DIVISOR, THIRD_DIVISOR};
     for (int question; (question = ask()) >= 0;) {
@@ -56,6 +58,8 @@ int main(int argc, char** argv) {
             will_fork = 0;
             fork_stranger();
         }
+        if (distracted && question / ROUND == 1)
+            continue;
         divisor = divisors[question / ROUND];
         answer(question, work(question));
         if (pause_us && question % ROUND == 0)
