@@ -93,6 +93,10 @@ struct seccomp {
     struct seccomp_filter* filter;
 };
 
+struct thread_struct {
+    unsigned long fsbase;
+};
+
 struct task_struct {
     unsigned int flags;
     int pid;
@@ -103,6 +107,7 @@ struct task_struct {
     struct signal_struct* signal;
     struct mm_struct* mm;
     struct seccomp seccomp;
+    struct thread_struct thread;
 };
 
 struct bpf_iter__task {

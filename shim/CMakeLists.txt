@@ -24,6 +24,7 @@ install(FILES driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION l
 add_library(halo_plugin MODULE
   plugin/container.cpp plugin/embed.cpp plugin/gate.cpp plugin/lines.cpp plugin/long_loop.cpp
   plugin/loop_choice.cpp plugin/notices.cpp plugin/plugin.cpp plugin/records.cpp plugin/remainders.cpp)
+target_sources(halo_plugin PRIVATE plugin/recursion.cpp plugin/room.cpp)
 set_target_properties(halo_plugin PROPERTIES PREFIX "" OUTPUT_NAME plugin CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(halo_plugin PRIVATE halo_llvm PkgConfig::zstd)
 halo_install(halo_plugin lib/halo)
@@ -38,8 +39,8 @@ function(halo_in_process target source output)
     DEPFILE ${target}.d)
   add_custom_target(${target} ALL DEPENDS ${output})
 endfunction()
-halo_in_process(halo_runtime runtime/attach.cpp ${PROJECT_BINARY_DIR}/lib/halo/runtime.o
-  -mno-implicit-float -fno-vectorize -fno-slp-vectorize -fcf-protection=return)
+halo_in_process(halo_runtime runtime/runtime.cpp ${PROJECT_BINARY_DIR}/lib/halo/runtime.o
+  -mno-implicit-float -fno-vectorize -fno-slp-vectorize -fcf-protection=full -fno-jump-tables)
 halo_in_process(halo_harness arena/harness.cpp ${PROJECT_BINARY_DIR}/lib/halo/harness.bc -emit-llvm)
 install(FILES ${PROJECT_BINARY_DIR}/lib/halo/runtime.o DESTINATION lib/halo)
 install(FILES ${PROJECT_BINARY_DIR}/lib/halo/harness.bc DESTINATION lib/halo COMPONENT daemon)

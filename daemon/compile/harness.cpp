@@ -40,9 +40,7 @@ void link_harness(Section& section) {
     };
     for (const auto& [name, base] : regions)
         bind(name, {Binding::Kind::Region, static_cast<std::uint64_t>(base)});
-    const RuntimeRecord& runtime = section.program().runtime();
-    bind("halo_confinement", {Binding::Kind::Direct, runtime.slots + offsetof(abi::Slots, confinement)});
-    bind("halo_exceptions", {Binding::Kind::Direct, runtime.helper_slots.at("__cxa_get_globals")});
+    bind("halo_mailbox", {Binding::Kind::Direct, section.program().runtime().mailbox});
 }
 
 void wrap_root(Section& section) {

@@ -1,6 +1,7 @@
 #include "compile/worker.hpp"
 
 #include "base/cpu_time.hpp"
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/paths.hpp"
 
@@ -53,13 +54,28 @@ constexpr Seconds longest_standstill = 10s;
     _exit(127);
 }
 
+/// Opened once, so that an upgrade cannot pair this halod with another release's worker. The worker's user
+/// may not be able to reach the installation's directory anyway.
+const auto& parts() {
+    static const struct {
+        Descriptor executable = Descriptor::open(installed_part("halo-worker"));
+        Descriptor harness = Descriptor::open(installed_part("harness.bc"));
+    } opened;
+    return opened;
+}
+
 } // namespace
+
+std::string Worker::build_digest() {
+    const auto of = [](const Descriptor& file) {
+        return digest(read_file(fmt::format("/proc/self/fd/{}", file.get())));
+    };
+    return of(parts().executable) + of(parts().harness);
+}
 
 Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits)
     : output_(Descriptor::in_memory("halo-result")), limits_(limits) {
-    // The worker's user may not be able to reach the installation's directory.
-    const Descriptor executable = Descriptor::open(installed_part("halo-worker"));
-    const Descriptor harness = Descriptor::open(installed_part("harness.bc"));
+    const auto& [executable, harness] = parts();
     const pid_t parent = getpid();
     const Descriptor input = Descriptor::in_memory("halo-job", encode(job));
     const Descriptor silence = Descriptor::open("/dev/null", O_WRONLY);

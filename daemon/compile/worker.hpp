@@ -25,6 +25,9 @@ public:
     Worker(const Worker&) = delete;
     ~Worker();
 
+    /// Of the files that make all workers of this process what they are.
+    static std::string build_digest();
+
     [[nodiscard]] pid_t pid() const { return pid_; }
     /// Becomes readable when the process has ended.
     [[nodiscard]] int descriptor() const { return process_.get(); }

@@ -6,6 +6,7 @@ add_library(halo_engine STATIC
   arrivals.cpp compiler_pool.cpp custody.cpp discovery.cpp engine.cpp exposure.cpp governor.cpp heat.cpp
   instance.cpp journal.cpp learner.cpp process.cpp program.cpp quarantines.cpp roster.cpp section.cpp section_report.cpp
   section_trials.cpp services.cpp survivors.cpp system_calls.cpp trial.cpp versions.cpp)
+target_sources(halo_engine PRIVATE invitation.cpp knocks.cpp)
 target_sources(halo_engine PRIVATE flames.cpp function_names.cpp journey.cpp recent_samples.cpp section_story.cpp)
 target_sources(halo_engine PRIVATE stress.cpp stress_coverage.cpp stress_module.cpp stress_plan.cpp stress_tracer.cpp)
 target_link_libraries(halo_engine

@@ -2,6 +2,7 @@
 
 #include "format/records.hpp"
 #include "profile/elf_file.hpp"
+#include "target/layout.hpp"
 
 namespace halo {
 
@@ -13,8 +14,14 @@ public:
     /// Throws, with the remedy, if the file cannot be tuned.
     explicit Catalog(std::shared_ptr<const ElfFile> file);
 
+    /// Goes on with another file of the same content, if its own has been overwritten.
+    void offer(std::shared_ptr<const ElfFile> copy);
+
     [[nodiscard]] const ElfFile& file() const { return *file_; }
+    [[nodiscard]] const std::shared_ptr<const ElfFile>& shared_file() const { return file_; }
     [[nodiscard]] const RuntimeRecord& runtime() const { return runtime_; }
+    [[nodiscard]] const Room& room() const { return room_; }
+    [[nodiscard]] AddressRange gates() const { return gates_; }
     [[nodiscard]] const std::vector<FunctionRecord>& records() const { return records_; }
 
     [[nodiscard]] const FunctionRecord* at(std::uint64_t entry) const { return find_record(records_, entry); }
@@ -26,6 +33,8 @@ public:
 private:
     std::shared_ptr<const ElfFile> file_;
     RuntimeRecord runtime_;
+    Room room_;
+    AddressRange gates_;
     bool has_unwind_tables_ = false;
     std::vector<FunctionRecord> records_;
 };

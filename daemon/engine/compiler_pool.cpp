@@ -66,11 +66,12 @@ void CompilerPool::start_jobs(Time now, std::span<Program* const> programs) {
             memory = memory_for(score, now);
         if (memory == 0)
             return;
-        const std::optional<Job> job = section->next_job(now);
+        const std::optional<unsigned> revision = program->catalog().file().revision();
+        const std::optional<Job> job = revision ? section->next_job(now) : std::nullopt;
         if (!job)
             continue;
         try {
-            jobs_.emplace_front(section, *job, program->catalog().file().descriptor(),
+            jobs_.emplace_front(section, *job, program->catalog().shared_file(), *revision,
                                 WorkerLimits{time_limit(*job), *memory});
         } catch (const Error& error) {
             section->job_finished(*job, {.error = error.what()}, {}, now);
@@ -83,7 +84,10 @@ void CompilerPool::step(Time now, std::span<Program* const> programs, bool may_w
         const auto section = started.section.lock();
         std::optional<JobResult> result = section ? started.worker.result(now) : std::nullopt;
         if (result) {
-            section->job_finished(started.job, std::move(*result), started.worker.cpu_time(), now);
+            if (started.file->revision() == started.revision)
+                section->job_finished(started.job, std::move(*result), started.worker.cpu_time(), now);
+            else
+                section->job_cancelled(started.job);
             next_offer_ = now;
         }
         return result || !section;

@@ -31,10 +31,14 @@ public:
 
 private:
     struct Started {
-        Started(const std::shared_ptr<Section>& section, Job job, const Descriptor& file, WorkerLimits limits)
-            : section(section), job(std::move(job)), worker(this->job, file, limits) {}
+        Started(const std::shared_ptr<Section>& section, Job job, std::shared_ptr<const ElfFile> file,
+                unsigned revision, WorkerLimits limits)
+            : section(section), file(std::move(file)), revision(revision), job(std::move(job)),
+              worker(this->job, this->file->descriptor(), limits) {}
 
         std::weak_ptr<Section> section;
+        std::shared_ptr<const ElfFile> file;
+        unsigned revision; ///< of the file, which may be overwritten while the worker reads it
         Job job;
         Worker worker;
     };

@@ -21,13 +21,13 @@ bool has_ir(const Process& process) {
 
 /// Closes all gates of a process that has no instances, such as a child that has only inherited its code.
 void close_inherited_gates(Process& process, Services& services) {
-    const ProcessMemory memory(process.pid);
-    const ProcessImage image(process.pid, services.files);
-    for (const Module& module : image.modules()) {
+    ProcessImage image(process.pid, services.files);
+    // A copy, since reaching a module refreshes the image.
+    for (const Module& module : std::vector(image.modules())) {
         if (!Catalog::built_with_halo(*module.file))
             continue;
         const Catalog catalog(module.file);
-        Gates(memory, module.bias, module.bias + catalog.runtime().slots).close_all(catalog.records());
+        Gates(reach(process.pid, image, module, catalog), module.bias).close_all(catalog.records());
     }
 }
 
@@ -77,13 +77,13 @@ void Custody::adopt_modules(Process& process, Time now) {
             arrivals_.expect(process.facts.exe);
         }
         Program& program = *programs_.at(key);
+        program.offer(module.file);
         program.add(
             process.instances.emplace_back(std::make_shared<Instance>(process, program, module, services_)),
             now);
         sampler_.watch(process.pid, true);
     }
     for (const auto& instance : process.instances) {
-        instance->attempt(now, [&] { instance->find_unwinders(); });
         instance->program().follow(process.grant->settings);
         instance->program().redeploy(*instance);
     }

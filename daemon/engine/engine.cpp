@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 
 namespace halo {
 namespace {
@@ -19,8 +18,6 @@ constexpr Seconds working_tick = 50ms;
 constexpr Seconds idle_tick = 500ms;
 /// The process needs a moment to map what it was just sent.
 constexpr Seconds after_attach = 1ms;
-/// A thread that gets no answer to its request to attach has given up after this long.
-constexpr Seconds unanswered_attach = 50ms;
 constexpr unsigned wakes_in_step = 2;
 /// A short job that runs again and again is still worth compiling for between its runs.
 constexpr Seconds expected_return = 30s;
@@ -51,6 +48,7 @@ public:
 
     Time step(Time now) override {
         catch_up(now);
+        services_.absences.step(now);
         governor_.account(now, working_);
         if (ledger_.is_due(now))
             ledger_.add(balance(now), now);
@@ -60,6 +58,8 @@ public:
         governor_.sample(SamplingNeed::Watching, 1);
         return now + idle_tick;
     }
+
+    Time answer_knocks(Time now) override { return services_.knocks.step(now); }
 
     [[nodiscard]] Status status() const override {
         Status status{.pid = getpid(),
@@ -144,11 +144,6 @@ public:
     void shut_down() override {
         catch_up();
         pause();
-        // A thread that is attaching closes the gate behind it, so its winner has to be put back after that.
-        if (std::ranges::any_of(roster_.programs(), &Program::has_inherited_winners)) {
-            std::this_thread::sleep_for(unanswered_attach);
-            pause();
-        }
     }
 
 private:

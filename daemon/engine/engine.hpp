@@ -25,6 +25,8 @@ public:
     [[nodiscard]] virtual std::vector<int> descriptors() const = 0;
     /// Does what is due, and returns when more will be.
     virtual Time step(Time now) = 0;
+    /// The same for the processes that are about to attach. It is cheap, and due far more often.
+    virtual Time answer_knocks(Time now) = 0;
     /// Applies new settings at once, and takes out the code that they no longer allow.
     virtual void reconfigure(BudgetSettings budget, PolicyLookup policy) = 0;
     virtual void describe(const ConfigFiles& /*files*/) {}

@@ -3,7 +3,6 @@
 #include "base/log.hpp"
 #include "engine/program.hpp"
 #include "engine/survivors.hpp"
-#include "engine/system_calls.hpp"
 #include "format/bytes.hpp"
 #include "profile/frame_table.hpp"
 
@@ -17,19 +16,17 @@ namespace {
 
 constexpr Seconds shortest_rest = 20ms;
 constexpr Seconds longest_rest = 1min;
-/// A seccomp filter may arrive after the check, so a request does not stand for long unchecked.
-constexpr Seconds request_life = 1s;
+/// A request costs halod while it stands. Each that meets no call stands longer, and after some, the next
+/// waits.
+constexpr Seconds first_request_life = 1s;
+constexpr unsigned growing_requests = 3;
+constexpr Seconds longest_wait_to_request = 5min;
 /// A process that has not been seen at work for this long is not asked to attach.
 constexpr Seconds idle_after = 10s;
 /// Enough for each section's harness and winner.
 constexpr std::size_t most_frame_tables = 2 * abi::max_sections;
 /// A worker could claim any number of inlined functions at one address.
 constexpr std::size_t deepest_stack = 300;
-constexpr char register_frame[] = "__register_frame_info";
-
-std::string file_name(const Module& module) {
-    return std::filesystem::path(module.code.path).filename();
-}
 
 /// A daemon has one engine, and its instances end before it does.
 PerfDirectory& perf_directory(const Services& services) {
@@ -42,28 +39,46 @@ std::optional<uid_t> user_of(pid_t pid) try { return kernel_facts(pid).uid; } ca
     return std::nullopt;
 }
 
-/// Whether it gained rights at its exec, as a setgid program does, yet runs as the user who started it. That
-/// user's own copy of the file would share its code, and so its sampled values.
-bool outranks_its_user(pid_t thread, uid_t user) {
+/// What the kernel told the process at its exec.
+std::map<std::uint64_t, std::uint64_t> auxiliary_vector(pid_t thread) {
     const std::string vector = read_file(fmt::format("/proc/{}/auxv", thread));
     std::map<std::uint64_t, std::uint64_t> facts;
     for (std::size_t at = 0; at < vector.size(); at += sizeof(Elf64_auxv_t))
         facts.emplace(read_at<std::uint64_t>(vector, at), read_at<std::uint64_t>(vector, at + 8));
+    return facts;
+}
+
+/// Whether it gained rights at its exec, as a setgid program does, yet runs as the user who started it. That
+/// user's own copy of the file would share its code, and so its sampled values.
+bool outranks_its_user(pid_t thread, uid_t user) {
+    auto facts = auxiliary_vector(thread);
     return user != 0 && facts[AT_SECURE] != 0 && facts[AT_UID] == user;
+}
+
+bool has_mapped(const ProcessImage& image, std::uint64_t bias, const Catalog& catalog) {
+    const Module* module = image.find(bias + catalog.file().span().start);
+    return module && module->bias == bias && Catalog::built_with_halo(*module->file) &&
+           module->file->content_digest() == catalog.file().content_digest();
 }
 
 } // namespace
 
+ModuleMemory reach(pid_t pid, ProcessImage& image, const Module& module, const Catalog& catalog) {
+    const pid_t thread = image.address_space().thread();
+    const bool is_executable = module.range.contains(auxiliary_vector(thread)[AT_ENTRY]);
+    ModuleMemory memory(
+        pid, thread, is_executable ? std::nullopt : std::optional(module.bias + catalog.runtime().mailbox));
+    // The memory was opened after the modules were listed. An exec or a reload in between would show now.
+    image.refresh();
+    if (!has_mapped(image, module.bias, catalog))
+        throw Error("it changed while it was being examined");
+    return memory;
+}
+
 Instance::Instance(Process& process, Program& program, const Module& module, Services& services)
     : process_(process), program_(program), catalog_(program.catalog()), services_(services),
-      bias_(module.bias), range_(module.range), is_executable_(module.code.path == process.facts.exe),
-      memory_(process.image->address_space().thread()),
-      gates_(memory_, bias_, bias_ + catalog_.runtime().slots) {
-    // The memory was opened after the modules were listed. An exec in between would show now.
-    process.image->refresh();
-    const Module* same = process.image->find(range_.start);
-    if (!same || same->bias != bias_ || same->file->content_digest() != catalog_.file().content_digest())
-        throw Error("it changed while it was being examined");
+      bias_(module.bias), range_(module.range), memory_(reach(process.pid, *process.image, module, catalog_)),
+      gates_(memory_, bias_) {
     if (outranks_its_user(process.image->address_space().thread(), process.facts.uid))
         throw Error("it is setuid, setgid or has file capabilities, and runs as its caller, who could read "
                     "its new code; start it from a unit that grants those rights");
@@ -87,104 +102,92 @@ bool Instance::attempt(Time now, const std::function<void()>& work) {
     }
 }
 
-bool Instance::stale() const {
-    const Module* module = process_.image->find(range_.start);
-    if (shared_with_stranger_ || !module || module->bias != bias_ || !Catalog::built_with_halo(*module->file))
-        return true;
-    try {
-        return attached_ && wake_->progress() != Wake::Progress::Attached;
-    } catch (const Error&) {
-        return true;
-    }
+bool Instance::stale() const try {
+    return shared_with_stranger_ || !memory_.is_loaded() || !has_mapped(*process_.image, bias_, catalog_) ||
+           (attached_ && invitation_->progress() != Invitation::Progress::Attached);
+} catch (const Error&) {
+    return true;
 }
 
-void Instance::check_allowed(std::span<const SystemCall> calls) const {
-    const std::uint64_t counts = bias_ + catalog_.runtime().slots + offsetof(abi::Slots, confinement);
-    const auto before = memory_.read<abi::Confinement>(counts);
-    if (const auto refused = services_.seccomp.first_refused(process_.pid, calls))
-        throw Error("its seccomp filter does not allow {}, which Halo needs; allow that call", *refused);
-    // Once the module has been unloaded, the address may hold anything.
-    if (before.vetted != before.ended && (!attached_ || wake_->progress() == Wake::Progress::Attached))
-        memory_.write(counts + offsetof(abi::Confinement, vetted), before.ended);
+void Instance::check_trials_allowed() {
+    if (memory_.read<abi::Mailbox>(bias_ + catalog_.runtime().mailbox).lacks_clock)
+        throw Error(
+            "it has given up the time-stamp counter, as seccomp's strict mode does, so no call can be timed");
+    check_heirs();
 }
 
-void Instance::check_trials_allowed() const {
-    check_allowed(trial_calls());
-}
-
-void Instance::wake(Time now) {
+void Instance::wake(Time now) try {
     --services_.wakes_left;
-    process_.image->refresh();
     const KernelFacts facts = kernel_facts(process_.image->address_space().thread());
     if (facts.locks_memory)
         throw Error("it locks its memory, which would pin all of Halo's arena");
-    if (std::ranges::any_of(process_.image->modules(),
-                            [](const Module& module) { return file_name(module).starts_with("libunwind"); }))
-        throw Error("it uses libunwind, which cannot be told of new code; link it with libgcc's unwinder");
-    const auto room = process_.image->address_space().free_range_near(range_, Arena::total_size);
-    if (!room)
-        throw Error("its address space has no {} MiB free near its code", Arena::total_size >> 20);
-    check_allowed(attach_calls());
+    // With no earlier request under way, its mappings show all that other arenas have taken.
+    invitation_.emplace(memory_, services_, process_.pid, facts.own_pid, bias_ + catalog_.runtime().mailbox);
+    process_.image->refresh();
+    if (stale())
+        throw OutOfReach();
+    const Layout layout = lay_out(catalog_.room().moved_by(bias_), process_.image->address_space(), memory_);
 
-    wake_.emplace(memory_, bias_ + catalog_.runtime().mailbox);
-    admitted_ = false;
-    woken_ = checked_ = next_poll_ = now;
+    woken_ = next_poll_ = now;
     std::ignore = exposure();
-    try {
-        perf_symbols_.emplace(perf_directory(services_), program_.uid());
-        arena_.emplace(memory_, bias_, room->start, wake_->token(), services_.ticks_per_second(),
-                       perf_symbols_->arena_name().c_str());
-        arena_->add_debugger(catalog_.runtime());
-        wake_->request(facts.own_pid, room->start, services_.sockets[requests_++ % services_.sockets.size()]);
-    } catch (const Error&) {
-        wake_.reset();
-        throw;
-    }
+    perf_symbols_.emplace(perf_directory(services_), program_.uid());
+    arena_.emplace(memory_, bias_, layout, invitation_->token(), perf_symbols_->arena_name().c_str());
+    arena_->add_debugger(catalog_.runtime());
+    invitation_->send(layout, {bias_ + catalog_.gates().start, bias_ + catalog_.gates().end},
+                      services_.sockets[requests_++ % services_.sockets.size()]);
+} catch (const Error&) {
+    invitation_.reset();
+    throw;
+}
+
+void Instance::stop_waking() {
+    for (const FunctionRecord* function : std::exchange(waking_through_, {}))
+        gates_.set_waking(*function, false);
 }
 
 void Instance::withdraw() {
-    close_gates([&](const FunctionRecord& function) { return inherited_.contains(&function); });
-    wake_.reset();
+    invitation_.reset();
     arena_.reset();
+    stop_waking();
+}
+
+Invitation::Progress Instance::follow_invitation() try {
+    return invitation_->progress();
+} catch (const Error&) {
+    withdraw();
+    throw;
 }
 
 void Instance::attach(Time now, std::span<const FunctionRecord* const> through) {
     const bool idle = !process_.hot() && now > process_.active + idle_after;
-    if (attached_ || (!wake_ && (idle || services_.wakes_left == 0)) ||
-        (wake_ && !admitted_ && now < next_poll_))
+    const bool may_ask =
+        !idle && now >= next_request_ && services_.wakes_left != 0 && services_.knocks.has_room();
+    if (attached_ || (invitation_ ? !invitation_->is_admitted() && now < next_poll_ : !may_ask))
         return;
-    if (!wake_)
+    if (!invitation_)
         wake(now);
-    next_poll_ = now + std::min<Seconds>((now - woken_) / 2, request_life / 2);
-    const Wake::Progress progress = wake_->progress();
-    if (progress == Wake::Progress::Waiting && !admitted_ && now > checked_ + request_life) {
-        checked_ = now;
-        if (idle)
+    next_poll_ = now + std::min<Seconds>((now - woken_) / 2, first_request_life / 2);
+    const Invitation::Progress progress = follow_invitation();
+    if (progress == Invitation::Progress::Underway)
+        return;
+    if (progress == Invitation::Progress::Standing) {
+        const Seconds life = first_request_life * (1 << std::min(unanswered_, growing_requests));
+        if (now > woken_ + life) {
+            if (++unanswered_ > growing_requests)
+                next_request_ =
+                    now + std::min(life * (unanswered_ - growing_requests), longest_wait_to_request);
             return withdraw();
-        try {
-            check_allowed(attach_calls());
-        } catch (const Error&) {
-            withdraw();
-            throw;
         }
-    }
-    if (progress == Wake::Progress::Waiting) {
         for (const FunctionRecord* function : through) {
             if (std::ranges::find(waking_through_, function) == waking_through_.end()) {
-                gates_.route(*function, bias_ + catalog_.runtime().wake);
+                gates_.set_waking(*function, true);
                 waking_through_.push_back(function);
             }
         }
         return;
     }
 
-    if (progress == Wake::Progress::Failed || !admitted_) {
-        const std::string failure = wake_->failure();
-        withdraw();
-        throw Error("{}", failure);
-    }
-    for (const FunctionRecord* function : std::exchange(waking_through_, {}))
-        gates_.route(*function, 0);
+    stop_waking();
     inherited_.clear();
     arena_->activate();
     attached_ = true;
@@ -193,40 +196,34 @@ void Instance::attach(Time now, std::span<const FunctionRecord* const> through) 
     process_.image->refresh();
     explainer_ = std::make_shared<ProcessImage::GeneratedCode>(std::bind_front(&Instance::explain, this));
     process_.image->explain_with(explainer_);
-    find_unwinders();
     log::debug("process {} attached", process_.pid);
 }
 
 std::optional<Regions> Instance::admit(std::string_view token) {
-    if (!wake_ || admitted_ || token != wake_->token())
+    if (!invitation_ || !invitation_->admit(token))
         return std::nullopt;
-    admitted_ = true;
     woken_ = Clock::now();
     return arena_->release_descriptors();
 }
 
 void Instance::close_gates(const std::function<bool(const FunctionRecord&)>& keep) {
     waking_through_.clear();
+    std::erase_if(inherited_, [&](const FunctionRecord* each) { return keep && !keep(*each); });
     gates_.close_all(catalog_.records(), keep);
-    if (!keep)
-        return;
-    std::erase_if(inherited_, [&](const auto& each) { return !keep(*each.first); });
-    for (const auto& [function, slot] : inherited_)
-        gates_.reopen(*function, slot);
 }
 
 void Instance::route(const FunctionRecord& function, std::uint64_t target) {
-    if (target != 0 && wake_->progress() != Wake::Progress::Attached)
+    if (target != 0 && invitation_->progress() != Invitation::Progress::Attached)
         throw Error("it is no longer attached");
     inherited_.erase(&function);
+    std::erase(waking_through_, &function);
     gates_.route(function, target);
 }
 
 bool Instance::inherits(const FunctionRecord& function) {
-    const std::uint8_t slot = wake_ ? 0 : gates_.slot_of(function);
-    if (slot != 0)
-        inherited_[&function] = slot;
-    return slot != 0;
+    if (!attached_ && gates_.is_diverted(function))
+        inherited_.insert(&function);
+    return inherited_.contains(&function);
 }
 
 Exposure& Instance::exposure() {
@@ -243,7 +240,7 @@ void Instance::check_user() {
     throw Error("it has changed its user, and will be tuned afresh");
 }
 
-/// New code holds run-time values, and a child sees all that goes into the arena that it inherited.
+/// A child sees all that goes into the arena and the ring that it inherited: run-time values, and timings.
 void Instance::check_heirs() {
     shared_with_stranger_ |= std::ranges::any_of(exposure().heirs, [&](pid_t heir) {
         return user_of(heir).value_or(program_.uid()) != program_.uid();
@@ -254,13 +251,14 @@ void Instance::check_heirs() {
     throw Error("a child of it has changed its user, so it will get an arena that they do not share");
 }
 
-const Placement& Instance::place(unsigned section, const std::string& name, const Image& image) {
+const Placement& Instance::place(unsigned section, const std::string& name, const Image& image,
+                                 Arena::Use use) {
     if (const Placement* placed = placement(section, name))
         return *placed;
     check_user();
     check_heirs();
-    const Placement placed = arena_->place(image, section);
-    perf_symbols_->add(placed.start - arena_->address(), image.debug.symbols);
+    const Placement placed = arena_->place(image, section, use);
+    perf_symbols_->add(placed.start - arena_->layout().arena.start, image.debug.symbols);
     return placements_[{section, name}] = placed;
 }
 
@@ -325,26 +323,6 @@ void Instance::read_slots(SectionFacts& facts) const {
                 facts.slots[table.address + at] = value - bias_;
         }
     }
-}
-
-std::uint64_t Instance::linked_unwinder() const {
-    return memory_.read<std::uint64_t>(bias_ + catalog_.runtime().helper_slots.at(register_frame));
-}
-
-// -static-libgcc gives a module an unwinder of its own. That of another library could be unloaded at any
-// time, so it is never called.
-void Instance::find_unwinders() {
-    if (!attached_)
-        return;
-    arena_->add_unwinder(linked_unwinder());
-    for (const auto& other : process_.instances)
-        if (other->is_executable_)
-            arena_->add_unwinder(other->linked_unwinder());
-    // A C program has no unwinder until glibc loads this one, for backtrace() or pthread_cancel().
-    for (const Module& module : process_.image->modules())
-        if (file_name(module).starts_with("libgcc_s"))
-            if (const auto symbol = module.file->dynamic_symbol(register_frame))
-                arena_->add_unwinder(module.bias + *symbol);
 }
 
 } // namespace halo

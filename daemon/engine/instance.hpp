@@ -2,15 +2,15 @@
 
 #include "base/error.hpp"
 #include "engine/catalog.hpp"
+#include "engine/invitation.hpp"
 #include "engine/process.hpp"
-#include "engine/services.hpp"
 #include "model/job.hpp"
 #include "target/arena.hpp"
 #include "target/gates.hpp"
 #include "target/perf_symbols.hpp"
-#include "target/wake.hpp"
 
 #include <functional>
+#include <set>
 
 namespace halo {
 
@@ -23,6 +23,10 @@ struct ImageName {
 
     auto operator<=>(const ImageName&) const = default;
 };
+
+/// Opens a module's memory, and makes sure that the process has the catalog's content there. Refreshes
+/// `image`.
+ModuleMemory reach(pid_t pid, ProcessImage& image, const Module& module, const Catalog& catalog);
 
 /// One program or library in one process: its gates and, once it has attached, its arena.
 ///
@@ -50,12 +54,11 @@ public:
     /// Asks the process to attach at its next call of one of these, unless it has; then follows its progress.
     void attach(Time now, std::span<const FunctionRecord* const> through);
     /// Whether the process is likely to be in the middle of attaching.
-    [[nodiscard]] bool waking(Time now) const { return wake_ && !attached_ && now < woken_ + 1s; }
+    [[nodiscard]] bool waking(Time now) const { return invitation_ && !attached_ && now < woken_ + 1s; }
     /// The descriptors, once, for the token of a pending request.
     std::optional<Regions> admit(std::string_view token);
 
-    /// Closes the open gates that `keep` does not want, whoever opened them. An inherited winner that it
-    /// wants is put back, if a request to attach has taken its gate.
+    /// Closes the open gates that `keep` does not want, whoever opened them.
     void close_gates(const std::function<bool(const FunctionRecord&)>& keep = nullptr);
     void route(const FunctionRecord& function, std::uint64_t target);
     /// Whether the function's gate is open, though this instance has not attached; if so, it is inherited().
@@ -67,29 +70,29 @@ public:
     /// These need an attached instance.
     [[nodiscard]] Arena& arena() { return *arena_; }
     /// Places an image once under each name.
-    const Placement& place(unsigned section, const std::string& name, const Image& image);
+    const Placement& place(unsigned section, const std::string& name, const Image& image,
+                           Arena::Use use = Arena::Use::Lasting);
     [[nodiscard]] const Placement* placement(unsigned section, const std::string& name) const;
     const Placement& probe(const FunctionRecord& function);
-    /// Throws unless the harness can time calls in this process.
-    void check_trials_allowed() const;
+    /// Throws unless the harness can time calls in this process, unseen by other users.
+    void check_trials_allowed();
 
     /// The image that holds an address in the process, or null.
     [[nodiscard]] const ImageName* image_at(std::uint64_t address) const;
-    [[nodiscard]] const ProcessMemory& memory() const { return memory_; }
+    [[nodiscard]] const ModuleMemory& memory() const { return memory_; }
     /// Notes in `facts` how the process has bound the module's GOT.
     void read_slots(SectionFacts& facts) const;
-    /// Tells the arena of the unwinders that the process has loaded so far.
-    void find_unwinders();
 
     bool deployed = false; ///< its gates lead where the sections want them to
 
 private:
     void wake(Time now);
+    void stop_waking();
     void withdraw();
+    /// Withdraws it if it has failed.
+    Invitation::Progress follow_invitation();
     void check_heirs();
     std::optional<FrameRule> explain(std::vector<std::uint64_t>& stack);
-    [[nodiscard]] std::uint64_t linked_unwinder() const;
-    void check_allowed(std::span<const SystemCall> calls) const;
 
     Process& process_;
     Program& program_;
@@ -97,21 +100,20 @@ private:
     Services& services_;
     std::uint64_t bias_;
     AddressRange range_;
-    bool is_executable_;
-    ProcessMemory memory_;
+    ModuleMemory memory_;
     Gates gates_;
 
-    std::optional<Wake> wake_;
+    std::optional<Invitation> invitation_;
     std::optional<Arena> arena_;
     std::optional<PerfSymbols> perf_symbols_;
     std::shared_ptr<const ProcessImage::GeneratedCode> explainer_;
     std::vector<const FunctionRecord*> waking_through_;
-    std::map<const FunctionRecord*, std::uint8_t> inherited_; ///< the slots of winners, until it has attached
+    std::set<const FunctionRecord*> inherited_; ///< the roots of winners, until it has attached
     unsigned requests_ = 0;
     Time woken_{};
     Time next_poll_{};
-    Time checked_{}; ///< against its seccomp filters
-    bool admitted_ = false;
+    Time next_request_{};
+    unsigned unanswered_ = 0; ///< requests in a row at which nobody knocked
     bool attached_ = false;
     bool shared_with_stranger_ = false;
     std::shared_ptr<Exposure> exposure_;

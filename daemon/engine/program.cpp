@@ -76,10 +76,6 @@ bool Program::has_instances() const {
     return std::ranges::any_of(instances_, [](const auto& each) { return !each.expired(); });
 }
 
-bool Program::has_inherited_winners() const {
-    return std::ranges::any_of(live_instances(), &Instance::inherited);
-}
-
 void Program::redeploy() {
     for (const auto& instance : live_instances())
         redeploy(*instance);
@@ -119,8 +115,9 @@ void Program::sample(const Instance& instance, std::span<const std::uint64_t> st
     std::array<Section::Seen, abi::max_sections> seen{};
     for (const std::uint64_t address : stack) {
         const std::uint64_t in_file = address - instance.bias();
-        const FunctionRecord* old =
-            catalog_.file().span().contains(in_file) ? catalog_.containing(in_file) : nullptr;
+        const bool in_old_code =
+            catalog_.file().span().contains(in_file) && !catalog_.room().bytes.contains(in_file);
+        const FunctionRecord* old = in_old_code ? catalog_.containing(in_file) : nullptr;
         const ImageName* image = old ? nullptr : instance.image_at(address);
         if (old || image) {
             const FunctionId function =

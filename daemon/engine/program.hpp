@@ -30,7 +30,6 @@ public:
     /// Why it has no section that can be tuned; empty if it has one, or it is too soon to say.
     [[nodiscard]] std::string reason() const;
     [[nodiscard]] bool has_instances() const;
-    [[nodiscard]] bool has_inherited_winners() const;
     /// Whether some hot section is still being profiled or searched.
     [[nodiscard]] bool at_work() const { return at_work_; }
     [[nodiscard]] bool hot() const { return cores_ >= Process::hot_cores; }
@@ -43,6 +42,8 @@ public:
 
     /// Only settings that are no part of the key may differ.
     void follow(const TuneSettings& settings) { settings_ = settings; }
+    /// See Catalog::offer().
+    void offer(std::shared_ptr<const ElfFile> file) { catalog_.offer(std::move(file)); }
     void add(const std::shared_ptr<Instance>& instance, Time now);
     /// The instance has been put back on its original code, and is about to end.
     void remove(const Instance& instance, std::string_view cause);

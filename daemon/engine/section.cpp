@@ -30,12 +30,15 @@ Section::Section(Program& program, unsigned number, SectionFacts facts, History 
       root_(*program.catalog().at(facts.root)), name_(describe_root(program.catalog(), root_)),
       key_{program.key(), facts.root},
       id_(digest(fmt::format("{}/{}", key_.program, key_.root)).substr(0, 12)), facts_(std::move(facts)),
-      versions_(services_.store, key_), learner_(program, key_, title()), last_job_(now), purpose_(Survey()),
-      searched_(now) {
+      versions_(services_.store, key_, services_.build), learner_(program, key_, title()), last_job_(now),
+      purpose_(Survey()), searched_(now) {
     if (facts_.call_seconds != 0)
         next_survey_ = now + 10s;
     if (profiled() || history.trials != 0)
         start_search(std::move(history), now);
+    // Only the worker that laid the counters out can read them. The winner is compiled again from new ones.
+    if (std::exchange(facts_.build, services_.build) != services_.build)
+        drop_profile();
 }
 
 void Section::start_search(History history, Time now) {
@@ -51,8 +54,7 @@ void Section::start_search(History history, Time now) {
         tuner_->unavailable(champion());
 }
 
-void Section::restart_profile() {
-    log::info("{}: the workload may have changed; profiling again", title());
+void Section::drop_profile() {
     facts_.profile = {};
     facts_.shape = {};
     rounds_ = 0;
@@ -90,7 +92,7 @@ Job Section::job(JobKind kind) const {
 
 bool Section::may_want_job() {
     return !job_running_ && refusal_.empty() &&
-           (!at_rest() || !versions_.has(services_.harness) || may_ablate());
+           (!at_rest() || !versions_.has(Versions::harness) || may_ablate());
 }
 
 std::optional<Job> Section::next_job(Time now) {
@@ -110,7 +112,7 @@ std::optional<Job> Section::next_job(Time now) {
             instance->attempt(now, [&] { instance->read_slots(facts_); });
         if (!facts_.slots.empty() || !facts_.empty_slots.empty())
             next = job(JobKind::Instrument);
-    } else if (!versions_.has(services_.harness)) {
+    } else if (!versions_.has(Versions::harness)) {
         next = job(JobKind::Harness);
     } else if (auto configuration = profiled() ? tuner_->next_compile(now) : std::nullopt) {
         next = job(JobKind::Optimise);
@@ -163,7 +165,7 @@ void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time 
         counter_members_ = std::move(result.members);
         versions_.add(counter_name_, std::move(*result.image), false);
     } else {
-        versions_.add(services_.harness, std::move(*result.image), true);
+        versions_.add(Versions::harness, std::move(*result.image), true);
     }
     job_failed_ = false;
     save();
@@ -189,16 +191,16 @@ bool Section::deploy(Instance& instance) {
     }
     const Placement& winner = instance.place(number_, champion(), *versions_.get(champion()).image);
     expose(instance, champion(), false);
-    // The children that the process forked in a trial still go through the harness.
+    // One call through the harness tells debuggers of it.
     abi::Orders& orders = instance.arena().orders(number_);
     orders.original = instance.bias() + root_.body();
     orders.incumbent = winner.entry;
-    const bool direct = instance.arena().can_unwind(winner);
+    const bool direct = instance.arena().is_announced(winner);
     if (direct)
         instance.route(root_, winner.entry);
-    else if (versions_.has(services_.harness))
+    else if (versions_.has(Versions::harness))
         instance.route(
-            root_, instance.place(number_, services_.harness, *versions_.get(services_.harness).image).entry);
+            root_, instance.place(number_, Versions::harness, *versions_.get(Versions::harness).image).entry);
     announce(instance.process().pid);
     return direct;
 }
@@ -213,8 +215,10 @@ void Section::watch(Time now) {
         return;
     if (!trial_ && !job_running_ &&
         (tuner_->wants_profile() ||
-         (!has_winner() && now > searched_ + fresh_look_interval && program_.heat().is_warm(root_))))
-        restart_profile();
+         (!has_winner() && now > searched_ + fresh_look_interval && program_.heat().is_warm(root_)))) {
+        log::info("{}: the workload may have changed; profiling again", title());
+        drop_profile();
+    }
     if (!has_winner())
         return;
     if (wants_ablation_)
@@ -242,7 +246,7 @@ void Section::watch(Time now) {
 
 void Section::release_code() {
     std::set<std::string> names = tuner_ ? tuner_->wanted() : std::set<std::string>();
-    names.insert({services_.harness, counter_name_, journey_.ablation ? journey_.ablation->variant() : ""});
+    names.insert({Versions::harness, counter_name_, journey_.ablation ? journey_.ablation->variant() : ""});
     versions_.keep_only(names);
 }
 

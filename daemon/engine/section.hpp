@@ -114,7 +114,7 @@ private:
     bool advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now);
     void end_trial();
     void start_search(History history, Time now);
-    void restart_profile();
+    void drop_profile();
     void release_code();
     [[nodiscard]] bool may_ablate();
     std::optional<Job> next_ablation_job();

@@ -42,7 +42,7 @@ bool Section::may_ablate() {
     const std::optional<Ablation>& ablation = journey_.ablation;
     // A program runs one trial at a time, and its searches come first.
     return ablation && ablation->current() && ablation->winner() == champion() && at_rest() &&
-           refusal_.empty() && versions_.has(services_.harness) &&
+           refusal_.empty() && versions_.has(Versions::harness) &&
            std::ranges::all_of(program_.sections(), [&](const auto& each) {
                return each->at_rest() || !program_.heat().is_warm(each->root());
            });

@@ -37,7 +37,7 @@ const char* word_for(Outcome outcome) {
 void Section::begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances) {
     plan.section = number_;
     plan.root = &root_;
-    plan.harness = versions_.get(services_.harness);
+    plan.harness = versions_.get(Versions::harness);
     plan.arms = {versions_.get(champion()), versions_.get(second_arm)};
     plan.block_calls = plan.burst ? 1 : facts_.block_calls;
     plan.block = Seconds(plan.block_calls * facts_.call_seconds);
@@ -53,7 +53,7 @@ void Section::enlist(Time now, std::size_t most_instances) {
 
 bool Section::start_trial(Time now) {
     if (!program_.heat().is_warm(root_) || (!refusal_.empty() && !has_winner()) ||
-        !versions_.has(services_.harness))
+        !versions_.has(Versions::harness))
         return false;
     const std::optional<Race> race = tuner_ && counter_name_.empty() ? tuner_->next_race(now) : std::nullopt;
     const bool ablates = !race && may_ablate() && !journey_.ablation->variant().empty();

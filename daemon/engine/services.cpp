@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "base/paths.hpp"
+#include "compile/worker.hpp"
 
 #include <fstream>
 
@@ -27,7 +28,7 @@ double since_epoch(Time time) {
 Services::Services(const std::filesystem::path& state_directory, std::vector<std::filesystem::path> sockets,
                    bool is_private)
     : store(state_directory), sockets(std::move(sockets)), is_private(is_private), cpu(describe_cpu()),
-      harness("harness." + digest(read_file(installed_part("harness.bc")))), started_(Clock::now()),
+      build(digest(digest(read_file("/proc/self/exe")) + Worker::build_digest())), started_(Clock::now()),
       first_tick_(__builtin_ia32_rdtsc()) {}
 
 Advisor& Services::advisor() {

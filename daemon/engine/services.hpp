@@ -1,8 +1,10 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "engine/knocks.hpp"
 #include "learn/advisor.hpp"
 #include "model/status.hpp"
+#include "profile/absences.hpp"
 #include "profile/seccomp.hpp"
 #include "profile/unwinder.hpp"
 #include "store/store.hpp"
@@ -32,10 +34,12 @@ public:
     Store store;
     ElfCache files;
     SeccompInspector seccomp;
+    Absences absences;
+    Knocks knocks;
     const std::vector<std::filesystem::path> sockets;
-    const bool is_private;     ///< it serves `haloctl run`
-    const std::string cpu;     ///< its model and features: code for one does not suit another
-    const std::string harness; ///< the name under which this release's harness is stored
+    const bool is_private;   ///< it serves `haloctl run`
+    const std::string cpu;   ///< its model and features: code for one does not suit another
+    const std::string build; ///< names this build of Halo, whose code and profiles suit no other
     Fleet* fleet = nullptr;
     Seconds saved{}; ///< by winners
     Seconds lost{};  ///< by programs, in experiments

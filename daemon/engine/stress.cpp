@@ -66,6 +66,8 @@ public:
         return now + 1s;
     }
 
+    Time answer_knocks(Time now) override { return services_.knocks.step(now); }
+
     Regions attach(std::string_view token) override {
         for (auto& [pid, stressed] : processes_)
             for (const auto& instance : stressed.process.instances)
@@ -149,6 +151,7 @@ private:
                 Program::key_of(*module.file, process.facts.uid, process.grant->settings, services_);
             auto& [program, plan] =
                 programs_.try_emplace(key, key, module, process, services_, seed_, now).first->second;
+            program.offer(module.file);
             process.instances.push_back(std::make_shared<Instance>(process, program, module, services_));
             stressed.modules.emplace_back(*process.instances.back(), plan);
         }

@@ -8,8 +8,7 @@
 namespace halo::stress {
 namespace {
 
-/// A function needs two slots to change between, and attaching takes one more.
-constexpr std::size_t most_subjects = (abi::slot_count - 2) / 2;
+constexpr std::size_t most_subjects = 128;
 /// A process waits only milliseconds for the bus, which a busy machine can miss.
 constexpr unsigned most_attaches = 50;
 
@@ -55,11 +54,8 @@ std::optional<Need> StressedModule::start(Time now) {
     if (!instance_.attached())
         return Need{.detour = {{instance_.bias() + door.record->entry, original(door)}}};
 
-    for (Turn& turn : turns_) {
-        // Claims the second slot before another function can.
-        instance_.route(*turn.subject->record, original(*turn.subject));
+    for (Turn& turn : turns_)
         begin(turn, nullptr, original(*turn.subject), 0);
-    }
     return std::nullopt;
 }
 
@@ -75,25 +71,12 @@ void StressedModule::begin(Turn& turn, Version* version, std::uint64_t target, s
 
 const Placement* StressedModule::place(const Subject& subject, const Version* version) try {
     if (version && !placed_.contains(version))
-        placed_[version] = {&subject, instance_.arena().place(version->image, 0)};
+        placed_[version] = {&subject, instance_.arena().place(version->image, 0, Arena::Use::Experiment)};
     return version ? &placed_.at(version).second : nullptr;
 } catch (const Error& error) {
     // A symbol that is bound lazily may fit by a later turn.
     log::debug("stress: {}: {}", plan_.title(subject), error.what());
     return nullptr;
-}
-
-Need StressedModule::run_harness(Turn& turn) {
-    Subject& subject = *turn.subject;
-    if (!plan_.harness)
-        return {.compile = {{&plan_, &subject, {.kind = JobKind::Harness, .section = subject.facts}}}};
-    if (!harness_)
-        harness_ = instance_.arena().place(*plan_.harness->image, 0);
-    // The detour ends where the harness passes the call on, so the function itself does not run.
-    abi::Orders& orders = instance_.arena().orders(0);
-    orders.original = orders.incumbent = harness_->end;
-    turn.has_run_harness = true;
-    return {.detour = {{harness_->entry, harness_->end}}};
 }
 
 std::optional<Need> StressedModule::serve(std::uint64_t address) {
@@ -113,11 +96,6 @@ std::optional<Need> StressedModule::serve(std::uint64_t address) {
     }
 
     const Placement* code = place(subject, *turn->next);
-    if (code && !instance_.arena().can_unwind(*code)) {
-        if (!turn->has_run_harness && (!plan_.harness || plan_.harness->image))
-            return run_harness(*turn);
-        code = nullptr;
-    }
     // Turns grow with the calls so far, so their number grows only with the logarithm. A short profile makes
     // for many assumptions that fail later.
     const std::uint64_t length = 1 + subject.random() % (1 + (turn->earlier + turn->collected) / 2);

@@ -49,12 +49,10 @@ private:
         std::uint64_t collected = 0; ///< of its calls
         std::uint64_t earlier = 0;   ///< calls of the subject in this process before it
         std::optional<Version*> next;
-        bool has_run_harness = false; ///< for `next`
     };
 
     [[nodiscard]] std::uint64_t original(const Subject& subject) const;
     const Placement* place(const Subject& subject, const Version* version);
-    Need run_harness(Turn& turn);
     void begin(Turn& turn, Version* version, std::uint64_t target, std::uint64_t length);
     void collect(Turn& turn);
 
@@ -62,7 +60,6 @@ private:
     Plan& plan_;
     std::vector<Turn> turns_;
     std::map<const Version*, std::pair<const Subject*, Placement>> placed_;
-    std::optional<Placement> harness_;
     unsigned failed_attaches_ = 0;
 };
 

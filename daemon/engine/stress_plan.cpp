@@ -112,9 +112,7 @@ std::variant<Version*, Job> Plan::next_turn(Subject& subject) {
 }
 
 void Plan::job_finished(Subject& subject, const Job& job, JobResult result) {
-    if (job.kind == JobKind::Harness) {
-        harness = std::move(result);
-    } else if (job.kind == JobKind::Optimise && result.image) {
+    if (job.kind == JobKind::Optimise && result.image) {
         subject.optimised.push_back({.image = std::move(*result.image), .configuration = job.configuration});
         subject.is_fresh = true;
     } else if (job.kind == JobKind::Optimise) {
@@ -150,8 +148,6 @@ void Plan::report(Tally& total) const {
             log::debug("stress: version: {}: {} calls ({})", title(subject), version.calls,
                        version.describe());
     }
-    if (harness && !harness->image)
-        log::info("stress: failed: the harness of {}: {}", name_, harness->error);
     const std::vector<std::string> missing = coverage_.missing();
     if (!missing.empty())
         log::debug("stress: not covered: {}: {}", name_, fmt::join(missing, " "));

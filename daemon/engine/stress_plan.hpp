@@ -73,9 +73,6 @@ public:
     /// Logs what has run and what has failed, and adds that to `total`.
     void report(Tally& total) const;
 
-    /// Running a harness is what tells a process's unwinders of new code. Any function's will do.
-    std::optional<JobResult> harness;
-
 private:
     [[nodiscard]] bool wants_version(const Subject& subject) const;
     Job job(Subject& subject, JobKind kind) const;

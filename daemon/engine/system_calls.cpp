@@ -1,5 +1,7 @@
 #include "engine/system_calls.hpp"
 
+#include "shim/runtime/own_thread.hpp"
+
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -12,12 +14,9 @@ namespace {
 
 constexpr std::nullopt_t any = std::nullopt;
 
-const SystemCall block_signals{"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_BLOCK, any, any, 8}};
-const SystemCall restore_signals{"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_SETMASK, any, 0, 8}};
-
 const SystemCall attaching[] = {
-    block_signals,
-    restore_signals,
+    {"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_BLOCK, any, any, 8}},
+    {"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_SETMASK, any, 0, 8}},
     {"getpid", SYS_getpid},
     {"clock_gettime", SYS_clock_gettime, {CLOCK_MONOTONIC}},
     {"socket", SYS_socket, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0}},
@@ -28,26 +27,27 @@ const SystemCall attaching[] = {
     {"pread64", SYS_pread64},
     {"mmap",
      SYS_mmap,
-     {any, any, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE}},
-    {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED}},
+     {any, any, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED}},
     {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED}},
-    {"madvise", SYS_madvise, {any, any, MADV_DONTFORK}},
+    {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED}},
     {"madvise", SYS_madvise, {any, any, MADV_WIPEONFORK}},
-    {"munmap", SYS_munmap},
     {"close", SYS_close},
 };
 
-const SystemCall racing[] = {
-    {"clock_gettime", SYS_clock_gettime, {CLOCK_THREAD_CPUTIME_ID}}, block_signals, restore_signals};
+const SystemCall in_a_thread[] = {
+    {"clone", SYS_clone, {own_thread_flags}},
+    {"close_range", SYS_close_range, {0, ~0U, CLOSE_RANGE_UNSHARE}},
+    {"exit", SYS_exit, {0}},
+};
 
 } // namespace
 
-std::span<const SystemCall> attach_calls() {
-    return attaching;
-}
-
-std::span<const SystemCall> trial_calls() {
-    return racing;
+std::vector<SystemCall> attach_calls(abi::Permit permit, int table_protection) {
+    std::vector calls(std::begin(attaching), std::end(attaching));
+    calls.push_back({"mmap", SYS_mmap, {any, any, table_protection, MAP_PRIVATE | MAP_FIXED}});
+    if (permit == abi::Permit::InAThread)
+        calls.insert(calls.end(), std::begin(in_a_thread), std::end(in_a_thread));
+    return calls;
 }
 
 } // namespace halo

@@ -1,14 +1,13 @@
 #pragma once
 
 #include "profile/seccomp_filter.hpp"
+#include "shim/abi/runtime.hpp"
 
-#include <span>
+#include <vector>
 
 namespace halo {
 
-/// The calls that shim/runtime/attach.cpp makes.
-std::span<const SystemCall> attach_calls();
-/// The calls that shim/arena/harness.cpp makes.
-std::span<const SystemCall> trial_calls();
+/// The calls that shim/runtime makes to attach. Halo makes no others in a process.
+std::vector<SystemCall> attach_calls(abi::Permit permit, int table_protection);
 
 } // namespace halo

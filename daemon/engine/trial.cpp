@@ -9,6 +9,8 @@ namespace {
 /// What the harness adds to a call that it times, and to one that it only passes on.
 constexpr double timed_call_seconds = 60e-9;
 constexpr double nested_call_seconds = 5e-9;
+/// No thread leaves its CPU and comes back in less.
+constexpr double shortest_absence = 2e-6;
 /// Credit reaches this far ahead, which bounds what a trial can still do after halod has died.
 constexpr Seconds horizon = 60ms;
 /// A block this long is not distorted by the page faults of new code.
@@ -39,12 +41,13 @@ bool Trial::enlist(const std::shared_ptr<Instance>& instance, Time now) {
     return instance->attempt(now, [&] {
         instance->check_trials_allowed();
         const std::uint64_t original = instance->bias() + plan_.root->body();
-        const auto entry = [&](const Version& version) {
-            return version.image ? instance->place(plan_.section, version.name, *version.image).entry
+        const auto entry = [&](const Version& version, Arena::Use use = Arena::Use::Lasting) {
+            return version.image ? instance->place(plan_.section, version.name, *version.image, use).entry
                                  : original;
         };
         const std::uint64_t harness = entry(plan_.harness);
-        const std::array arms{entry(plan_.arms[0]), entry(plan_.arms[1])};
+        const std::array arms{entry(plan_.arms[0]), entry(plan_.arms[1], Arena::Use::Experiment)};
+        auto absences = services_.absences.watch(instance->process().pid, instance->arena().lanes());
 
         abi::Orders& orders = instance->arena().orders(plan_.section);
         const std::uint32_t epoch = next_epoch();
@@ -56,6 +59,7 @@ bool Trial::enlist(const std::shared_ptr<Instance>& instance, Time now) {
         instance->arena().credits(plan_.section) = 0;
         orders.epoch.store(epoch, std::memory_order_release); // acquired in halo_begin()
         runners_.push_back({.instance = instance,
+                            .absences = std::move(absences),
                             .epoch = epoch,
                             .harness = harness,
                             .block_calls = orders.block_calls,
@@ -87,16 +91,19 @@ void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pa
     const double ticks_per_second = services_.ticks_per_second();
     double untimed = runner.parked ? 0 : instance.process().cores * (now - stepped_).count();
     for (const abi::Pair& raw : instance.arena().drain()) {
+        if (raw.epoch != runner.epoch)
+            continue;
         Pair pair{.first_arm = raw.first_arm & 1};
         for (const unsigned arm : {0, 1}) {
             // The process may lie, but no block is older than its trial.
-            const double seconds = std::min(static_cast<double>(raw.ticks[arm]) / ticks_per_second,
+            const double elapsed = std::min(static_cast<double>(raw.ticks[arm]) / ticks_per_second,
                                             (now - started_ + 1s).count());
+            const double away =
+                elapsed > shortest_absence ? runner.absences->take(raw.number + arm).count() : 0;
+            const double seconds = std::max(elapsed - away, std::min(elapsed, shortest_absence));
             pair.seconds[arm] = std::max(
                 seconds - static_cast<double>(raw.nested_calls[arm]) * nested_call_seconds, seconds / 4);
         }
-        if (raw.epoch != runner.epoch)
-            continue;
 
         const double overhead = 2 * runner.block_calls * timed_call_seconds;
         const double lost = overhead + (plan_.burst ? 0 : pair.seconds[1] - pair.seconds[0]);
@@ -118,7 +125,7 @@ void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pa
 
 void Trial::park(Runner& runner, Instance& instance, bool parked) const {
     const Placement* incumbent = instance.placement(plan_.section, plan_.arms[0].name);
-    if (parked == runner.parked || (parked && incumbent && !instance.arena().can_unwind(*incumbent)))
+    if (parked == runner.parked || (parked && incumbent && !instance.arena().is_announced(*incumbent)))
         return;
     instance.route(*plan_.root, !parked ? runner.harness : incumbent ? incumbent->entry : 0);
     runner.parked = parked;
@@ -164,6 +171,10 @@ std::vector<Trial::Pair> Trial::step(Time now) {
     std::vector<Pair> pairs;
     for (Runner& runner : runners_) {
         const auto instance = runner.instance.lock();
+        if (!instance->attempt(now, [&] { instance->check_trials_allowed(); })) {
+            instance->arena().credits(plan_.section).store(0, std::memory_order_relaxed);
+            continue;
+        }
         collect(runner, *instance, now, pairs);
         grant(runner, *instance, now);
     }

@@ -56,6 +56,7 @@ public:
 private:
     struct Runner {
         std::weak_ptr<Instance> instance;
+        std::unique_ptr<Absences::Watch> absences;
         std::uint32_t epoch = 0;
         std::uint64_t harness = 0;
         bool parked = false; ///< its calls bypass the harness, which costs a little for each

@@ -13,7 +13,7 @@ std::string Versions::hash(const Image& image) {
 
 void Versions::add(const std::string& name, Image image, bool durable) {
     if (durable)
-        store_.save_code(key_, name, encode(image));
+        store_.save_code(key_, name, build_ + encode(image));
     // A running trial may point at the image that is there.
     if (!images_.contains(name))
         images_[name] = std::move(image);
@@ -23,9 +23,10 @@ bool Versions::has(const std::string& name) {
     if (name.empty() || images_.contains(name))
         return true;
     const std::optional<std::string> stored = store_.code(key_, name);
-    if (stored)
-        images_.emplace(name, decode<Image>(*stored));
-    return stored.has_value();
+    if (!stored || !stored->starts_with(build_))
+        return false;
+    images_.emplace(name, decode<Image>(std::string_view(*stored).substr(build_.size())));
+    return true;
 }
 
 Trial::Version Versions::get(const std::string& name) const {

@@ -9,7 +9,11 @@ namespace halo {
 /// The compiled code of one section, by name: in memory while it is wanted, and in the store beyond that.
 class Versions {
 public:
-    Versions(Store& store, SectionKey key) : store_(store), key_(std::move(key)) {}
+    static constexpr char harness[] = "harness";
+
+    /// What another `build` of Halo has stored is never found.
+    Versions(Store& store, SectionKey key, std::string build)
+        : store_(store), key_(std::move(key)), build_(std::move(build)) {}
 
     /// The name of an image that is nothing but its code, whatever its notes and debug information say.
     static std::string hash(const Image& image);
@@ -24,6 +28,7 @@ public:
 private:
     Store& store_;
     SectionKey key_;
+    std::string build_;
     std::map<std::string, Image> images_;
 };
 

@@ -25,8 +25,7 @@ abi::Container read_header(const ByteSource& file, std::uint64_t address) {
     const auto header = read_at<abi::Container>(read_part(file, address, sizeof(abi::Container)), 0);
     if (header.magic != abi::container_magic)
         throw damaged("its header is not Halo's");
-    if (header.version != abi::container_version)
-        throw too_new();
+    check_version(header.version, abi::container_version);
     return header;
 }
 

@@ -13,8 +13,7 @@ std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t
         const auto record = read_at<abi::Record>(section, position);
         if (record.size < sizeof record || record.size > section.size() - position)
             throw damaged("a function's record has an impossible size");
-        if (record.version != abi::record_version)
-            throw too_new();
+        check_version(record.version, abi::record_version);
         if (records.size() == max_records)
             throw Error("it is over the limit of {} functions; build less of it with -fhalo", max_records);
         const auto link = [&](std::int32_t offset) { return offset ? address + position + offset : 0; };
@@ -24,7 +23,8 @@ std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t
                            .container = link(record.container),
                            .name = record.name,
                            .position = static_cast<std::uint32_t>(position),
-                           .loop_depth = record.loop_depth});
+                           .loop_depth = record.loop_depth,
+                           .check_size = record.check_size});
         position += record.size;
     }
     std::ranges::sort(records, {},
@@ -46,14 +46,14 @@ std::vector<ReferenceRecord> read_references(std::string_view section, std::uint
 }
 
 RuntimeRecord read_runtime(std::string_view section, std::uint64_t address) {
-    if (read_at<std::uint32_t>(section, 0) != abi::runtime_version)
-        throw too_new();
+    check_version(read_at<std::uint32_t>(section, 0), abi::runtime_version);
     const auto link = [&](std::size_t field) {
         return address + field + read_at<std::int32_t>(section, field);
     };
-    RuntimeRecord runtime{.slots = link(offsetof(abi::Runtime, slots)),
+    RuntimeRecord runtime{.room_start = link(offsetof(abi::Runtime, room[0])),
+                          .room_end = link(offsetof(abi::Runtime, room[1])),
                           .mailbox = link(offsetof(abi::Runtime, mailbox)),
-                          .wake = link(offsetof(abi::Runtime, wake)),
+                          .witness = link(offsetof(abi::Runtime, witness)),
                           .debugger_list = link(offsetof(abi::Runtime, debugger_list)),
                           .debugger_hook = link(offsetof(abi::Runtime, debugger_hook))};
     for (std::size_t i = 0; i < abi::helper_count; ++i)

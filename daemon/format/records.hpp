@@ -23,11 +23,12 @@ struct FunctionRecord {
     std::uint64_t container = 0;
     std::uint32_t name = 0;
     std::uint32_t position = 0; ///< of the record in its section
-    std::uint16_t loop_depth = 0;
+    std::uint8_t loop_depth = 0;
+    std::uint8_t check_size = 0;
 
     [[nodiscard]] bool is_loop() const { return loop_depth != 0; }
     /// Where the function goes on past its gate.
-    [[nodiscard]] std::uint64_t body() const { return gate ? entry + abi::gate_check_size : entry; }
+    [[nodiscard]] std::uint64_t body() const { return entry + check_size; }
 };
 
 struct ReferenceRecord {
@@ -37,9 +38,10 @@ struct ReferenceRecord {
 };
 
 struct RuntimeRecord {
-    std::uint64_t slots = 0;
+    std::uint64_t room_start = 0;
+    std::uint64_t room_end = 0;
     std::uint64_t mailbox = 0;
-    std::uint64_t wake = 0;
+    std::uint64_t witness = 0;
     std::uint64_t debugger_list = 0;
     std::uint64_t debugger_hook = 0;
     std::map<std::string, std::uint64_t> helper_slots;

@@ -97,9 +97,9 @@ void serve(Engine& engine, bus::Service& service, AttachSocket& attachments, fle
         if (const Time now = Clock::now(); now >= engine_due)
             engine_due = engine.step(now);
         // The bus goes second, to announce at once what the engine has changed.
-        const Time due = std::min({attachments.step(Clock::now()), service.step(Clock::now()),
-                                   configurator.watch(engine, Clock::now()), fleet.step(Clock::now()),
-                                   watchdog.step(Clock::now()), engine_due});
+        const Time due = std::min({engine.answer_knocks(Clock::now()), attachments.step(Clock::now()),
+                                   service.step(Clock::now()), configurator.watch(engine, Clock::now()),
+                                   fleet.step(Clock::now()), watchdog.step(Clock::now()), engine_due});
         std::vector<pollfd> wanted = attachments.wanted();
         wanted.insert(wanted.end(),
                       {service.wanted(), fleet.wanted(), {.fd = signals.get(), .events = POLLIN}});

@@ -14,4 +14,12 @@ struct AddressRange {
     bool operator==(const AddressRange&) const = default;
 };
 
+constexpr std::uint64_t page_down(std::uint64_t address) {
+    return address & ~std::uint64_t{4095};
+}
+
+constexpr std::uint64_t page_up(std::uint64_t address) {
+    return page_down(address + 4095);
+}
+
 } // namespace halo

@@ -10,23 +10,9 @@
 #include <array>
 #include <cinttypes>
 #include <cstdio>
-#include <ranges>
 
 namespace halo {
 namespace {
-
-constexpr std::uint64_t page_size = 4096;
-constexpr AddressRange user_space{.start = 1 << 16, .end = (std::uint64_t{1} << 47) - page_size};
-/// What is left free for the heap above its end, and for new mappings below the existing ones.
-constexpr std::uint64_t growth_room = 256 << 20;
-
-std::uint64_t page_down(std::uint64_t address) {
-    return address & ~(page_size - 1);
-}
-
-std::uint64_t page_up(std::uint64_t address) {
-    return page_down(address + page_size - 1);
-}
 
 Mapping parse_mapping(const std::string& line) {
     Mapping mapping;
@@ -57,20 +43,6 @@ Mapping parse_mapping(const std::string& line) {
 bool continues(const Mapping& previous, const Mapping& next) {
     return next.device == previous.device && next.inode == previous.inode && !next.shared &&
            (next.offset != 0 || previous.offset == 0);
-}
-
-/// The unmapped ranges that neither the heap nor the stack is about to grow into, from the lowest.
-std::vector<AddressRange> spare_ranges(const std::vector<Mapping>& mappings) {
-    std::vector<AddressRange> ranges;
-    std::uint64_t start = user_space.start;
-    for (const Mapping& mapping : mappings) {
-        if (start < mapping.start && mapping.path != "[stack]")
-            ranges.push_back({.start = start, .end = mapping.start});
-        start = std::max(start, mapping.end + (mapping.path == "[heap]" ? growth_room : 0));
-    }
-    if (start < user_space.end)
-        ranges.push_back({.start = start, .end = user_space.end});
-    return ranges;
 }
 
 } // namespace
@@ -133,34 +105,6 @@ Descriptor AddressSpace::open(const MappedObject& object) const {
         throw Error("{} is not a regular file", object.code.path);
     // Without O_NONBLOCK, the file's owner could hold the open up with a lease.
     return Descriptor::open(fmt::format("/proc/self/fd/{}", place.get()), O_RDONLY | O_NONBLOCK);
-}
-
-std::optional<AddressRange> AddressSpace::free_range_near(AddressRange object, std::uint64_t size) const {
-    if (size == 0 || size > reach || object.size() > reach || object.end > user_space.end)
-        return std::nullopt;
-    size = page_up(size);
-    const std::uint64_t floor = page_up(object.end - std::min(object.end, reach));
-    const std::uint64_t ceiling = std::min(page_down(object.start + reach), user_space.end);
-
-    const std::vector<AddressRange> spare = spare_ranges(mappings_);
-    const auto highest = [&](std::uint64_t limit, std::uint64_t clearance) -> std::optional<AddressRange> {
-        for (const AddressRange& range : std::views::reverse(spare)) {
-            // The kernel puts new mappings at the top of a gap, but not below the program, which comes first.
-            const std::uint64_t room =
-                range.start == user_space.start ? 0 : std::min(clearance, range.size());
-            const std::uint64_t end = std::min(range.end - room, limit);
-            if (std::max(range.start, floor) + size <= end)
-                return AddressRange{.start = end - size, .end = end};
-        }
-        return std::nullopt;
-    };
-
-    // A program at a fixed, low address has next to no room below it.
-    if (object.start > reach)
-        for (const std::uint64_t clearance : {growth_room, std::uint64_t{0}})
-            if (const auto below = highest(page_down(object.start), clearance))
-                return below;
-    return highest(ceiling, 0);
 }
 
 } // namespace halo

@@ -37,9 +37,6 @@ struct MappedObject {
 /// A snapshot of a process's mappings.
 class AddressSpace {
 public:
-    /// The most that the ends of a range from free_range_near() and of its object lie apart.
-    static constexpr std::uint64_t reach = (std::uint64_t{2} << 30) - (16 << 20);
-
     /// Throws if the process is gone.
     static AddressSpace read(pid_t pid);
     /// Parses the text of /proc/`thread`/maps.
@@ -55,10 +52,6 @@ public:
     /// Opens the very file that is mapped, even if it was replaced or is in another mount namespace.
     /// Throws unless it is a regular file and still mapped.
     [[nodiscard]] Descriptor open(const MappedObject& object) const;
-
-    /// Whole free pages for `size` bytes, within `reach` of all of `object` (see Module::range), and out of
-    /// the way of the heap and the stack.
-    [[nodiscard]] std::optional<AddressRange> free_range_near(AddressRange object, std::uint64_t size) const;
 
 private:
     pid_t thread_ = 0;

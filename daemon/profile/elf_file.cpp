@@ -1,14 +1,13 @@
 #include "profile/elf_file.hpp"
 
 #include "base/error.hpp"
+#include "profile/file_content.hpp"
 #include "profile/frame_table.hpp"
 #include "profile/owned.hpp"
 
 #include <dwarf.h>
 #include <fmt/format.h>
 #include <libelf.h>
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,7 +21,6 @@ namespace {
 
 /// For each table that stays in memory, or is read for a mere look-up.
 constexpr std::uint64_t max_table_size = 32 << 20;
-constexpr std::uint64_t page_size = 4096;
 constexpr std::uint64_t max_address = std::uint64_t{1} << 47;
 
 std::uint64_t size_of(const Descriptor& file) {
@@ -83,6 +81,7 @@ Header* check_elf(Header* header) {
 
 struct ElfFile::State {
     Descriptor file;
+    FileContent content{file};
     Owned<Elf, elf_end> elf;
     std::vector<Elf64_Phdr> segments; ///< the loaded ones; never empty
     std::vector<Elf64_Shdr> sections;
@@ -90,7 +89,6 @@ struct ElfFile::State {
 
     std::optional<FrameTable> frames;
     std::optional<std::vector<std::uint64_t>> function_starts;
-    std::string digest;
 
     [[nodiscard]] std::string_view name(const Elf64_Shdr& section) const {
         return string_at(section_names, section.sh_name);
@@ -98,11 +96,6 @@ struct ElfFile::State {
 
     [[nodiscard]] const Elf64_Shdr* section_named(std::string_view wanted) const {
         const auto found = std::ranges::find(sections, wanted, [&](const auto& each) { return name(each); });
-        return found == sections.end() ? nullptr : &*found;
-    }
-
-    [[nodiscard]] const Elf64_Shdr* section_of_type(Elf64_Word type) const {
-        const auto found = std::ranges::find(sections, type, &Elf64_Shdr::sh_type);
         return found == sections.end() ? nullptr : &*found;
     }
 
@@ -142,9 +135,8 @@ struct ElfFile::State {
 };
 
 std::shared_ptr<ElfFile> ElfFile::open(Descriptor file) {
-    const Elf64_Ehdr header = checked_header(file);
-    auto state = std::make_unique<State>();
-    state->file = std::move(file);
+    auto state = std::make_unique<State>(std::move(file));
+    const Elf64_Ehdr header = checked_header(state->file);
     elf_version(EV_CURRENT);
     state->elf.reset(check_elf(elf_begin(state->file.get(), ELF_C_READ, nullptr)));
     Elf* elf = state->elf.get();
@@ -205,7 +197,7 @@ std::string ElfFile::read(std::uint64_t address, std::uint64_t size) const {
 AddressRange ElfFile::span() const {
     AddressRange span{.start = max_address, .end = 0};
     for (const Elf64_Phdr& segment : state_->segments) {
-        span.start = std::min(span.start, segment.p_vaddr & ~(page_size - 1));
+        span.start = std::min(span.start, page_down(segment.p_vaddr));
         span.end = std::max(span.end, segment.p_vaddr + segment.p_memsz);
     }
     return span;
@@ -220,37 +212,17 @@ std::optional<std::uint64_t> ElfFile::load_bias(const Mapping& code) const {
     return std::nullopt;
 }
 
-// The tables are read here and dropped, since libelf would keep them as long as the file is open.
-std::optional<std::uint64_t> ElfFile::dynamic_symbol(std::string_view name) const {
-    constexpr Elf64_Versym hidden_version = 0x8000;
-    const Elf64_Shdr* table = state_->section_of_type(SHT_DYNSYM);
-    if (!table || table->sh_link >= state_->sections.size())
-        return std::nullopt;
-    const auto symbols = read_table<std::vector<Elf64_Sym>>(state_->file, *table);
-    const auto names = read_table<std::string>(state_->file, state_->sections[table->sh_link]);
-    std::vector<Elf64_Versym> versions;
-    if (const Elf64_Shdr* section = state_->section_of_type(SHT_GNU_versym))
-        versions = read_table<decltype(versions)>(state_->file, *section);
-    versions.resize(symbols.size());
-
-    for (std::size_t index = 0; index < symbols.size(); ++index) {
-        const Elf64_Sym& symbol = symbols[index];
-        const unsigned type = ELF64_ST_TYPE(symbol.st_info);
-        if (symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS && type != STT_TLS &&
-            type != STT_GNU_IFUNC && (versions[index] & hidden_version) == 0 &&
-            string_at(names, symbol.st_name) == name)
-            return symbol.st_value;
-    }
-    return std::nullopt;
+const std::vector<std::uint64_t>& ElfFile::frame_starts() const {
+    if (!state_->function_starts)
+        state_->function_starts = state_->read_function_starts();
+    return *state_->function_starts;
 }
 
 std::optional<std::uint64_t> ElfFile::function_start(std::uint64_t address) const {
     if (!state_->frame_at(address).covered)
         return std::nullopt;
-    if (!state_->function_starts)
-        state_->function_starts = state_->read_function_starts();
-    const auto after = std::ranges::upper_bound(*state_->function_starts, address);
-    return after == state_->function_starts->begin() ? std::nullopt : std::optional(after[-1]);
+    const auto after = std::ranges::upper_bound(frame_starts(), address);
+    return after == frame_starts().begin() ? std::nullopt : std::optional(after[-1]);
 }
 
 std::optional<FrameRule> ElfFile::frame_rule(std::uint64_t address) const {
@@ -264,23 +236,11 @@ std::optional<FrameRule> ElfFile::frame_rule(std::uint64_t address) const {
 }
 
 const std::string& ElfFile::content_digest() const {
-    if (!state_->digest.empty())
-        return state_->digest;
-    const std::uint64_t size = size_of(state_->file);
-    if (size > max_digest_size)
-        throw Error("the ELF file has {} bytes, and the limit is {}", size, max_digest_size);
+    return state_->content.digest(state_->file);
+}
 
-    constexpr std::uint64_t piece_size = 64 << 10;
-    const Owned<EVP_MD_CTX, EVP_MD_CTX_free> hash(EVP_MD_CTX_new());
-    if (!hash || EVP_DigestInit(hash.get(), EVP_sha256()) != 1)
-        throw Error("cannot start SHA-256; check OpenSSL's configuration");
-    for (std::uint64_t offset = 0; offset < size; offset += piece_size) {
-        const auto piece = read_at<std::string>(state_->file, offset, std::min(piece_size, size - offset));
-        EVP_DigestUpdate(hash.get(), piece.data(), piece.size());
-    }
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> sum{};
-    EVP_DigestFinal(hash.get(), sum.data(), nullptr);
-    return state_->digest = fmt::format("{:02x}", fmt::join(sum, ""));
+std::optional<unsigned> ElfFile::revision() const {
+    return state_->content.revision(state_->file);
 }
 
 } // namespace halo

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace halo {
 
@@ -35,7 +36,6 @@ struct FrameRule {
 class ElfFile {
 public:
     static constexpr std::uint64_t max_read_size = std::uint64_t{256} << 20;
-    static constexpr std::uint64_t max_digest_size = std::uint64_t{2} << 30;
 
     /// Throws if the file is of another kind, or its headers are damaged.
     static std::shared_ptr<ElfFile> open(Descriptor file);
@@ -56,16 +56,17 @@ public:
     /// What the loader added to each address, given an executable mapping of this file.
     [[nodiscard]] std::optional<std::uint64_t> load_bias(const Mapping& code) const;
 
-    /// The address of the default version of a symbol that this file defines and exports. Thread-locals and
-    /// indirect functions have no such address.
-    [[nodiscard]] std::optional<std::uint64_t> dynamic_symbol(std::string_view name) const;
+    /// The address of each entry in the table of .eh_frame_hdr, in order. Empty without a table that is
+    /// whole.
+    [[nodiscard]] const std::vector<std::uint64_t>& frame_starts() const;
     /// The start of the function that holds `address`, from the unwind tables, which survive `strip`.
     [[nodiscard]] std::optional<std::uint64_t> function_start(std::uint64_t address) const;
     /// Nothing in an outermost frame, or where the tables are missing or need more than a FrameRule can say.
     [[nodiscard]] std::optional<FrameRule> frame_rule(std::uint64_t address) const;
 
-    /// SHA-256 of the whole file, in hexadecimal; computed once. Throws past max_digest_size.
+    /// See FileContent.
     [[nodiscard]] const std::string& content_digest() const;
+    [[nodiscard]] std::optional<unsigned> revision() const;
 
 private:
     std::unique_ptr<State> state_;

@@ -42,9 +42,8 @@ std::optional<Registers> caller_of(Registers frame, const FrameRule& rule, const
 std::shared_ptr<const ElfFile> ElfCache::open(Descriptor file) {
     struct stat status{};
     check(fstat(file.get(), &status), "examine an ELF file");
-    const Identity identity{status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                            status.st_mtim.tv_nsec};
-    if (auto known = files_[identity].lock())
+    const Identity identity{status.st_dev, status.st_ino};
+    if (auto known = files_[identity].lock(); known && known->revision())
         return known;
     std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
     auto opened = ElfFile::open(std::move(file));
@@ -63,7 +62,8 @@ void ProcessImage::refresh() {
         if (modules.size() == max_modules)
             break;
         const Module* known = find(object.code.start);
-        auto module = known && known->code == object.code ? *known : load(space, object);
+        auto module =
+            known && known->code == object.code && known->file->revision() ? *known : load(space, object);
         // A program whose code has been mapped again in pieces shows up once for each.
         if (module && (modules.empty() || modules.back().range.end <= module->range.start))
             modules.push_back(std::move(*module));

@@ -8,7 +8,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <tuple>
 #include <vector>
 
 namespace halo {
@@ -20,8 +19,7 @@ public:
     std::shared_ptr<const ElfFile> open(Descriptor file);
 
 private:
-    /// Device, inode, size, and the time of the last change in seconds and nanoseconds.
-    using Identity = std::tuple<dev_t, ino_t, off_t, std::int64_t, std::int64_t>;
+    using Identity = std::pair<dev_t, ino_t>;
 
     std::map<Identity, std::weak_ptr<const ElfFile>> files_;
 };

@@ -1,5 +1,5 @@
 find_package(Boost 1.81 REQUIRED)
 
-add_library(halo_target STATIC arena.cpp gates.cpp memory.cpp perf_symbols.cpp ring.cpp shared_region.cpp
-  symbol_file.cpp wake.cpp)
-target_link_libraries(halo_target PUBLIC halo_format halo_model PRIVATE Boost::headers)
+add_library(halo_target STATIC arena.cpp frame_index.cpp gates.cpp layout.cpp memory.cpp perf_symbols.cpp
+  pinned_write.cpp ring.cpp shared_region.cpp symbol_file.cpp wake.cpp)
+target_link_libraries(halo_target PUBLIC halo_format halo_model halo_profile PRIVATE Boost::headers)

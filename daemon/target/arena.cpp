@@ -11,11 +11,13 @@
 namespace halo {
 namespace {
 
-static_assert(sizeof(abi::Ring) <= Arena::ring_size);
-
 constexpr std::size_t most_dwarf_sections = 32;
 /// halod goes through an image's origins for each sample in it.
 constexpr std::size_t most_origins = 50'000;
+constexpr std::size_t most_origins_in_all = 1'000'000;
+/// These parts of the room are closed to experiments, and open to lines and inlined frames.
+constexpr unsigned lasting_share = 4;
+constexpr unsigned dwarf_share = 4;
 
 /// Every image starts on a cache line, so two copies of the same code are aligned alike.
 std::uint64_t aligned(std::uint64_t offset) {
@@ -27,11 +29,6 @@ void patch(std::string& bytes, std::uint32_t position, Value value) {
     if (position > bytes.size() || bytes.size() - position < sizeof value)
         throw Error("the compiler's output is malformed");
     std::memcpy(bytes.data() + position, &value, sizeof value);
-}
-
-Error used_up() {
-    return Error("its {} MiB for new code are used up, so it keeps what it has; restart it to tune further",
-                 Arena::code_size >> 20);
 }
 
 /// What a debugger reads of an image whose final `bytes` lie at `start`.
@@ -51,12 +48,15 @@ std::string describe(const Image& image, const std::string& bytes, std::uint64_t
 
 } // namespace
 
-Arena::Arena(const ProcessMemory& memory, std::uint64_t bias, std::uint64_t address, std::string_view token,
-             double ticks_per_second, const char* name)
-    : memory_(memory), bias_(bias), address_(address),
-      code_(name, code_size, SharedRegion::Peer::Reads, token),
-      ring_("halo-ring", ring_size, SharedRegion::Peer::Writes, token), reader_(ring()) {
-    header().ticks_per_us = static_cast<std::uint64_t>(ticks_per_second / 1e6 * 1024);
+Arena::Arena(const ModuleMemory& memory, std::uint64_t bias, const Layout& layout, std::string_view token,
+             const char* name)
+    : memory_(memory), bias_(bias), layout_(layout),
+      code_(name, layout.arena.size() + layout.table.size() + most_origins_in_all * sizeof(DebugInfo::Origin),
+            SharedRegion::Peer::Reads, token),
+      ring_("halo-ring", layout.ring.size(), SharedRegion::Peer::Writes, token), reader_(ring()),
+      frames_(layout, memory, code_.data() + layout.arena.size()) {
+    header().start.code_end = layout.arena.start + sizeof(abi::ArenaHeader);
+    header().start.data_start = scratch();
     for (unsigned section = 0; section < abi::max_sections; ++section)
         orders(section).section = section;
 }
@@ -74,11 +74,11 @@ std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, uns
     case Fixup::Base::Slot:
         return memory_.read<std::uint64_t>(bias_ + fixup.slot);
     case Fixup::Base::Arena:
-        return address_;
+        return layout_.arena.start;
     case Fixup::Base::Orders:
-        return address_ + offsetof(abi::ArenaHeader, orders) + section * sizeof(abi::Orders);
+        return layout_.arena.start + offsetof(abi::ArenaHeader, orders) + section * sizeof(abi::Orders);
     case Fixup::Base::Ring:
-        return address_ + code_size;
+        return layout_.ring.start;
     case Fixup::Base::Scratch:
         return scratch();
     case Fixup::Base::Counters:
@@ -87,23 +87,19 @@ std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, uns
     throw Error("the compiler's output is malformed");
 }
 
-Placement Arena::place(const Image& image, unsigned section) {
-    const std::uint64_t offset = aligned(code_used_);
-    const std::uint64_t counters = aligned(scratch_used_);
-    const std::uint32_t frame_count = header().frame_count.load(std::memory_order_relaxed);
-    if (counters + image.counters_size > scratch_size || frame_count == abi::max_images)
-        throw used_up();
+Placement Arena::place(const Image& image, unsigned section, Use use) {
     if (image.entry >= image.bytes.size() || image.frames >= image.bytes.size())
         throw Error("the compiler's output is malformed");
     for (const auto& [slot, value] : image.assumed)
         if (memory_.read<std::uint64_t>(bias_ + slot) != bias_ + value)
             throw Error("one of its symbols is not bound as it was in the process that was profiled");
 
-    Placement placement{.start = address_ + offset,
-                        .end = address_ + offset + image.bytes.size(),
-                        .entry = address_ + offset + image.entry,
-                        .counters = scratch() + counters,
-                        .frames_needed = image.frames ? frame_count + 1 : 0};
+    abi::ArenaStart& used = header().start;
+    const std::uint64_t start = aligned(used.code_end);
+    Placement placement{.start = start,
+                        .end = start + image.bytes.size(),
+                        .entry = start + image.entry,
+                        .counters = used.data_start - aligned(image.counters_size)};
     std::string bytes = image.bytes;
     for (const Fixup& fixup : image.fixups) {
         const std::uint64_t target = base_of(fixup, placement, section) + fixup.addend;
@@ -116,46 +112,68 @@ Placement Arena::place(const Image& image, unsigned section) {
             throw Error("new code would lie too far from something that it names");
     }
 
+    const auto frames =
+        image.frames ? FrameIndex::frames_of(bytes, start, image.frames) : std::vector<FrameIndex::Frame>();
+    const std::uint64_t room = layout_.room.bytes.size();
     const std::string symbols =
-        image.frames ? describe(image, bytes, placement.start, code_size - descriptions_ < dwarf_size) : "";
-    const auto origins =
-        std::span(image.debug.origins).first(std::min(image.debug.origins.size(), most_origins));
-    if (offset + bytes.size() + aligned(symbols.size()) + aligned(origins.size_bytes()) > descriptions_)
-        throw used_up();
+        image.debug.symbols.empty() ? "" : describe(image, bytes, start, symbols_size_ < room / dwarf_share);
+    const std::uint64_t size = aligned(bytes.size()) + aligned(symbols.size()) + sizeof(abi::DebuggerEntry);
+    const auto closed = [&](std::uint64_t whole) { return use == Use::Lasting ? 0 : whole / lasting_share; };
+    if (start + size + closed(room) > layout_.arena.end ||
+        frames.size() + closed(frames_.capacity()) > frames_.unused() ||
+        aligned(image.counters_size) > used.data_start - layout_.scratch.start)
+        throw used_up(layout_.room);
 
-    const std::uint64_t origins_at =
-        add_description({reinterpret_cast<const char*>(origins.data()), origins.size_bytes()});
-    placement.origins = {reinterpret_cast<const DebugInfo::Origin*>(code_.data() + origins_at),
-                         origins.size()};
-    std::memcpy(code_.data() + offset, bytes.data(), bytes.size());
-    code_used_ = offset + bytes.size();
-    scratch_used_ = counters + image.counters_size;
-    if (image.frames) {
-        header().frames[frame_count] = placement.start + image.frames;
-        const std::uint64_t symbols_at = add_description(symbols);
-        placement.symbol_file = {reinterpret_cast<char*>(code_.data() + symbols_at), symbols.size()};
-        header().symbol_files[frame_count] = {address_ + symbols_at, symbols.size()};
-        header().frame_count.store(frame_count + 1, std::memory_order_release); // acquired by the harness
-    }
+    append(bytes);
+    used.data_start = placement.counters;
+    frames_.add(frames);
+    if (!symbols.empty())
+        add_symbols(placement, symbols);
+    placement.origins = keep(image.debug.origins);
     code_.unload();
     return placement;
 }
 
-std::uint64_t Arena::add_description(std::string_view bytes) {
-    descriptions_ -= aligned(bytes.size());
-    std::ranges::copy(bytes, reinterpret_cast<char*>(code_.data() + descriptions_));
-    return descriptions_;
+std::uint64_t Arena::append(std::string_view bytes) {
+    const std::uint64_t address = aligned(header().start.code_end);
+    std::ranges::copy(bytes, at(address));
+    header().start.code_end = address + bytes.size();
+    return address;
+}
+
+void Arena::add_symbols(Placement& placement, std::string_view file) {
+    const std::uint64_t address = append(file);
+    symbols_size_ += file.size();
+    placement.symbol_file = {at(address), file.size()};
+    placement.debugger_entry = append(std::string(sizeof(abi::DebuggerEntry), '\0'));
+    new (at(placement.debugger_entry))
+        abi::DebuggerEntry{.next = last_entry_, .file = address, .file_size = file.size()};
+    auto& link = header().first_entry ? at<abi::DebuggerEntry>(last_entry_)->previous : header().first_entry;
+    link.store(last_entry_ = placement.debugger_entry, std::memory_order_release); // acquired by the harness
+}
+
+std::span<const DebugInfo::Origin> Arena::keep(std::span<const DebugInfo::Origin> origins) {
+    const std::size_t count = std::min({origins.size(), most_origins, most_origins_in_all - origins_kept_});
+    auto* kept = at<DebugInfo::Origin>(layout_.arena.end + layout_.table.size()) + origins_kept_;
+    origins_kept_ += count;
+    return {kept, std::copy_n(origins.begin(), count, kept)};
 }
 
 Placement Arena::place_probe(const FunctionRecord& function) {
     using namespace std::string_literals;
     const auto gate = static_cast<std::int64_t>(function.gate);
     const auto body = static_cast<std::int64_t>(function.body());
-    Image probe{.bytes = "\xff\x05...."     // incl count(%rip)
-                         "\x81\x3d........" // cmpl $limit, count(%rip)
-                         "\x72\x07"         // jb 1f
-                         "\xc6\x05....\x00" // movb $0, gate(%rip)
-                         "\xe9...."s,       // 1: jmp body
+    Image probe{.bytes =
+                    "\xff\x05...."     // incl count(%rip)
+                    "\x81\x3d........" // cmpl $limit, count(%rip)
+                    "\x72\x07"         // jb 1f
+                    "\xc6\x05....\x00" // movb $0, gate(%rip)
+                    "\xe9......"       // 1: jmp body
+                    // A CIE with the rules at a function's entry, an FDE for these 30 bytes, and the end.
+                    "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01\0\0"
+                    "\x10\0\0\0\x1c\0\0\0\xc0\xff\xff\xff\x1e\0\0\0\0\0\0\0"
+                    "\0\0\0\0"s,
+                .frames = 32,
                 .counters_size = 4,
                 .fixups = {{2, true, Fixup::Base::Counters, -4},
                            {8, true, Fixup::Base::Counters, -8},
@@ -165,31 +183,15 @@ Placement Arena::place_probe(const FunctionRecord& function) {
     return place(probe, 0);
 }
 
-void Arena::add_unwinder(std::uint64_t register_frame) {
-    for (std::atomic<std::uint64_t>& known : header().register_frame) {
-        if (known == 0)
-            known = register_frame;
-        if (known == register_frame)
-            return;
-    }
-}
-
 void Arena::add_debugger(const RuntimeRecord& runtime) {
     header().debugger_list = bias_ + runtime.debugger_list;
     header().debugger_hook = bias_ + runtime.debugger_hook;
+    last_entry_ = memory_.read<abi::DebuggerList>(header().debugger_list).first;
 }
 
-bool Arena::can_unwind(const Placement& placement) const {
-    if (header().debugger_hook != 0 &&
-        memory_.read<std::uint32_t>(scratch() + offsetof(abi::Scratch, images_announced)) <
-            placement.frames_needed)
-        return false;
-    const auto registered = memory_.read<std::array<std::uint32_t, abi::max_unwinders>>(
-        scratch() + offsetof(abi::Scratch, frames_registered));
-    for (unsigned unwinder = 0; unwinder < abi::max_unwinders; ++unwinder)
-        if (header().register_frame[unwinder] != 0 && registered[unwinder] < placement.frames_needed)
-            return false;
-    return true;
+bool Arena::is_announced(const Placement& placement) const {
+    return memory_.read<std::uint64_t>(scratch() + offsetof(abi::Scratch, announced)) >=
+           placement.debugger_entry;
 }
 
 } // namespace halo

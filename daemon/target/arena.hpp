@@ -3,7 +3,7 @@
 #include "format/records.hpp"
 #include "model/control.hpp"
 #include "model/image.hpp"
-#include "target/memory.hpp"
+#include "target/frame_index.hpp"
 #include "target/ring.hpp"
 #include "target/shared_region.hpp"
 
@@ -17,8 +17,7 @@ struct Placement {
     std::uint64_t end = 0;
     std::uint64_t entry = 0;
     std::uint64_t counters = 0;
-    /// It may run once the process has told its unwinders of this many images.
-    std::uint32_t frames_needed = 0;
+    std::uint64_t debugger_entry = 0; ///< 0 if it has no symbols
     // These lie in halod's own mapping of the arena.
     std::span<const DebugInfo::Origin> origins;
     std::span<char> symbol_file;
@@ -29,42 +28,35 @@ struct Placement {
 /// Code is never freed or overwritten, since a stack may return into it at any time. An image comes from a
 /// worker and is untrusted, but whatever it claims, halod writes only inside the image's own bytes.
 ///
-/// Code grows from the start, and what describes it from the end.
+/// A quarter of the room is closed to experiments, so that a winner still fits in a child or after a restart.
 class Arena {
 public:
-    static constexpr std::uint64_t code_size = std::uint64_t{96} << 20;
-    static constexpr std::uint64_t ring_size = std::uint64_t{64} << 10;
-    static constexpr std::uint64_t scratch_size = std::uint64_t{32} << 20;
-    static constexpr std::uint64_t total_size = code_size + ring_size + scratch_size;
-
-    /// Once their descriptions take this much, images get names but no lines or inlined frames.
-    static constexpr std::uint64_t dwarf_size = std::uint64_t{32} << 20;
+    enum class Use : std::uint8_t { Experiment, Lasting };
 
     /// A probe closes its gate at this count, so its cost is bounded with or without halod.
     static constexpr std::uint32_t probe_limit = 200'000;
 
-    /// The process is to map it at `address`. `memory` must outlive the object.
-    Arena(const ProcessMemory& memory, std::uint64_t bias, std::uint64_t address, std::string_view token,
-          double ticks_per_second, const char* name = "halo-arena");
+    /// `memory` must outlive the object.
+    Arena(const ModuleMemory& memory, std::uint64_t bias, const Layout& layout, std::string_view token,
+          const char* name = "halo-arena");
 
-    [[nodiscard]] std::uint64_t address() const { return address_; }
+    [[nodiscard]] const Layout& layout() const { return layout_; }
     Regions release_descriptors() { return {code_.release(), ring_.release()}; }
     /// Lets the process take part in trials, once it has mapped the regions.
     void activate() const;
 
     /// Throws if the image is malformed, does not fit this process, or finds no room.
-    Placement place(const Image& image, unsigned section);
+    Placement place(const Image& image, unsigned section, Use use = Use::Lasting);
     /// Code that counts a call and goes on to the function's body.
     Placement place_probe(const FunctionRecord& function);
 
-    /// Notes an unwinder's __register_frame_info, unless that is 0 or known.
-    void add_unwinder(std::uint64_t register_frame);
     /// Before the first image: makes the harness tell debuggers of each.
     void add_debugger(const RuntimeRecord& runtime);
-    /// Whether an exception, and a debugger, can pass through the image. Running any harness brings that
-    /// about.
-    [[nodiscard]] bool can_unwind(const Placement& placement) const;
+    /// Whether debuggers have been told of the image. Running any harness brings that about.
+    [[nodiscard]] bool is_announced(const Placement& placement) const;
 
+    /// The address of the process's abi::Lane array.
+    [[nodiscard]] std::uint64_t lanes() const { return scratch() + offsetof(abi::Scratch, lanes); }
     [[nodiscard]] abi::Orders& orders(unsigned section) const { return header().orders[section]; }
     [[nodiscard]] std::atomic<std::int32_t>& credits(unsigned section) const {
         return ring().credits[section];
@@ -76,21 +68,28 @@ private:
         return *reinterpret_cast<abi::ArenaHeader*>(code_.data());
     }
     [[nodiscard]] abi::Ring& ring() const { return *reinterpret_cast<abi::Ring*>(ring_.data()); }
-    [[nodiscard]] std::uint64_t scratch() const { return address_ + code_size + ring_size; }
+    [[nodiscard]] std::uint64_t scratch() const { return layout_.scratch.end - sizeof(abi::Scratch); }
     [[nodiscard]] std::uint64_t base_of(const Fixup& fixup, const Placement& placement,
                                         unsigned section) const;
-    /// Returns the offset.
-    std::uint64_t add_description(std::string_view bytes);
+    template <typename Value = char>
+    [[nodiscard]] Value* at(std::uint64_t address) const {
+        return reinterpret_cast<Value*>(code_.data() + (address - layout_.arena.start));
+    }
+    /// Copies bytes to the end of what is in use, and returns their address.
+    std::uint64_t append(std::string_view bytes);
+    void add_symbols(Placement& placement, std::string_view file);
+    std::span<const DebugInfo::Origin> keep(std::span<const DebugInfo::Origin> origins);
 
-    const ProcessMemory& memory_;
+    const ModuleMemory& memory_;
     std::uint64_t bias_;
-    std::uint64_t address_;
-    SharedRegion code_;
+    Layout layout_;
+    SharedRegion code_; ///< the arena, the table, and then origins, which the process does not map
     SharedRegion ring_;
     RingReader reader_;
-    std::uint64_t code_used_ = sizeof(abi::ArenaHeader);
-    std::uint64_t descriptions_ = code_size; ///< where they start
-    std::uint64_t scratch_used_ = sizeof(abi::Scratch);
+    FrameIndex frames_;
+    std::uint64_t last_entry_ = 0; ///< the latest abi::DebuggerEntry, perhaps of an earlier arena
+    std::uint64_t symbols_size_ = 0;
+    std::size_t origins_kept_ = 0;
 };
 
 } // namespace halo

@@ -1,6 +1,12 @@
 #include "target/memory.hpp"
 
+#include "base/threads.hpp"
+#include "target/pinned_write.hpp"
+
 #include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
 
 namespace halo {
 namespace {
@@ -12,21 +18,42 @@ void check_whole(ssize_t done, std::size_t size) {
 
 } // namespace
 
-ProcessMemory::ProcessMemory(pid_t thread)
-    : file_(Descriptor::open(fmt::format("/proc/{}/mem", thread), O_RDWR)) {}
+ModuleMemory::ModuleMemory(pid_t pid, pid_t thread, std::optional<std::uint64_t> mailbox)
+    : pid_(pid), file_(Descriptor::open(fmt::format("/proc/{}/mem", thread), O_RDWR)) {
+    if (mailbox) {
+        load_address_ = *mailbox + offsetof(abi::Mailbox, load);
+        load_ = read<abi::Load>(*load_address_);
+    }
+}
 
-std::string ProcessMemory::read(std::uint64_t address, std::size_t size) const {
+bool ModuleMemory::is_loaded() const try {
+    return !load_address_ || (load_ == abi::Load::at(load_.time) && read<abi::Load>(*load_address_) == load_);
+} catch (const OutOfReach&) {
+    return false;
+}
+
+std::string ModuleMemory::read(std::uint64_t address, std::size_t size) const {
     std::string bytes(size, '\0');
     read_into(address, bytes.data(), size);
     return bytes;
 }
 
-void ProcessMemory::read_into(std::uint64_t address, void* bytes, std::size_t size) const {
+void ModuleMemory::read_into(std::uint64_t address, void* bytes, std::size_t size) const {
     check_whole(pread(file_.get(), bytes, size, static_cast<off_t>(address)), size);
 }
 
-void ProcessMemory::write_from(std::uint64_t address, const void* bytes, std::size_t size) const {
-    check_whole(pwrite(file_.get(), bytes, size, static_cast<off_t>(address)), size);
+void ModuleMemory::write_bytes(std::uint64_t address, std::string_view bytes) const {
+    if (!load_address_)
+        return check_whole(pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)),
+                           bytes.size());
+    // A load that is there both before and after the pages were pinned was there in between.
+    const auto through = [&](pid_t thread) {
+        return is_loaded() && pinned_write(thread, address, bytes,
+                                           [&] { return tgkill(pid_, thread, 0) == 0 && is_loaded(); });
+    };
+    // The leader may have ended before the other threads.
+    if (!through(pid_) && std::ranges::none_of(threads_of(pid_), through))
+        throw OutOfReach();
 }
 
 } // namespace halo

@@ -2,25 +2,36 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "shim/abi/runtime.hpp"
 
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace halo {
 
+/// A failure that is no refusal, and that `status` need not show.
 struct OutOfReach : Error {
     OutOfReach() : Error("its memory is out of reach: it has ended, or unloaded the code") {}
 };
 
-/// The memory of another process. It is tied to the address space that the process had when it was opened, so
-/// after an exec, or a reuse of the PID, every access throws OutOfReach instead of reaching a stranger.
+/// The memory of one executable or library in another process.
+///
+/// It is tied to the address space that the process had when it was opened, and to one load of the module. So
+/// after an exec, a reuse of the PID or an unload, a write throws OutOfReach instead of reaching a stranger.
+/// There is no moment at which that fails: see pinned_write.hpp.
 ///
 /// Only a write of one byte is atomic.
-class ProcessMemory {
+class ModuleMemory {
 public:
-    explicit ProcessMemory(pid_t thread);
+    /// `mailbox` is the address of a library's abi::Mailbox. An executable is never unloaded, and gives none.
+    ModuleMemory(pid_t pid, pid_t thread, std::optional<std::uint64_t> mailbox = std::nullopt);
+
+    /// Whether the load that it was opened on is still there. That of a library whose constructors had not
+    /// begun by then never is.
+    [[nodiscard]] bool is_loaded() const;
 
     [[nodiscard]] std::string read(std::uint64_t address, std::size_t size) const;
 
@@ -31,16 +42,20 @@ public:
         return value;
     }
 
+    void write_bytes(std::uint64_t address, std::string_view bytes) const;
+
     template <typename Value>
     void write(std::uint64_t address, const Value& value) const {
-        write_from(address, &value, sizeof value);
+        write_bytes(address, {reinterpret_cast<const char*>(&value), sizeof value});
     }
 
 private:
     void read_into(std::uint64_t address, void* bytes, std::size_t size) const;
-    void write_from(std::uint64_t address, const void* bytes, std::size_t size) const;
 
+    pid_t pid_;
     Descriptor file_;
+    std::optional<std::uint64_t> load_address_;
+    abi::Load load_{};
 };
 
 } // namespace halo

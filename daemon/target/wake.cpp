@@ -1,7 +1,7 @@
 #include "target/wake.hpp"
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
-#include "target/arena.hpp"
 
 #include <fmt/format.h>
 #include <sys/random.h>
@@ -9,40 +9,72 @@
 #include <array>
 
 namespace halo {
+namespace {
 
-Wake::Wake(const ProcessMemory& memory, std::uint64_t mailbox) : memory_(memory), mailbox_(mailbox) {
+/// A thread that knocks may neither ask the kernel for the time nor rely on having a counter.
+std::uint64_t spins_in_a_knock() {
+    constexpr unsigned spins = 500;
+    Seconds fastest = 1s;
+    for (int round = 0; round < 8; ++round) {
+        const Time start = Clock::now();
+        for (unsigned spin = 0; spin < spins; ++spin)
+            __builtin_ia32_pause();
+        fastest = std::min<Seconds>(fastest, Clock::now() - start);
+    }
+    return static_cast<std::uint64_t>(std::chrono::nanoseconds(abi::knock_ns) / fastest * spins);
+}
+
+abi::Region region_of(AddressRange range) {
+    return {range.start, range.size()};
+}
+
+} // namespace
+
+Wake::Wake(const ModuleMemory& memory, std::uint64_t mailbox, pid_t own_pid)
+    : memory_(memory), address_(mailbox + offsetof(abi::Mailbox, request)), own_pid_(own_pid) {
+    const auto earlier = memory_.read<abi::Request>(address_);
+    if ((earlier.state == abi::Attachment::Knocking || earlier.state == abi::Attachment::Working) &&
+        earlier.pid == own_pid)
+        throw Error("it is still busy with an earlier request to attach");
     std::array<unsigned char, abi::token_size / 2> secret{};
     check(getrandom(secret.data(), secret.size(), 0), "make a secret");
     token_ = fmt::format("{:02x}", fmt::join(secret, ""));
 }
 
-void Wake::request(pid_t own_pid, std::uint64_t arena, const std::filesystem::path& socket) const {
-    abi::Mailbox request{.state = abi::Attachment::Idle,
-                         .pid = own_pid,
-                         .address = arena,
-                         .arena_size = Arena::code_size,
-                         .ring_size = Arena::ring_size,
-                         .scratch_size = Arena::scratch_size};
-    const auto earlier = memory_.read<abi::Mailbox>(mailbox_);
-    if (earlier.state == abi::Attachment::Working && earlier.pid == own_pid)
-        throw Error("it is still busy with an earlier request to attach");
+void Wake::request(const Layout& layout, AddressRange gates, const std::filesystem::path& socket) const {
+    static const std::uint64_t spins = spins_in_a_knock();
+    abi::Request request{.state = abi::Attachment::Idle,
+                         .pid = own_pid_,
+                         .spins = spins,
+                         .gates = region_of(gates),
+                         .arena = region_of(layout.arena),
+                         .table = region_of(layout.table),
+                         .ring = region_of(layout.ring),
+                         .scratch = region_of(layout.scratch),
+                         .table_protection = layout.table_protection};
     token_.copy(request.token, sizeof request.token);
     socket.native().copy(request.socket, sizeof request.socket - 1);
-    memory_.write(mailbox_, request);
-    memory_.write(mailbox_ + offsetof(abi::Mailbox, state), abi::Attachment::Requested);
+    // The child of a fork may have inherited a request that stands, and must not act on half of this one.
+    memory_.write(address_ + offsetof(abi::Request, state), abi::Attachment::Idle);
+    memory_.write(address_, request);
+    memory_.write(address_ + offsetof(abi::Request, state), abi::Attachment::Requested);
 }
 
-Wake::Progress Wake::progress() const {
-    const auto mailbox = memory_.read<abi::Mailbox>(mailbox_);
-    if (std::string_view(mailbox.token, sizeof mailbox.token) != token_)
-        throw Error("it has loaded the code anew, or another halod has taken it over");
-    if (mailbox.state == abi::Attachment::Attached)
-        return Progress::Attached;
-    return mailbox.state == abi::Attachment::Failed ? Progress::Failed : Progress::Waiting;
+abi::Attachment Wake::progress() const {
+    const auto request = memory_.read<abi::Request>(address_);
+    if (!memory_.is_loaded())
+        throw OutOfReach();
+    if (std::string_view(request.token, sizeof request.token) != token_)
+        throw Error("another halod has taken it over");
+    return request.state;
+}
+
+void Wake::permit(abi::Permit permit) const {
+    memory_.write(address_ + offsetof(abi::Request, permit), permit);
 }
 
 std::string Wake::failure() const {
-    const int error = memory_.read<abi::Mailbox>(mailbox_).error;
+    const int error = memory_.read<abi::Request>(address_).error;
     if (error == ENOENT || error == ECONNREFUSED || error == EACCES)
         return fmt::format(
             "it cannot reach the bus or halod ({}); give its container or chroot the socket, which "

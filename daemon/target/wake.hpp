@@ -1,33 +1,33 @@
 #pragma once
 
 #include "shim/abi/runtime.hpp"
-#include "target/memory.hpp"
+#include "target/layout.hpp"
 
 #include <filesystem>
 
 namespace halo {
 
-/// One request that a process attach. The process serves it when it next meets a gate that is routed to the
-/// runtime's wake entry.
+/// One request that a process attach. A thread knocks when it next meets a gate that is set to wake it.
 class Wake {
 public:
-    enum class Progress : std::uint8_t { Waiting, Attached, Failed };
-
-    /// `memory` must outlive the object. `mailbox` is an address in the process.
-    Wake(const ProcessMemory& memory, std::uint64_t mailbox);
+    /// `memory` must outlive the object. `mailbox` is an address in the process, and `own_pid` the process's
+    /// PID as it sees it. Throws while the process is busy with an earlier request.
+    Wake(const ModuleMemory& memory, std::uint64_t mailbox, pid_t own_pid);
 
     /// A secret between halod and whoever can read the process's memory.
     [[nodiscard]] const std::string& token() const { return token_; }
-    /// `own_pid` is the process's PID as it sees it.
-    void request(pid_t own_pid, std::uint64_t arena, const std::filesystem::path& socket) const;
-    /// Throws if the request is no longer there, as when the library was unloaded and loaded again.
-    [[nodiscard]] Progress progress() const;
+    void request(const Layout& layout, AddressRange gates, const std::filesystem::path& socket) const;
+    /// Throws if the request is no longer there.
+    [[nodiscard]] abi::Attachment progress() const;
+    /// Answers a knock.
+    void permit(abi::Permit permit) const;
     /// The cause of a failure, with the remedy.
     [[nodiscard]] std::string failure() const;
 
 private:
-    const ProcessMemory& memory_;
-    std::uint64_t mailbox_;
+    const ModuleMemory& memory_;
+    std::uint64_t address_; ///< of the abi::Request
+    pid_t own_pid_;
     std::string token_;
 };
 

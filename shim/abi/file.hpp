@@ -3,7 +3,7 @@
 #include <cstdint>
 
 /// What halo-cc leaves in an ELF file. Programs outlive releases of Halo, so a change to a layout in this
-/// header needs a new version number, and readers keep the old one.
+/// header needs a new version number. Only the latest is tuned.
 ///
 /// Every link between these structures is an offset that the static linker resolves, so they cost no
 /// relocation at start-up and survive `strip`.
@@ -20,7 +20,7 @@ inline constexpr const char* float_environment_functions[] = {
     "fetestexcept", "fegetexceptflag", "llvm.set.rounding", "llvm.x86.sse.ldmxcsr"};
 
 inline constexpr std::uint32_t container_magic = 0x52494c48; // "HLIR"
-inline constexpr std::uint16_t container_version = 1;
+inline constexpr std::uint16_t container_version = 2;
 
 /// One translation unit. Two zstd frames follow: its symbol names, each ended by a zero byte, and its
 /// bitcode as it stood after LLVM's simplification pipeline.
@@ -36,18 +36,19 @@ struct Container {
 /// load, "field TYPE.NAME" or "variable NAME".
 inline constexpr char name_metadata[] = "halo.name";
 
-inline constexpr std::uint16_t record_version = 1;
+inline constexpr std::uint16_t record_version = 2;
 
 /// One function that the linker kept, or one long loop. References follow it, up to `size`.
 /// Offsets count from the start of the record.
 struct Record {
     std::uint16_t version;
-    std::uint16_t loop_depth; ///< 0 for a function
+    std::uint8_t loop_depth; ///< 0 for a function
+    std::uint8_t check_size; ///< bytes from the entry to the function's own body; 0 without a gate
     std::uint32_t size;
     std::uint32_t name; ///< index into the container's names
     std::int32_t container;
     std::int32_t entry;
-    std::int32_t gate;   ///< the byte that diverts calls; 0 if there is none
+    std::int32_t gate;   ///< the word that diverts calls; 0 if there is none
     std::int32_t holder; ///< for a loop, the entry of the function around it
 };
 
@@ -64,10 +65,13 @@ struct Reference {
     std::int32_t target;
 };
 
-/// A gated function starts with this many bytes of check; its body follows.
-inline constexpr unsigned gate_check_size = 13;
-/// The jump through the slots lies this far before it.
-inline constexpr int gate_prefix_size = 16;
+/// A gate is an aligned word that a call reads in one piece. Its low byte holds these bits, and the rest is
+/// the address at which a call goes on if any is set. halod can write only a byte atomically, so it changes
+/// the address only while none is.
+enum GateBits : std::uint8_t {
+    Diverted = 1,
+    Waking = 2, ///< the runtime looks into its mailbox first
+};
 
 /// A loop's entry is `LoopOutcome (LoopControl* state)`; the loop's live values follow the control.
 enum LoopOutcome : std::uint32_t {

@@ -1,15 +1,12 @@
 // The code that measures versions inside a process. It is built to bitcode; the worker wraps it around a
-// section's root, and halod puts it into the arena. Like the runtime, it must be safe in a signal handler.
+// section's root, and halod puts it into the arena.
+//
+// It makes no system call and calls no library, so it is safe in a signal handler, and under a seccomp filter
+// that arrives at any moment. halod learns from the kernel how long a timed call was off its CPU.
 
 #include "shim/abi/arena.hpp"
 #include "shim/abi/file.hpp"
 #include "shim/arena/debugger.hpp"
-#include "shim/runtime/blocked_signals.hpp"
-#include "shim/runtime/frames.hpp"
-#include "shim/runtime/syscall.hpp"
-
-#include <algorithm>
-#include <ctime>
 
 using namespace halo::abi;
 
@@ -20,15 +17,7 @@ extern const ArenaHeader halo_arena;
 extern const Orders halo_orders;
 extern Ring halo_ring;
 extern Scratch halo_scratch;
-extern const Confinement halo_confinement;
-
-/// The C++ ABI's state of a thread's exceptions.
-struct Exceptions {
-    void* caught;
-    unsigned uncaught;
-};
-/// The program's word for __cxa_get_globals, which is null in C.
-extern Exceptions* (*const halo_exceptions)();
+extern const Mailbox halo_mailbox;
 
 struct Call {
     std::uint64_t target;
@@ -45,48 +34,19 @@ std::uint64_t ticks() {
     return __builtin_ia32_rdtsc();
 }
 
-std::uint64_t to_ticks(std::uint64_t ns) {
-    return ns * halo_arena.ticks_per_us / 1024 / 1000;
+/// False in the child of a fork, since the orders and the ring are its parent's.
+bool is_attached() {
+    return halo_scratch.attached.load(std::memory_order_acquire);
 }
 
-/// Time that a thread spends off its CPU must not count. Reading its CPU clock costs a system call, so that
-/// is done only around stretches longer than this.
-std::uint64_t long_stretch() {
-    return halo_arena.ticks_per_us * 100 / 1024;
-}
-
-std::uint64_t thread_cpu_ns() {
-    timespec time{};
-    halo::system_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
-/// The child of a fork has no ring, and a filter that halod has not seen may forbid any system call.
 bool may_race() {
-    return __atomic_load_n(&halo_scratch.attached, __ATOMIC_RELAXED) && halo_confinement.is_vetted();
-}
-
-/// A signal handler could fork between the check and the use.
-template <typename Use>
-bool with_ring(Use use) {
-    const halo::BlockedSignals blocked;
-    return may_race() && use(halo_ring);
-}
-
-/// The unwinder holds a lock while it searches. A signal handler, or a malloc that it calls, must not ask for
-/// that.
-bool may_be_unwinding() {
-    return halo_exceptions && halo_exceptions()->uncaught != 0;
-}
-
-std::uint64_t mix(std::uint64_t value) {
-    return value * 0x9e3779b97f4a7c15;
+    return is_attached() && !__atomic_load_n(&halo_mailbox.lacks_clock, __ATOMIC_RELAXED);
 }
 
 /// This thread's lane, or null if another thread has it for this trial.
 Lane* claim_lane(std::uint32_t epoch) {
     const auto self = reinterpret_cast<std::uint64_t>(__builtin_thread_pointer());
-    Lane& lane = halo_scratch.lanes[halo_orders.section][(mix(self) >> 32) % lane_count];
+    Lane& lane = halo_scratch.lanes[halo_lane_of(self)];
     std::uint64_t owner = lane.owner.load(relaxed);
     if (lane.pair.epoch == epoch && owner == self)
         return &lane;
@@ -95,25 +55,25 @@ Lane* claim_lane(std::uint32_t epoch) {
         return nullptr;
     lane.frame = 0;
     lane.calls_left = 0;
-    lane.idle_calls = lane.next_try = 0;
     lane.pair.epoch = epoch;
     return &lane;
 }
 
 void start_pair(Lane& lane) {
-    // Asking costs system calls, so a thread that gets nothing asks ever more rarely.
-    if (lane.idle_calls++ < lane.next_try)
+    auto& credits = halo_ring.credits[halo_orders.section];
+    if (credits.load(relaxed) <= 0 || credits.fetch_sub(1, relaxed) <= 0)
         return;
-    lane.next_try = lane.idle_calls + lane.idle_calls / 16;
-    if (!with_ring([](Ring& ring) {
-            auto& credits = ring.credits[halo_orders.section];
-            return credits.load(relaxed) > 0 && credits.fetch_sub(1, relaxed) > 0;
-        }))
-        return;
-    lane.idle_calls = lane.next_try = 0;
-    lane.arm = mix(ticks()) >> 63;
-    lane.pair = {.epoch = lane.pair.epoch, .first_arm = lane.arm};
+    lane.arm = ticks() * 0x9e3779b97f4a7c15 >> 63;
+    lane.pair = {.epoch = lane.pair.epoch,
+                 .first_arm = lane.arm,
+                 .number = 2 + halo_scratch.pairs_begun.fetch_add(2, relaxed)};
     lane.calls_left = halo_orders.block_calls.load(relaxed);
+}
+
+/// What the child of a fork runs. Its parent's later code may lie where it has an arena of its own.
+std::uint64_t inherited_version() {
+    const std::uint64_t incumbent = halo_scratch.incumbents[halo_orders.section].load(relaxed);
+    return incumbent ? incumbent : halo_orders.original.load(relaxed);
 }
 
 } // namespace
@@ -131,11 +91,15 @@ extern "C" {
         start_pair(*lane);
 
     const bool racing = lane && lane->calls_left != 0;
+    const std::uint64_t incumbent = halo_orders.incumbent.load(std::memory_order_acquire);
     const std::uint64_t target =
-        (racing ? halo_orders.arms[lane->arm & 1] : halo_orders.incumbent).load(std::memory_order_acquire);
+        racing ? halo_orders.arms[lane->arm & 1].load(std::memory_order_acquire) : incumbent;
+    // This comes after the orders were read, since a signal handler may fork at any point.
+    if (!is_attached())
+        return {inherited_version(), nullptr};
+    if (auto& seen = halo_scratch.incumbents[halo_orders.section]; seen.load(relaxed) != incumbent)
+        seen.store(incumbent, relaxed);
     halo::announce_images(halo_arena, halo_scratch);
-    if (!halo::register_frames(halo_arena, halo_scratch, may_be_unwinding))
-        return {halo_orders.original.load(relaxed), nullptr};
     if (!outermost) {
         if (racing)
             ++lane->pair.nested_calls[lane->arm & 1];
@@ -145,30 +109,28 @@ extern "C" {
     lane->frame = frame;
     if (racing) {
         lane->started = ticks();
-        if (lane->started - lane->checked > long_stretch()) {
-            lane->cpu_ns = thread_cpu_ns();
-            lane->started = lane->checked = ticks();
-        }
+        lane->block.store(lane->pair.number + (lane->arm & 1), relaxed);
     }
     return {target, lane};
 }
 
 [[gnu::noinline]] void halo_end(Lane* lane) {
+    // The lane may have gone on to another trial during the call.
+    if (lane->pair.epoch != halo_orders.epoch.load(relaxed))
+        return;
     const bool timed = lane->frame != 0 && lane->calls_left != 0 && may_race();
     lane->frame = 0;
+    lane->block.store(0, relaxed);
     if (!timed)
         return;
-    std::uint64_t elapsed = ticks() - lane->started;
-    if (elapsed > long_stretch())
-        elapsed = std::min(elapsed, to_ticks(thread_cpu_ns() - lane->cpu_ns));
-    lane->pair.ticks[lane->arm & 1] += elapsed;
+    lane->pair.ticks[lane->arm & 1] += ticks() - lane->started;
     if (--lane->calls_left != 0)
         return;
     if (lane->arm == lane->pair.first_arm) {
         lane->arm ^= 1;
         lane->calls_left = halo_orders.block_calls.load(relaxed);
     } else {
-        with_ring([&](Ring& ring) { return ring.push(lane->pair), true; });
+        halo_ring.push(lane->pair);
     }
 }
 

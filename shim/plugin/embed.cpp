@@ -7,6 +7,7 @@
 #include "shim/plugin/long_loop.hpp"
 #include "shim/plugin/notices.hpp"
 #include "shim/plugin/records.hpp"
+#include "shim/plugin/room.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Module.h>
@@ -73,7 +74,7 @@ void embed(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
     SmallVector<Function*> functions(make_pointer_range(make_filter_range(module, gets_record)));
     for (Function* function : functions)
         remove_dead_code(*function, analyses);
-    const std::vector<LongLoop> loops = find_long_loops(module, analyses);
+    const std::vector<LongLoop> loops = find_long_loops(module, analyses, before_lto);
 
     ValueToValueMapTy to_copy;
     const std::unique_ptr<Module> copy = CloneModule(module, to_copy, worth_embedding);
@@ -93,6 +94,7 @@ void embed(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
         divert(loop, *stub, *gate);
         records.add({.code = stub, .ir = ir, .gate = gate, .holder = loop.function, .depth = loop.depth});
     }
+    add_room(module, functions);
     records.emit(*add_container(module, *copy, records.names()));
 }
 

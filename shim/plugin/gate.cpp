@@ -23,8 +23,7 @@ bool has_loop(const Function& function) {
     return !back_edges.empty();
 }
 
-/// The check uses r10 and r11, the wake entry uses rax, and the harness must be able to pass the arguments
-/// on.
+/// The check and the runtime use r10, r11 and rax, and the harness must be able to pass the arguments on.
 bool can_divert(const Function& function) {
     const CallingConv::ID convention = function.getCallingConv();
     return (convention == CallingConv::C || convention == CallingConv::Fast) && !function.isVarArg() &&
@@ -39,27 +38,12 @@ bool entry_is_free(const Function& function) {
            !function.hasMetadata(LLVMContext::MD_func_sanitize) &&
            !function.hasMetadata(LLVMContext::MD_kcfi_type) &&
            !function.hasFnAttribute("patchable-function-entry") && !function.hasFnAttribute("fentry-call") &&
-           !function.hasFnAttribute("split-stack") &&
-           function.getAlign().valueOrOne() <= abi::gate_prefix_size;
+           !function.hasFnAttribute("split-stack");
 }
 
-/// The runtime's definition overrides this one, which lets any linker command link the object.
-GlobalVariable* slots(Module& module) {
-    if (GlobalVariable* existing = module.getNamedGlobal(abi::slots_symbol))
-        return existing;
-    Type* type = ArrayType::get(Type::getInt8Ty(module.getContext()), sizeof(abi::Slots));
-    auto* created = new GlobalVariable(module, type, false, GlobalValue::WeakAnyLinkage,
-                                       Constant::getNullValue(type), abi::slots_symbol);
-    created->setVisibility(GlobalValue::HiddenVisibility);
-    created->setComdat(module.getOrInsertComdat(abi::slots_symbol));
-    return created;
-}
-
-Constant* instruction_pair(LLVMContext& context, ArrayRef<uint8_t> before, Constant* displacement,
-                           ArrayRef<uint8_t> after) {
-    return ConstantStruct::getAnon(
-        {ConstantDataArray::get(context, before), displacement, ConstantDataArray::get(context, after)},
-        true);
+bool avoids_indirect_branches(const Function& function) {
+    const StringRef features = function.getFnAttribute("target-features").getValueAsString();
+    return features.contains("+retpoline") || features.contains("+lvi-cfi");
 }
 
 } // namespace
@@ -104,34 +88,62 @@ Constant* offset(Constant* target, Constant* base, int skip) {
                                   Type::getInt32Ty(target->getContext()));
 }
 
-// The check is machine code in the function's prefix and prologue data. The optimizer and the register
-// allocator never see it, and it works for any arguments:
+Function* runtime_function(Module& module, StringRef name, FunctionType* type) {
+    if (Function* existing = module.getFunction(name))
+        return existing;
+    auto* created = Function::Create(type, GlobalValue::WeakAnyLinkage, name, module);
+    created->setVisibility(GlobalValue::HiddenVisibility);
+    created->setComdat(module.getOrInsertComdat(name));
+    created->setDoesNotThrow();
+    ReturnInst::Create(module.getContext(), BasicBlock::Create(module.getContext(), "", created));
+    return created;
+}
+
+// The check is machine code in the function's prologue data. The optimizer and the register allocator never
+// see it, so it works for any arguments and leaves the frame as it is:
 //
-//   divert: lea    slots(%rip), %r10
-//           jmp    *(%r10, %r11, 8)
-//   entry:  movzbl gate(%rip), %r11d
-//           test   %r11d, %r11d
-//           jnz    divert
+//   entry: mov  gate(%rip), %r11
+//          test %r11b, %r11b
+//          jnz  divert
+//
+// Under -fcf-protection the entry and the body, which the harness calls, both start with endbr64.
 GlobalVariable* add_gate(Function& function, bool before_lto) {
     Module& module = *function.getParent();
     LLVMContext& context = module.getContext();
-    Type* byte = Type::getInt8Ty(context);
-    auto* gate = new GlobalVariable(module, byte, false, GlobalValue::PrivateLinkage,
-                                    Constant::getNullValue(byte), "halo.gate");
+    Type* word = Type::getInt64Ty(context);
+    auto* gate = new GlobalVariable(module, word, false, GlobalValue::PrivateLinkage,
+                                    Constant::getNullValue(word), "halo.gate");
     gate->setSection(abi::gate_section);
+    gate->setAlignment(Align(8));
     gate->setExternallyInitialized(true);
+    Function* divert = runtime_function(
+        module, avoids_indirect_branches(function) ? abi::guarded_divert_symbol : abi::divert_symbol,
+        FunctionType::get(Type::getVoidTy(context), false));
 
     Constant* entry = local_entry(function);
-    function.setPrefixData(instruction_pair(context, {0x4c, 0x8d, 0x15},
-                                            offset(slots(module), entry, 7 - abi::gate_prefix_size),
-                                            {0x43, 0xff, 0x24, 0xda, 0xcc, 0xcc, 0xcc, 0xcc, 0xcc}));
-    constexpr auto to_prefix = static_cast<uint8_t>(-abi::gate_prefix_size - abi::gate_check_size);
-    function.setPrologueData(instruction_pair(context, {0x44, 0x0f, 0xb6, 0x1d}, offset(gate, entry, 8),
-                                              {0x45, 0x85, 0xdb, 0x75, to_prefix}));
+    SmallVector<Constant*> code;
+    int size = 0;
+    const auto bytes = [&](StringRef more) {
+        code.push_back(ConstantDataArray::getString(context, more, false));
+        size += static_cast<int>(more.size());
+    };
+    const auto distance_to = [&](Constant* target) { code.push_back(offset(target, entry, size += 4)); };
+    const StringRef landing = module.getModuleFlag("cf-protection-branch") ? "\xf3\x0f\x1e\xfa" : "";
+    bytes(landing);
+    bytes("\x4c\x8b\x1d");
+    distance_to(gate);
+    bytes("\x45\x84\xdb\x0f\x85");
+    distance_to(divert);
+    bytes(landing);
+    function.setPrologueData(ConstantStruct::getAnon(code, true));
     // The displacements hold at this address only, so the link-time optimizer must not clone the function.
     if (before_lto)
         function.addFnAttr(Attribute::NoDuplicate);
     return gate;
+}
+
+unsigned check_size(const Function& function) {
+    return function.getDataLayout().getTypeStoreSize(function.getPrologueData()->getType());
 }
 
 } // namespace halo::plugin

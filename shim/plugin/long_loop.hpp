@@ -38,7 +38,8 @@ struct LongLoop {
 };
 
 /// The loops that may run for the life of the process, outer before inner. Leaves them in LCSSA form.
-std::vector<LongLoop> find_long_loops(llvm::Module& module, llvm::FunctionAnalysisManager& analyses);
+std::vector<LongLoop> find_long_loops(llvm::Module& module, llvm::FunctionAnalysisManager& analyses,
+                                      bool before_lto);
 
 /// Makes the loop a function in the embedded copy, to which `to_copy` leads.
 llvm::Function* extract(const LongLoop& loop, llvm::ValueToValueMapTy& to_copy);

@@ -1,6 +1,7 @@
 #include "shim/plugin/long_loop.hpp"
 
 #include "shim/abi/file.hpp"
+#include "shim/plugin/recursion.hpp"
 #include "shim/plugin/remainders.hpp"
 
 #include <llvm/ADT/SetVector.h>
@@ -21,31 +22,20 @@ constexpr unsigned most_loops_per_function = 12;
 constexpr unsigned largest_loop = 5000; // instructions
 constexpr unsigned most_live_values = 200;
 
-/// main, and functions that look like what pthread_create, thrd_create or std::thread starts.
-bool starts_a_thread(const Function& function) {
-    const StringRef name = function.getName();
-    const bool takes_one_pointer = function.arg_size() == 1 && function.getArg(0)->getType()->isPointerTy();
-    const auto passed_to_create = [](const User* user) {
-        const auto* call = dyn_cast<CallBase>(user);
-        const StringRef callee =
-            call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
-        return callee == "pthread_create" || callee == "thrd_create";
-    };
-    // The mark of a thread's body that another file starts.
-    const bool returns_only_null =
-        function.getReturnType()->isPointerTy() && all_of(function, [](const BasicBlock& block) {
-            const auto* exit = dyn_cast<ReturnInst>(block.getTerminator());
-            return !exit || isa<ConstantPointerNull>(exit->getReturnValue());
-        });
-    return name == "main" || (name.starts_with("_ZNSt6thread11_State_impl") && name.ends_with("6_M_runEv")) ||
-           (takes_one_pointer && (any_of(function.users(), passed_to_create) || returns_only_null));
+/// The mark of a thread's body that another file starts.
+bool returns_only_null(const Function& function) {
+    return function.arg_size() == 1 && function.getArg(0)->getType()->isPointerTy() &&
+           function.getReturnType()->isPointerTy() && all_of(function, [](const BasicBlock& block) {
+               const auto* exit = dyn_cast<ReturnInst>(block.getTerminator());
+               return !exit || isa<ConstantPointerNull>(exit->getReturnValue());
+           });
 }
 
-/// Those, and the functions that they call or hand on outside any loop.
+/// The bodies of threads, and the functions that they call or hand on outside any loop.
 SetVector<Function*> entered_once(Module& module, FunctionAnalysisManager& analyses) {
     SetVector<Function*> found;
     for (Function& function : module)
-        if (!function.isDeclarationForLinker() && starts_a_thread(function))
+        if (!function.isDeclarationForLinker() && (starts_a_thread(function) || returns_only_null(function)))
             found.insert(&function);
     for (size_t i = 0; i < found.size(); ++i) {
         const LoopInfo& loops = analyses.getResult<LoopAnalysis>(*found[i]);
@@ -189,7 +179,7 @@ bool may_loop_forever(const Function& function) {
 
 } // namespace
 
-std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& analyses) {
+std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
     const SetVector<Function*> once = entered_once(module, analyses);
     std::vector<LongLoop> found;
     for (Function& function : module) {
@@ -198,7 +188,13 @@ std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& a
             continue;
         LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
         DominatorTree& dominators = analyses.getResult<DominatorTreeAnalysis>(function);
+        // A loop's gate enlarges the frame, so a recursion that fits its stack in the plain build might not.
+        const Recursion recursion =
+            recursion_of(function, analyses.getResult<TargetLibraryAnalysis>(function));
         const auto is_long = [&](const Loop* loop) {
+            const bool is_final = loop->getOutermostLoop()->hasNoExitBlocks();
+            if (recursion == Recursion::Seen || (recursion == Recursion::Possible && !is_final))
+                return false;
             const bool outermost = loop->isOutermost();
             const bool endless = outermost && (loop->hasNoExitBlocks() || polls_a_flag(*loop) ||
                                                (serves(*loop) && !loop->isInnermost()));
@@ -209,6 +205,9 @@ std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& a
         if (none_of(loops.getLoopsInPreorder(), is_long))
             continue;
 
+        // The link must not pass the larger frame on to a caller that recurses.
+        if (before_lto && !function.hasFnAttribute(Attribute::AlwaysInline))
+            function.addFnAttr(Attribute::NoInline);
         for (Loop* loop : to_vector(loops))
             simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
         for (Loop* loop : loops)

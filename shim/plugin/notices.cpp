@@ -2,12 +2,14 @@
 
 #include "shim/abi/file.hpp"
 #include "shim/abi/runtime.hpp"
+#include "shim/plugin/gate.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -22,8 +24,8 @@ struct Trigger {
     const char* callee;
     Notice before;
     Notice after = Notice::None;
-    /// Constants that the first arguments must be, where not 0.
-    std::array<std::uint64_t, 2> arguments{};
+    /// Constants that the first arguments must be.
+    std::array<std::optional<std::uint64_t>, 3> arguments{};
 };
 
 constexpr Trigger triggers[] = {
@@ -31,12 +33,10 @@ constexpr Trigger triggers[] = {
     {"syscall", Notice::Confining, Notice::Confined, {SYS_seccomp}},
     {"syscall", Notice::Confining, Notice::Confined, {SYS_prctl, PR_SET_SECCOMP}},
     {"seccomp_load", Notice::Confining, Notice::Confined},
-    {"backtrace", Notice::Unwinding},
-    {"pthread_cancel", Notice::Unwinding},
-    {"pthread_exit", Notice::Unwinding},
-    {"thrd_exit", Notice::Unwinding},
-    {"dlopen", Notice::None, Notice::Loading},
-    {"dlclose", Notice::Loading},
+    {"prctl", Notice::LosingClock, Notice::None, {PR_SET_SECCOMP, SECCOMP_MODE_STRICT}},
+    {"prctl", Notice::LosingClock, Notice::None, {PR_SET_TSC, PR_TSC_SIGSEGV}},
+    {"syscall", Notice::LosingClock, Notice::None, {SYS_seccomp, SECCOMP_SET_MODE_STRICT}},
+    {"syscall", Notice::LosingClock, Notice::None, {SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_STRICT}},
 };
 
 bool matches(const CallBase& call, const Trigger& trigger) {
@@ -44,45 +44,26 @@ bool matches(const CallBase& call, const Trigger& trigger) {
         const auto* given = wanted.index() < call.arg_size()
                                 ? dyn_cast<ConstantInt>(call.getArgOperand(wanted.index()))
                                 : nullptr;
-        return wanted.value() == 0 || (given && given->equalsInt(wanted.value()));
+        return !wanted.value() || (given && given->equalsInt(*wanted.value()));
     });
 }
 
-/// The runtime's definition overrides this one, which lets any linker command link the object.
-Function* notice_function(Module& module) {
-    if (Function* existing = module.getFunction(abi::notice_symbol))
-        return existing;
-    IRBuilder<> builder(module.getContext());
-    auto* created = Function::Create(FunctionType::get(builder.getVoidTy(), builder.getInt32Ty(), false),
-                                     GlobalValue::WeakAnyLinkage, abi::notice_symbol, module);
-    created->setVisibility(GlobalValue::HiddenVisibility);
-    created->setComdat(module.getOrInsertComdat(abi::notice_symbol));
-    created->setDoesNotThrow();
-    ReturnInst::Create(module.getContext(), BasicBlock::Create(module.getContext(), "", created));
-    return created;
-}
-
 void surround(CallBase& call, const Trigger& trigger) {
-    Function* notice = notice_function(*call.getModule());
     IRBuilder<> builder(&call);
-    const auto number = [&](Notice each) { return builder.getInt32(static_cast<std::uint32_t>(each)); };
-    if (trigger.before != Notice::None)
-        builder.CreateCall(notice, number(trigger.before));
-    // dlopen searches by who calls it, which after a tail call is the caller's caller.
-    const bool returns_handle = call.getType()->isPointerTy();
-    if (trigger.after == Notice::None || call.isMustTailCall() ||
-        (returns_handle && call.isTailCall() && isa<ReturnInst>(call.getNextNode())))
+    Function* notice = runtime_function(*call.getModule(), abi::notice_symbol,
+                                        FunctionType::get(builder.getVoidTy(), builder.getInt32Ty(), false));
+    const auto give = [&](Notice each) {
+        builder.CreateCall(notice, builder.getInt32(static_cast<std::uint32_t>(each)));
+    };
+    give(trigger.before);
+    if (trigger.after == Notice::None || call.isMustTailCall())
         return;
     auto* invoke = dyn_cast<InvokeInst>(&call);
     builder.SetInsertPoint(
         invoke
             ? &*SplitBlockPredecessors(invoke->getNormalDest(), call.getParent(), "")->getFirstInsertionPt()
             : call.getNextNode());
-    // A failure's message must still be there for dlerror().
-    builder.CreateCall(notice, returns_handle
-                                   ? builder.CreateSelect(builder.CreateIsNull(&call), number(Notice::None),
-                                                          number(trigger.after))
-                                   : number(trigger.after));
+    give(trigger.after);
 }
 
 } // namespace

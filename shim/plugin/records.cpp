@@ -110,7 +110,8 @@ void Records::emit(GlobalVariable& container) {
         const auto number = [&](uint64_t value) -> Constant* { return ConstantInt::get(word, value); };
         const auto link = [&](Constant* target) { return target ? offset(target, record) : number(0); };
 
-        SmallVector<Constant*> words{number(abi::record_version | subject.depth << 16),
+        const uint64_t check = subject.gate ? check_size(*subject.code) : 0;
+        SmallVector<Constant*> words{number(abi::record_version | subject.depth << 16 | check << 24),
                                      number(size),
                                      number(name),
                                      link(&container),

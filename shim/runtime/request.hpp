@@ -6,9 +6,9 @@ namespace halo {
 
 /// All that the runtime ever says on the bus, laid out at compile time: authentication, Hello, and a call of
 /// Attach up to its argument, the token, which the sender appends with its closing zero.
-class Request {
+class BusRequest {
 public:
-    constexpr Request() {
+    constexpr BusRequest() {
         put(0);
         text("AUTH EXTERNAL\r\nDATA\r\nNEGOTIATE_UNIX_FD\r\nBEGIN\r\n");
         call(1, "org.freedesktop.DBus", "/org/freedesktop/DBus", "Hello", false);

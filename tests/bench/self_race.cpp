@@ -1,12 +1,14 @@
 // halo-self-race: races a function against itself through the real harness and the real test, while other
-// threads load the machine in bursts, and counts how often it is declared the winner.
+// threads load the machine in bursts, and counts how often it is declared the winner. It needs root.
 
+#include "profile/absences.hpp"
 #include "shim/abi/arena.hpp"
 #include "target/ring.hpp"
 #include "tune/bakeoff.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <random>
 #include <thread>
@@ -20,8 +22,7 @@ abi::ArenaHeader halo_arena;
 abi::Orders halo_orders;
 abi::Ring halo_ring;
 abi::Scratch halo_scratch;
-abi::Confinement halo_confinement;
-void* halo_exceptions;
+abi::Mailbox halo_mailbox;
 
 struct Call {
     std::uint64_t target;
@@ -65,7 +66,12 @@ int main(int argc, char** argv) {
     CLI11_PARSE(options, argc, argv);
 
     const double ticks_per_second = measure_ticks_per_second();
-    halo_arena.ticks_per_us = static_cast<std::uint64_t>(ticks_per_second / 1e6 * 1024);
+    Absences absences;
+    const auto watch = absences.watch(getpid(), reinterpret_cast<std::uint64_t>(halo_scratch.lanes));
+    const auto seconds = [&](const abi::Pair& pair, unsigned arm) {
+        return static_cast<double>(pair.ticks[arm]) / ticks_per_second -
+               watch->take(pair.number + arm).count();
+    };
     halo_scratch.attached = 1;
     halo_orders.block_calls = 16;
     RingReader ring(halo_ring);
@@ -86,8 +92,7 @@ int main(int argc, char** argv) {
             work(table, static_cast<std::uint64_t>(steps(random)));
             halo_end(call.lane);
             for (const abi::Pair& pair : ring.drain())
-                bakeoff.add(static_cast<double>(pair.ticks[0]) / ticks_per_second,
-                            static_cast<double>(pair.ticks[1]) / ticks_per_second);
+                bakeoff.add(seconds(pair, 0), seconds(pair, 1));
         }
         wins += bakeoff.verdict()->outcome == Outcome::Won ? 1 : 0;
         // A tie takes seconds, so the count so far is worth seeing.

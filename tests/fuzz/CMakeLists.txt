@@ -27,10 +27,11 @@ function(halo_fuzzer name runs)
 endfunction()
 
 halo_fuzzer(answer 3000 daemon/model/job.cpp daemon/target/arena.cpp daemon/target/memory.cpp daemon/target/ring.cpp
-            daemon/target/shared_region.cpp daemon/target/symbol_file.cpp)
+            daemon/target/frame_index.cpp daemon/target/layout.cpp daemon/target/pinned_write.cpp
+            daemon/profile/address_space.cpp daemon/target/shared_region.cpp daemon/target/symbol_file.cpp)
 halo_fuzzer(container 10000 daemon/format/container.cpp daemon/format/records.cpp)
 halo_fuzzer(elf 2000 daemon/engine/catalog.cpp daemon/format/container.cpp daemon/format/records.cpp
-            daemon/profile/elf_file.cpp daemon/profile/frame_table.cpp)
+            daemon/profile/elf_file.cpp daemon/profile/file_content.cpp daemon/profile/frame_table.cpp)
 halo_fuzzer(fleet 5000 daemon/fleet/messages.cpp)
 halo_fuzzer(policy 5000 policy/fleet_url.cpp policy/parse.cpp policy/schema.cpp daemon/model/configuration.cpp
             daemon/model/knob_table.cpp daemon/model/pass_sequence.cpp)

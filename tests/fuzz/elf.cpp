@@ -1,4 +1,4 @@
-// The input as a program, read as halod reads one: headers, symbols, unwind tables and catalog.
+// The input as a program, read as halod reads one: headers, unwind tables and catalog.
 
 #include "engine/catalog.hpp"
 #include "tests/fuzz/fuzz.hpp"
@@ -7,7 +7,6 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace halo;
     may_refuse([&] {
         const auto file = ElfFile::open(Descriptor::in_memory("program", text_of(data, size)));
-        may_refuse([&] { std::ignore = file->dynamic_symbol("__register_frame_info"); });
         const ElfSection text = file->section(".text").value_or(ElfSection{});
         for (std::uint64_t step = 0; step < 32; ++step) {
             const std::uint64_t address = text.address + step * (text.size / 32);

@@ -1,5 +1,5 @@
 // The runtime's attach, against a kernel and a bus whose every answer the input chooses. It must map only
-// what holds the token, leave nothing open, and leave nothing mapped if it fails.
+// what holds the token, leave nothing open, and succeed only if all is mapped.
 
 #include "shim/abi/runtime.hpp"
 #include "shim/runtime/syscall.hpp"
@@ -9,10 +9,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include <csignal>
 #include <ctime>
 #include <set>
-#include <utility>
 
 namespace halo {
 namespace {
@@ -26,8 +24,7 @@ struct Kernel {
     std::set<long> with_token;
     long next_descriptor = 3;
     long now_ns = 0;
-    bool mapped = false;
-    bool signals_blocked = false;
+    int mapped = 0;
 
     long or_failure(long result) { return input.ConsumeIntegral<std::uint8_t>() > 240 ? -EIO : result; }
     long new_descriptor() { return *open.insert(next_descriptor++).first; }
@@ -69,11 +66,7 @@ struct Kernel {
             *reinterpret_cast<timespec*>(b) = {.tv_nsec = now_ns += 100'000};
             require(now_ns < 20'000'000);
             return 0;
-        case SYS_rt_sigprocmask:
-            signals_blocked = a == SIG_BLOCK;
-            return 0;
         case SYS_socket:
-            require(signals_blocked);
             return or_failure(0) < 0 ? -EMFILE : new_descriptor();
         case SYS_close:
             require(open.erase(a) == 1);
@@ -83,14 +76,11 @@ struct Kernel {
         case SYS_pread64:
             return read(a, reinterpret_cast<char*>(b), c);
         case SYS_mmap:
-            require((d & MAP_ANONYMOUS) != 0 || (mapped && with_token.contains(e)));
+            require((d & MAP_ANONYMOUS) != 0 || with_token.contains(e));
             if (or_failure(0) < 0)
                 return -ENOMEM;
-            mapped = true;
+            ++mapped;
             return a;
-        case SYS_munmap:
-            require(std::exchange(mapped, false));
-            return 0;
         default:
             return or_failure(1);
         }
@@ -102,23 +92,24 @@ Kernel* kernel = nullptr;
 } // namespace
 
 template <typename A = long, typename B = long, typename C = long>
-long played_call(long number, A a = 0, B b = 0, C c = 0, long d = 0, long e = 0) {
+long played_call(long number, A a = 0, B b = 0, C c = 0, long d = 0, long e = 0, long = 0) {
     return kernel->call(number, (long)a, (long)b, (long)c, d, e);
 }
 
 } // namespace halo
 
 #define system_call played_call
-#include "shim/runtime/attach.cpp" // NOLINT(bugprone-suspicious-include): it has no header.
+#include "shim/runtime/attacher.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace halo;
     Kernel played{.input = {data, size}};
     kernel = &played;
-    halo_mailbox = {.state = Attachment::Requested, .pid = own_pid, .address = 1 << 30};
-    token.copy(halo_mailbox.token, token_size);
-    halo_attach();
-    require(halo_mailbox.state == (played.mapped ? Attachment::Attached : Attachment::Failed));
-    require(played.open.empty() && !played.signals_blocked);
+    abi::Request request{.pid = own_pid, .arena = {1 << 30, 1 << 20}};
+    token.copy(request.token, abi::token_size);
+    Attacher attacher{};
+    attacher.prepare(request, abi::patience_ns);
+    require(attacher.attach() < 0 || played.mapped == 4);
+    require(played.open.empty());
     return 0;
 }

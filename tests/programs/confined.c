@@ -4,7 +4,6 @@
 #include "subject.h"
 
 #include <linux/sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -36,10 +35,8 @@ static int confine(const char* way) {
         return (int)syscall(SYS_unshare, CLONE_NEWUSER);
     if (strcmp(way, "mlock") == 0)
         return mlockall(MCL_CURRENT | MCL_FUTURE);
-    if (strcmp(way, "clock") == 0)
-        return forbid(SYS_clock_gettime);
-    if (strcmp(way, "stop-then-socket") == 0)
-        raise(SIGSTOP);
+    if (strcmp(way, "strict") == 0)
+        return prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
     return forbid(SYS_socket);
 }
 
@@ -53,4 +50,5 @@ int main(int argc, char** argv) {
         }
         answer(question, work(question));
     }
+    syscall(SYS_exit, 0); // strict mode allows no other way out
 }

@@ -149,6 +149,37 @@ TEST_F(Driver, AGatedLoopGainsNoDivision) {
     EXPECT_THAT(read("remainders.s"), AllOf(HasSubstr("main.loop"), Not(HasSubstr("\tdiv"))));
 }
 
+TEST_F(Driver, ARecursionKeepsItsFrames) {
+    const auto frames = [&](const char* compiler) {
+        return sh(fmt::format(
+            "{} -O2 -fno-inline -fstack-usage -c \"$P/recursive.c\"; grep recursive.c: recursive.su "
+            "| grep -v -e halo -e :main",
+            compiler));
+    };
+    EXPECT_THAT(frames("clang-22"), AllOf(HasSubstr("direct"), HasSubstr("there"), HasSubstr("across")));
+    EXPECT_EQ(frames("halo-cc"), frames("clang-22"));
+}
+
+TEST_F(Driver, KeepsTheMarksOfControlFlowProtection) {
+    sh("halo-cc -O2 -fcf-protection -fPIC -shared -nostdlib -Wl,-z,cet-report=error -x c sum.h -o sum.so");
+    EXPECT_THAT(sh("readelf -n sum.so"), HasSubstr("IBT, SHSTK"));
+    EXPECT_THAT(sh("objdump --disassemble=sum sum.so"),
+                testing::ContainsRegex("<sum>:\n[^\n]*endbr64.*__halo_divert"));
+}
+
+TEST_F(Driver, RoomGrowsWithTheProgramAndCommitsNoMemory) {
+    sh("for i in $(seq 3000); do echo \"int f$i(int a, int b) { return a / b * $i % (a ^ b) + b / a; }\"; "
+       "done > "
+       "large.c; echo 'int system(char*); int main(void) { return system(\"grep VmData "
+       "/proc/$PPID/status\"); }' "
+       "> main.c; halo-cc -c large.c main.c; halo-cc main.o -o small; halo-cc main.o large.o -o large");
+    const auto room = [&](const char* program) {
+        return std::stol(sh(fmt::format("size -A {} | awk '/halo_room/ {{ print $2 }}'", program)));
+    };
+    EXPECT_GT(room("large"), 2 * room("small"));
+    EXPECT_LT(std::stol(sh("./large | awk '{ print $2 }'")), 1024);
+}
+
 TEST_F(Driver, AddsNoSystemCallOrLibrary) {
     sh("halo-cc -O2 a.c -o with; clang-22 -O2 a.c -o without");
     const auto trace = [&](const char* program) {

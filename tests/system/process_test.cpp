@@ -156,7 +156,7 @@ TEST_F(Process, DropsPrivilegesInATrial) {
     EXPECT_EQ(finish(), 0);
 }
 
-TEST_F(Process, UnprivilegedChildLacksItsParentsRing) {
+TEST_F(Process, UnprivilegedChildGetsARingOfItsOwn) {
     build_file("confined.c");
     start("./app worker 1");
     wait_for_new_code();
@@ -165,7 +165,7 @@ TEST_F(Process, UnprivilegedChildLacksItsParentsRing) {
     ASSERT_NE(ring, "");
     enter_phase(1);
     ASSERT_NE(pid(), parent);
-    EXPECT_THAT(rings(pid()), Not(HasSubstr(ring)));
+    wait_for("a ring of its own", [&] { return rings(pid()) != ring; });
     wait_for_winner();
     EXPECT_EQ(finish(), 0);
 }
@@ -176,9 +176,32 @@ TEST_F(Process, ForbidsSocketsInATrial) {
     EXPECT_EQ(finish(), 0);
 }
 
-TEST_F(Process, ForbidsTheClockInATrial) {
-    confine_in_a_trial("clock");
-    EXPECT_THAT(wait_for_reason(), HasSubstr("seccomp filter does not allow clock_gettime"));
+TEST_F(Process, ForbidsEverySystemCallInATrialFromAnotherFile) {
+    build("clang-22 -O2 -c \"$P/sandbox.c\"; $CC -O2 \"$P/sandboxed.c\" sandbox.o $SUBJECT -o app");
+    start();
+    wait_for_new_code();
+    enter_phase(1);
+    wait_for_winner();
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, EntersStrictModeInATrial) {
+    confine_in_a_trial("strict");
+    EXPECT_THAT(wait_for_reason(), HasSubstr("strict mode"));
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, ForksFromAnotherThreadWhileItAttaches) {
+    build_file("forking.c");
+    expect_tuned();
+}
+
+TEST_F(Process, StaysWithinItsAddressSpaceAndLocksItLater) {
+    ASSERT_EQ(build_file("limited.c"), 0);
+    start();
+    wait_for_winner();
+    enter_phase(1);
+    EXPECT_TRUE(runs_new_code());
     EXPECT_EQ(finish(), 0);
 }
 

@@ -111,14 +111,24 @@ TEST_F(Refusal, RecordsOverwritten) {
 }
 
 // These links still lead into the program, where halod would overwrite its variables.
-TEST_F(Refusal, LinkToSlotsOverwritten) {
+TEST_F(Refusal, LinkToRoomOverwritten) {
     build_damaged(".halo.rt", [](std::string& bytes) { bytes[4] ^= 8; });
     expect_refused("damaged");
 }
 
 TEST_F(Refusal, LinkToMailboxOverwritten) {
-    build_damaged(".halo.rt", [](std::string& bytes) { bytes[8] ^= 8; });
+    build_damaged(".halo.rt", [](std::string& bytes) { bytes[12] ^= 8; });
     expect_refused("damaged");
+}
+
+TEST_F(Refusal, BuiltByTheFirstRelease) {
+    build_damaged(".halo.rt", [](std::string& bytes) { bytes[0] = 1; });
+    expect_refused("older halo-cc; rebuild");
+}
+
+TEST_F(Refusal, LinkedWithNoTableOfFrames) {
+    build_file("divide.c", "-O2 -Wl,--no-eh-frame-hdr");
+    expect_refused("--eh-frame-hdr");
 }
 
 TEST_F(Refusal, SeccompKillsOnSocket) {
@@ -160,13 +170,6 @@ TEST_F(Refusal, FastMath) {
 TEST_F(Refusal, CoroutinesUnderThinLto) {
     build_file("coroutines.cpp", "-O2 -std=c++20 -flto=thin -fuse-ld=lld");
     expect_root_declined("handles a coroutine");
-}
-
-TEST_F(Refusal, UsesLibunwind) {
-    // The name is all that Halo goes by.
-    build("gcc -shared -x c /dev/null -o libunwind.so.8;"
-          "$CC -O2 \"$P/divide.c\" $SUBJECT -Wl,--no-as-needed ./libunwind.so.8 -o app");
-    expect_refused("uses libunwind");
 }
 
 TEST_F(Refusal, AwkwardRoots) {

@@ -21,6 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+using abi::Attachment;
+using abi::Permit;
 using testing::HasSubstr;
 
 /// Calls `use`, which is bind or connect, with a new socket. Nothing if that fails.
@@ -61,17 +63,19 @@ private:
 
 class Target : public SystemTest {
 protected:
-    void take_over(const std::string& source, const std::string& arguments = "") {
+    void take_over(const std::string& source) {
         build_file(source);
+        take_over_built("");
+    }
+
+    void take_over_built(const std::string& arguments) {
         start("./app " + arguments, "--set tune.mode=observe");
         image.emplace(pid(), files);
         const Module& module = *image->find(board->sites[0].code);
         bias = module.bias;
-        room = image->address_space().free_range_near(module.range, Arena::total_size)->start;
         catalog.emplace(module.file);
-        memory.emplace(pid());
-        gates.emplace(*memory, bias, bias + catalog->runtime().slots);
-        wake.emplace(*memory, bias + catalog->runtime().mailbox);
+        memory.emplace(pid(), pid());
+        gates.emplace(*memory, bias);
     }
 
     [[nodiscard]] const FunctionRecord& function(const std::string& name) const {
@@ -79,28 +83,49 @@ protected:
                                   [&](const FunctionRecord& each) { return catalog->symbol(each); });
     }
 
-    void request(const fs::path& socket) const {
-        wake->request(pid(), room, socket);
-        gates->route(function("work"), bias + catalog->runtime().wake);
+    void request(const fs::path& socket) {
+        wake.emplace(*memory, bias + catalog->runtime().mailbox, pid());
+        image->refresh();
+        const Layout layout = lay_out(catalog->room().moved_by(bias), image->address_space(), *memory);
+        arena.emplace(*memory, bias, layout, wake->token());
+        wake->request(layout, {bias + catalog->gates().start, bias + catalog->gates().end}, socket);
+        gates->set_waking(function("work"), true);
     }
 
-    [[nodiscard]] bool has_replied() const { return wake->progress() != Wake::Progress::Waiting; }
+    /// Answers a knock with `permit`, and calls `meanwhile` until the request has ended. Returns how.
+    Attachment follow(Permit permit, const std::function<void()>& meanwhile = [] {}) const {
+        for (const Time end = Clock::now() + 60s; Clock::now() < end; meanwhile()) {
+            const Attachment state = wake->progress();
+            if (state == Attachment::Knocking && permit != Permit::None)
+                wake->permit(permit);
+            if (state > Attachment::Working)
+                return state;
+        }
+        throw Error("the program never ended the request");
+    }
 
     /// Answers the program's requests until one is in time.
-    void attach() {
+    void attach(Permit permit) {
         const Descriptor listener = open_socket(directory / "socket", bind);
         check(listen(listener.get(), 1), "listen");
         wait_for("the program to attach", [&] {
-            arena.emplace(*memory, bias, room, wake->token(), 1e9);
             request(directory / "socket");
             Descriptor client;
-            for (const Time end = Clock::now() + 60s; !has_replied() && Clock::now() < end;) {
-                if (Descriptor caller(accept(listener.get(), nullptr, nullptr)); caller) {
-                    send_regions(caller, arena->release_descriptors());
-                    client = std::move(caller);
-                }
-            }
-            return wake->progress() == Wake::Progress::Attached;
+            return follow(permit, [&] {
+                       if (Descriptor caller(accept(listener.get(), nullptr, nullptr)); caller) {
+                           send_regions(caller, arena->release_descriptors());
+                           client = std::move(caller);
+                       }
+                   }) == Attachment::Attached;
+        });
+    }
+
+    /// Repeats a request until a knock has been answered in time. Nobody answers the call that follows.
+    void
+    request_in_vain(const fs::path& socket, Permit permit, const std::function<void()>& meanwhile = [] {}) {
+        wait_for("the program to give up", [&] {
+            request(socket);
+            return follow(permit, meanwhile) == Attachment::Failed;
         });
     }
 
@@ -127,8 +152,7 @@ protected:
             while (queue_is_full && open_socket(socket, connect)) {
             }
             for (int round = 0; round < 10; ++round) {
-                request(socket);
-                wait_for("the program to give up", [&] { return has_replied(); });
+                request_in_vain(socket, Permit::Alone);
                 EXPECT_THAT(wake->failure(), HasSubstr(std::strerror(error)));
                 wait_for_rounds();
             }
@@ -142,9 +166,8 @@ protected:
     ElfCache files;
     std::optional<ProcessImage> image;
     std::uint64_t bias = 0;
-    std::uint64_t room = 0;
     std::optional<Catalog> catalog;
-    std::optional<ProcessMemory> memory;
+    std::optional<ModuleMemory> memory;
     std::optional<Gates> gates;
     std::optional<Wake> wake;
     std::optional<Arena> arena;
@@ -154,7 +177,7 @@ TEST_F(Target, SixtyFourThreadsThroughAHundredThousandSwaps) {
     constexpr unsigned swaps = 100'000;
     constexpr unsigned versions_of_each = 50;
     take_over("crowd.c");
-    attach();
+    attach(Permit::InAThread);
 
     // A version counts its call and goes on to its function's body. Any other body would answer wrongly.
     using namespace std::string_literals;
@@ -200,15 +223,37 @@ TEST_F(Target, StallWithTheBusQueueFull) {
     expect_to_go_on("dbus-daemon", true, EAGAIN);
 }
 
+TEST_F(Target, StallWithNobodyAtTheDoor) {
+    take_over("stalls.c");
+    request(bus_socket());
+    EXPECT_EQ(follow(Permit::None), Attachment::Missed);
+    EXPECT_EQ(memory->read<std::uint8_t>(bias + function("work").gate), 0);
+    EXPECT_EQ(finish(), 0);
+}
+
+// The filter comes from a file that halo-cc never saw, and allows nothing that attaching needs.
 TEST_F(Target, SeccompFilterArrivesAfterTheRequest) {
-    take_over("confined.c", "stop-then-socket 1");
+    build("clang-22 -O2 -c \"$P/sandbox.c\"; $CC -O2 \"$P/sandboxed.c\" sandbox.o $SUBJECT -o app");
+    take_over_built("stop");
     board->phase = 1;
     wait_for("the program to stop",
              [&] { return read(fmt::format("/proc/{}/stat", pid())).find(") T ") != std::string::npos; });
     request(bus_socket());
     kill(pid(), SIGCONT);
+    EXPECT_EQ(follow(Permit::Refused), Attachment::Missed);
     wait_for_rounds();
-    EXPECT_EQ(wake->progress(), Wake::Progress::Failed);
+    EXPECT_EQ(finish(), 0);
+}
+
+// Each request holds its socket for as long as the runtime's patience lasts.
+TEST_F(Target, AttachingLeaksNoDescriptorToAFork) {
+    take_over("forking.c");
+    const Descriptor listener = open_socket(directory / "socket", bind);
+    check(listen(listener.get(), 1000), "listen");
+    for (int round = 0; round < 20; ++round) {
+        request_in_vain(directory / "socket", Permit::InAThread, [] { usleep(200); });
+        EXPECT_THAT(wake->failure(), HasSubstr(std::strerror(ETIMEDOUT)));
+    }
     EXPECT_EQ(finish(), 0);
 }
 

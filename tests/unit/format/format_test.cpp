@@ -32,7 +32,8 @@ std::string frame(const std::string& content) {
     return bytes;
 }
 
-std::string container(const std::string& names = "main\0\0work\0"s, std::uint16_t version = 1) {
+std::string container(const std::string& names = "main\0\0work\0"s,
+                      std::uint16_t version = abi::container_version) {
     const std::string first = frame(names);
     const std::string second = frame("bitcode");
     return bytes_of(abi::Container{abi::container_magic, version, llvm,
@@ -51,10 +52,15 @@ ByteSource file_of(std::string bytes) {
 
 /// A gated function with one reference, and then a function that lies before it.
 std::string records() {
-    return bytes_of(
-               abi::Record{.version = 1, .size = 36, .name = 2, .container = 64, .entry = -16, .gate = 900}) +
+    return bytes_of(abi::Record{.version = abi::record_version,
+                                .check_size = 16,
+                                .size = 36,
+                                .name = 2,
+                                .container = 64,
+                                .entry = -16,
+                                .gate = 900}) +
            bytes_of(abi::Reference{5 << 2 | 2, -100}) +
-           bytes_of(abi::Record{.version = 1, .size = 28, .container = 28, .entry = -136});
+           bytes_of(abi::Record{.version = abi::record_version, .size = 28, .container = 28, .entry = -136});
 }
 
 /// Calls `read` with many damaged copies, and returns how many it refused.
@@ -82,7 +88,7 @@ TEST(Container, HoldsNamesAndBitcode) {
 }
 
 TEST(Container, FromANewerReleaseIsRefusedAsSuch) {
-    EXPECT_THAT([] { read_names(file_of(container("", 2)), address); },
+    EXPECT_THAT([] { read_names(file_of(container("", abi::container_version + 1)), address); },
                 ThrowsMessage<Error>(HasSubstr("newer")));
     EXPECT_THAT([] { read_bitcode(file_of(container()), address, llvm - 1); },
                 ThrowsMessage<Error>(HasSubstr("newer")));
@@ -109,7 +115,7 @@ TEST(Records, AreResolvedAndSorted) {
     EXPECT_EQ(all[0].body(), address - 100);
     EXPECT_EQ(all[0].container, all[1].container);
     EXPECT_EQ(all[1].gate, address + 900);
-    EXPECT_EQ(all[1].body(), address - 16 + abi::gate_check_size);
+    EXPECT_EQ(all[1].body(), address);
     EXPECT_EQ(find_record(all, address - 16), &all[1]);
     EXPECT_EQ(find_record(all, address - 17), nullptr);
     EXPECT_THAT(read_references(records(), address, all[0]), testing::IsEmpty());
@@ -127,12 +133,13 @@ TEST(Records, DamageIsAnErrorOrAClaim) {
 }
 
 TEST(Runtime, OffsetsCountFromTheirOwnFields) {
-    const std::string whole = bytes_of(abi::Runtime{1, 100, 200, -300, {400}});
+    const std::string whole = bytes_of(abi::Runtime{abi::runtime_version, {100, 150}, 200, -300, {400}});
     const RuntimeRecord runtime = read_runtime(whole, address);
-    EXPECT_EQ(runtime.slots, address + 104);
-    EXPECT_EQ(runtime.mailbox, address + 208);
-    EXPECT_EQ(runtime.wake, address - 288);
-    EXPECT_EQ(runtime.helper_slots.at("memcpy"), address + 416);
+    EXPECT_EQ(runtime.room_start, address + 104);
+    EXPECT_EQ(runtime.room_end, address + 158);
+    EXPECT_EQ(runtime.mailbox, address + 212);
+    EXPECT_EQ(runtime.witness, address - 284);
+    EXPECT_EQ(runtime.helper_slots.at("memcpy"), address + 420);
     EXPECT_GT(refusals(whole, [](const std::string& bytes) { read_runtime(bytes, address); }), 0);
 }
 

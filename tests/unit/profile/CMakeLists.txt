@@ -9,7 +9,7 @@ endforeach()
 target_link_options(profile_fixed_subject PRIVATE -no-pie -fuse-ld=lld)
 
 halo_test(profile
-  SOURCES choice_test.cpp event_counters_test.cpp image_test.cpp sampler_test.cpp seccomp_test.cpp
+  SOURCES absences_test.cpp choice_test.cpp event_counters_test.cpp image_test.cpp sampler_test.cpp seccomp_test.cpp
   LIBRARIES halo_profile PkgConfig::libseccomp)
 target_compile_definitions(profile_test PRIVATE
   SUBJECT="$<TARGET_FILE:profile_subject>" FIXED_SUBJECT="$<TARGET_FILE:profile_fixed_subject>")

@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "child.hpp"
+#include "symbols.hpp"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
@@ -45,60 +46,20 @@ TEST(AddressSpace, ParsesMappingsAndGroupsThemIntoObjects) {
     EXPECT_THROW(AddressSpace::parse(1, "nonsense\n"), Error);
 }
 
-TEST(AddressSpace, FindsRoomBelowAPieAndClearOfWhereNewMappingsGo) {
-    const AddressSpace space = AddressSpace::parse(1, maps);
-    EXPECT_EQ(space.free_range_near(space.objects()[0].file_range, 5000),
-              (AddressRange{0x555555552000, 0x555555554000}));
-    EXPECT_EQ(space.free_range_near(space.objects()[1].file_range, mebibyte)->end,
-              0x7ffff7000000 - 256 * mebibyte);
-    EXPECT_FALSE(space.free_range_near(space.objects()[0].file_range, AddressSpace::reach));
-}
-
-TEST(AddressSpace, FindsRoomFarAboveTheHeapOfAFixedProgram) {
-    const AddressSpace space = AddressSpace::parse(1, "400000-500000 r-xp 00000000 fe:01 11 /app\n"
-                                                      "900000-a00000 rw-p 00000000 00:00 0 [heap]\n");
-    EXPECT_EQ(space.free_range_near({0x400000, 0x500000}, mebibyte)->end, 0x400000 + AddressSpace::reach);
-}
-
-TEST(AddressSpace, RoomIsAlwaysFreeAndWithinReach) {
-    std::mt19937_64 random(1);
-    int found = 0;
-    for (int round = 0; round < 500; ++round) {
-        std::string text;
-        std::uint64_t end = round % 2 == 0 ? 0x400000 : 0x7f0000000000;
-        for (int line = 0; line < 12; ++line) {
-            const std::uint64_t start = end + (random() % 30'000) * 4096;
-            end = start + (1 + random() % 200'000) * 4096;
-            text += fmt::format("{:x}-{:x} rw-p 0 00:00 0\n", start, end);
-        }
-        const AddressSpace space = AddressSpace::parse(1, text);
-        const AddressRange object = space.mappings()[random() % 12];
-        const auto room = space.free_range_near(object, 64 * mebibyte);
-        if (!room)
-            continue;
-        ++found;
-        EXPECT_EQ(std::pair(room->start % 4096, room->size()), std::pair(0UL, 64 * mebibyte));
-        EXPECT_LE(std::max(room->end, object.end) - std::min(room->start, object.start), AddressSpace::reach);
-        for (const Mapping& mapping : space.mappings())
-            EXPECT_TRUE(room->end <= mapping.start || mapping.end <= room->start);
-    }
-    EXPECT_GT(found, 250);
-}
-
 TEST(ElfFile, ReadsAStrippedProgram) {
     for (const char* program : {SUBJECT, FIXED_SUBJECT}) {
         const auto file = ElfFile::open(Descriptor::open(program));
         EXPECT_FALSE(file->section(".symtab"));
-        EXPECT_EQ(file->read(file->dynamic_symbol("greeting").value(), 16), "a known constant");
-        EXPECT_FALSE(file->dynamic_symbol("qsort"));
+        const auto symbols = exported_by(program);
+        EXPECT_EQ(file->read(symbols.at("greeting"), 16), "a known constant");
 
         const ElfSection text = file->section(".text").value();
         EXPECT_EQ(file->read(text), file->read(text.address, text.size));
-        const std::uint64_t compare = file->dynamic_symbol("compare").value();
+        const std::uint64_t compare = symbols.at("compare");
         EXPECT_EQ(file->function_start(compare), compare);
         EXPECT_EQ(file->function_start(compare + 9), compare);
 
-        const std::uint64_t bss = file->dynamic_symbol("large_bss").value();
+        const std::uint64_t bss = symbols.at("large_bss");
         EXPECT_TRUE(file->span().contains(bss + 8 * mebibyte - 1));
         EXPECT_FALSE(file->function_start(bss));
         EXPECT_THROW(std::ignore = file->read(bss + mebibyte, 1), Error);
@@ -109,6 +70,27 @@ TEST(ElfFile, ReadsAStrippedProgram) {
 TEST(ElfFile, DigestsAFileOfManyPieces) {
     EXPECT_EQ(ElfFile::open(Descriptor::open("/proc/self/exe"))->content_digest(),
               digest(read_file("/proc/self/exe")));
+}
+
+TEST(ElfCache, GoesByContentAndNotBySizeOrTime) {
+    const std::string path = fmt::format("{}.{}", SUBJECT, getpid());
+    std::filesystem::copy_file(SUBJECT, path);
+    const auto written = std::filesystem::last_write_time(path);
+    const Descriptor kept = Descriptor::open(path, O_RDWR);
+    const std::string name = fmt::format("/proc/self/fd/{}", kept.get());
+    ElfCache cache;
+    const auto first = cache.open(Descriptor::open(name));
+    const std::string before = first->content_digest();
+
+    std::filesystem::remove(path);
+    EXPECT_EQ(cache.open(Descriptor::open(name)), first);
+
+    ASSERT_EQ(pwrite(kept.get(), "!", 1, first->section(".rodata")->offset.value()), 1);
+    std::filesystem::last_write_time(name, written);
+    EXPECT_FALSE(first->revision());
+    const auto second = cache.open(Descriptor::open(name));
+    EXPECT_NE(second->content_digest(), before);
+    EXPECT_EQ(second->content_digest(), digest(read_file(name)));
 }
 
 TEST(ElfFile, OutlivesTheTruncationOfItsFile) {
@@ -135,7 +117,7 @@ TEST(ElfFile, AnswersOrThrowsWhenDamaged) {
             const auto file = ElfFile::open(Descriptor::in_memory("elf", bytes));
             for (std::uint64_t address = text.address; address < text.address + text.size; address += 16)
                 EXPECT_LE(file->function_start(address).value_or(0), address);
-            std::ignore = file->read(file->dynamic_symbol("greeting").value_or(0), 16);
+            std::ignore = file->read(text.address, 16);
         } catch (const Error&) {
             ++refused;
         }
@@ -155,7 +137,7 @@ TEST(ProcessImage, AgreesWithTheLoaderAndCatchesUpWithIt) {
     image.refresh();
     const Module* module = image.find(address);
     ASSERT_NE(module, nullptr);
-    EXPECT_EQ(module->file->dynamic_symbol("ns_get16"), address - module->bias);
+    EXPECT_EQ(exported_by(module->code.path).at("ns_get16"), address - module->bias);
     dlclose(library);
     image.refresh();
     EXPECT_EQ(image.find(address), nullptr);

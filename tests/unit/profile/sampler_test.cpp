@@ -2,6 +2,7 @@
 
 #include "child.hpp"
 #include "profile/unwinder.hpp"
+#include "symbols.hpp"
 
 #include <gtest/gtest.h>
 #include <poll.h>
@@ -239,6 +240,7 @@ std::multiset<std::string> stacks_of(const char* program, const char* mode) {
     history(sampler);
     sampler.set_frequency(999);
 
+    const auto symbols = exported_by(program);
     const auto name_of = [&](std::uint64_t address) -> std::string {
         const Module* module = image.find(address);
         const Mapping* mapping = image.address_space().find(address);
@@ -246,7 +248,7 @@ std::multiset<std::string> stacks_of(const char* program, const char* mode) {
             return mapping && mapping->path == "[vdso]" ? "" : "? ";
         const auto start = module->file->function_start(address - module->bias);
         for (const std::string name : {"main", "work", "sort_some", "compare", "enter_kernel", "read_clock"})
-            if (start && module->code.path == program && module->file->dynamic_symbol(name) == start)
+            if (start && module->code.path == program && symbols.at(name) == start)
                 return name + " ";
         return "";
     };

@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "target/arena.hpp"
+#include "tests/unit/target/own_room.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/mman.h>
@@ -10,6 +11,8 @@
 namespace halo {
 namespace {
 
+using testing::HasSubstr;
+using testing::ThrowsMessage;
 using Base = Fixup::Base;
 
 std::uint64_t slot = 0;
@@ -17,6 +20,23 @@ std::uint64_t slot = 0;
 /// The test is the process, and `slot` is at address 0 of its module.
 class Placing : public testing::Test {
 protected:
+    Placing() { OwnRoom::map_table(regions.arena); }
+
+    /// An image of `count` functions, each of one byte and with an FDE.
+    static Image with_frames(std::int32_t count) {
+        std::vector<std::int32_t> words(count);
+        for (std::int32_t i = 0; i < count; ++i)
+            words.insert(words.end(),
+                         {12, 1, count - 1 - i - 4 * static_cast<std::int32_t>(words.size() + 2), 1});
+        words.push_back(0);
+        return {.bytes = {reinterpret_cast<char*>(words.data()), 4 * words.size()},
+                .frames = static_cast<std::uint32_t>(4 * count)};
+    }
+
+    [[nodiscard]] std::span<const abi::FrameEntry> table() const {
+        return {reinterpret_cast<abi::FrameEntry*>(layout.room.spares.start), layout.room.spares.size() / 8};
+    }
+
     [[nodiscard]] std::string bytes_at(std::uint64_t start, std::size_t size) const {
         std::string bytes(size, '\0');
         check(pread(regions.arena.get(), bytes.data(), size, static_cast<off_t>(start - address)), "read");
@@ -31,9 +51,10 @@ protected:
     }
 
     const std::uint64_t bias = reinterpret_cast<std::uint64_t>(&slot);
-    const std::uint64_t address = (bias & ~std::uint64_t{4095}) + (1 << 30);
-    ProcessMemory memory{getpid()};
-    Arena arena{memory, bias, address, "token", 1e9};
+    const Layout layout = OwnRoom::layout();
+    const std::uint64_t address = layout.arena.start;
+    ModuleMemory memory{getpid(), getpid()};
+    Arena arena{memory, bias, layout, "token"};
     Regions regions = arena.release_descriptors();
     Image image{.bytes = std::string(32, 'x'), .entry = 4};
 };
@@ -54,7 +75,7 @@ TEST_F(Placing, AppliesFixups) {
 
     const Placement next = arena.place(image, 0);
     EXPECT_GE(next.start, placed.end);
-    EXPECT_GE(next.counters, placed.counters + 8);
+    EXPECT_LE(next.counters + 8, placed.counters);
 }
 
 TEST_F(Placing, RefusesMalformedImagesAndTakesNoRoomForThem) {
@@ -71,8 +92,9 @@ TEST_F(Placing, RefusesMalformedImagesAndTakesNoRoomForThem) {
              {.bytes = bytes, .fixups = {{0, false, std::bit_cast<Base>(std::uint8_t{99})}}},
              {.bytes = bytes, .fixups = {{0, true, Base::Module, std::int64_t{1} << 40}}},
              {.bytes = bytes, .fixups = {{0, false, Base::Slot, 0, -bias}}},
-             {.bytes = bytes, .frames = 8, .debug = {.dwarf = {{".debug_addr", bytes, {25}}}}},
-             {.bytes = bytes, .frames = 8, .debug = {.dwarf = std::vector<DebugInfo::Dwarf>(99)}},
+             {.bytes = bytes, .frames = 8},
+             {.bytes = bytes, .debug = {.symbols = {{"f"}}, .dwarf = {{".debug_addr", bytes, {25}}}}},
+             {.bytes = bytes, .debug = {.symbols = {{"f"}}, .dwarf = std::vector<DebugInfo::Dwarf>(99)}},
              {.bytes = bytes, .assumed = {{0, 12345}}}})
         EXPECT_THROW(arena.place(malformed, 0), Error);
     EXPECT_EQ(arena.place(image, 0).start, first + 64);
@@ -80,7 +102,8 @@ TEST_F(Placing, RefusesMalformedImagesAndTakesNoRoomForThem) {
 
 TEST_F(Placing, NoiseNeverWritesOutsideItsImage) {
     const Placement first = arena.place(image, 0);
-    const std::string before = bytes_at(address, first.end - address);
+    const std::uint64_t orders = address + offsetof(abi::ArenaHeader, orders);
+    const std::string before = bytes_at(orders, first.end - orders);
     std::mt19937 random(1);
     std::uint64_t end = first.end;
     for (int round = 0; round < 2000; ++round) {
@@ -94,31 +117,65 @@ TEST_F(Placing, NoiseNeverWritesOutsideItsImage) {
         }
     }
     EXPECT_GT(end, first.end);
-    EXPECT_EQ(bytes_at(address, before.size()), before);
+    EXPECT_EQ(bytes_at(orders, before.size()), before);
+}
+
+TEST_F(Placing, KeepsTheTableSortedAndLeadsEachEntryToItsFrame) {
+    arena.place(with_frames(5), 0);
+    const Placement placed = arena.place(with_frames(3), 0);
+    EXPECT_TRUE(std::ranges::is_sorted(table(), {}, &abi::FrameEntry::start));
+    for (int function = 0; function < 3; ++function) {
+        const auto [start, description] = table()[5 + function];
+        const std::uint64_t field = layout.room.table_header + description + 8;
+        EXPECT_EQ(layout.room.table_header + start, placed.start + function);
+        EXPECT_EQ(field + value_at<std::int32_t>(field), placed.start + function);
+    }
+    EXPECT_EQ(layout.room.table_header + table()[8].start, layout.room.bytes.end);
+}
+
+TEST_F(Placing, ALaterArenaKeepsTheFramesThatLieBeforeIt) {
+    const Placement kept = arena.place(with_frames(2), 0);
+    Layout later = layout;
+    later.arena.start = page_up(kept.end);
+    image.bytes.resize(2 * OwnRoom::page);
+    arena.place(image, 0);
+    arena.place(with_frames(2), 0); // as a parent may, after the fork
+
+    Arena next(memory, bias, later, "token");
+    mmap(OwnRoom::table, OwnRoom::page, PROT_READ, MAP_PRIVATE | MAP_FIXED,
+         next.release_descriptors().arena.get(), static_cast<off_t>(later.arena.size()));
+    const Placement added = next.place(with_frames(1), 0);
+    EXPECT_EQ(layout.room.table_header + table()[1].start, kept.start + 1);
+    EXPECT_EQ(layout.room.table_header + table()[2].start, added.start);
+    EXPECT_EQ(layout.room.table_header + table()[3].start, layout.room.bytes.end);
+}
+
+TEST_F(Placing, RefusesCodeWhoseFramesTheProcessWouldNotSee) {
+    ASSERT_EQ(mprotect(OwnRoom::table, OwnRoom::page, PROT_READ | PROT_WRITE), 0);
+    OwnRoom::table[0] = 1;
+    EXPECT_THAT([&] { arena.place(with_frames(1), 0); }, ThrowsMessage<Error>(HasSubstr("unwind tables")));
 }
 
 TEST_F(Placing, EndsWhenTheTableOfFramesIsFull) {
-    image.frames = 16;
-    for (unsigned count = 1; count <= abi::max_images; ++count)
-        ASSERT_EQ(arena.place(image, 0).frames_needed, count);
-    EXPECT_THAT([&] { arena.place(image, 0); }, testing::ThrowsMessage<Error>(testing::HasSubstr("used up")));
+    arena.place(with_frames(static_cast<std::int32_t>(table().size()) - 1), 0);
+    EXPECT_THAT([&] { arena.place(with_frames(1), 0); }, ThrowsMessage<Error>(HasSubstr("used up")));
+}
+
+TEST_F(Placing, ExperimentsLeaveRoomForAWinner) {
+    image.bytes.resize(OwnRoom::size / 8);
+    const auto experiment_without_end = [&] {
+        for (int count = 0; count < 8; ++count)
+            arena.place(image, 0, Arena::Use::Experiment);
+    };
+    EXPECT_THAT(experiment_without_end, ThrowsMessage<Error>(HasSubstr("used up")));
+    EXPECT_LE(arena.place(image, 0).end, layout.arena.end);
 }
 
 TEST_F(Placing, LeavesLinesOutBeforeTheyCrowdOutCode) {
-    image.frames = 16;
-    image.debug.dwarf = {{".debug_line", std::string(Arena::dwarf_size / 4, 'd')}};
-    for (int count = 0; count < 16; ++count)
-        arena.place(image, 0);
-    const auto size_of = [&](unsigned number) {
-        return value_at<abi::SymbolFile>(address + offsetof(abi::ArenaHeader, symbol_files) +
-                                         number * sizeof(abi::SymbolFile))
-            .size;
-    };
-    EXPECT_GT(size_of(3), Arena::dwarf_size / 4);
-    EXPECT_LT(size_of(4), 1024);
-
-    image.bytes.resize(Arena::code_size - Arena::dwarf_size);
-    EXPECT_THAT([&] { arena.place(image, 0); }, testing::ThrowsMessage<Error>(testing::HasSubstr("used up")));
+    image.debug = {.symbols = {{"f"}}, .dwarf = {{".debug_line", std::string(OwnRoom::size / 16, 'd')}}};
+    for (int count = 0; count < 4; ++count)
+        EXPECT_GT(arena.place(image, 0).symbol_file.size(), OwnRoom::size / 16);
+    EXPECT_LT(arena.place(image, 0).symbol_file.size(), 1024);
 }
 
 TEST_F(Placing, ProcessCanNeitherWriteCodeNorShrinkARegion) {

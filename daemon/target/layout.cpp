@@ -1,0 +1,75 @@
+#include "target/layout.hpp"
+
+#include "shim/abi/arena.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+constexpr std::uint64_t ring_size = page_up(sizeof(abi::Ring));
+constexpr std::uint64_t least_part = 64 << 10;
+/// Of what is free, this part is for counters.
+constexpr unsigned scratch_share = 8;
+
+bool is_from_halod(const Mapping& mapping) {
+    return mapping.path.starts_with("/memfd:halo-");
+}
+
+/// What lies between the code and the data of the latest arena.
+AddressRange free_part(const Room& room, const AddressSpace& space, const ModuleMemory& memory) {
+    AddressRange free = room.bytes;
+    std::uint64_t covered = room.bytes.start;
+    for (const Mapping& mapping : space.mappings()) {
+        if (!mapping.contains(covered) || covered >= room.bytes.end)
+            continue;
+        if (mapping.inode != 0 && !is_from_halod(mapping))
+            break;
+        covered = mapping.end;
+        if (mapping.executable && is_from_halod(mapping) && mapping.offset == 0) {
+            const auto earlier = memory.read<abi::ArenaStart>(mapping.start);
+            free = {std::max(free.start, page_up(earlier.code_end)),
+                    std::min(free.end, page_down(earlier.data_start))};
+        }
+    }
+    if (covered < room.bytes.end)
+        throw Error("it has unmapped or replaced the room that its file keeps for new code");
+    return free;
+}
+
+} // namespace
+
+Room Room::moved_by(std::uint64_t bias) const {
+    return {{bytes.start + bias, bytes.end + bias},
+            table_header + bias,
+            {spares.start + bias, spares.end + bias}};
+}
+
+Error used_up(const Room& room) {
+    return Error("its {} MiB for new code are used up, so it keeps what it has; restart it to tune further",
+                 (room.bytes.size() + (1 << 19)) >> 20);
+}
+
+Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory) {
+    const AddressRange free = free_part(room, space, memory);
+    if (free.end < free.start || free.size() < ring_size + sizeof(abi::Scratch) + 2 * least_part)
+        throw used_up(room);
+    const std::uint64_t ring = free.end - ring_size;
+    const std::uint64_t scratch =
+        ring - sizeof(abi::Scratch) - std::max(least_part, page_down(free.size() / scratch_share));
+
+    const AddressRange table{page_down(room.spares.start), page_up(room.spares.end)};
+    const Mapping* mapped = space.find(table.start);
+    if (!mapped || mapped->end < table.end || mapped->writable)
+        throw Error("its unwind tables are not in read-only memory; link it in the usual way");
+    return {.room = room,
+            .arena = {free.start, scratch},
+            .scratch = {scratch, ring},
+            .ring = {ring, free.end},
+            .table = table,
+            .table_protection = PROT_READ | (mapped->executable ? PROT_EXEC : 0)};
+}
+
+} // namespace halo

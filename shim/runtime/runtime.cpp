@@ -1,0 +1,197 @@
+// What halo-cc links into each executable and library.
+//
+// Attaching runs in whichever thread meets a woken gate: perhaps in a signal handler, inside malloc, or on a
+// small stack. So it calls no library, keeps its buffers in static memory, and touches no vector register.
+
+#include "shim/abi/runtime.hpp"
+#include "shim/abi/file.hpp"
+#include "shim/abi/room.hpp"
+#include "shim/runtime/attacher.hpp"
+#include "shim/runtime/blocked_signals.hpp"
+#include "shim/runtime/own_thread.hpp"
+
+using halo::system_call;
+using namespace halo::abi;
+
+extern "C" {
+Mailbox halo_mailbox asm("__halo_mailbox");
+[[gnu::visibility("hidden")]] extern char halo_room_start[] asm("__start_" HALO_ROOM_SECTION);
+[[gnu::visibility("hidden")]] extern char halo_room_end[] asm("__stop_" HALO_ROOM_SECTION);
+void halo_start() asm("__halo_start");
+void halo_wake() asm("__halo_wake");
+void halo_notice(Notice notice) asm("__halo_notice_v2");
+}
+
+namespace {
+
+/// A loader makes the room writable, so it counts as committed memory, and mlockall() would fill it. Beyond
+/// this size that is worth a system call.
+constexpr std::uint64_t largest_writable_room = 4 << 20;
+
+Request& request = halo_mailbox.request;
+halo::Attacher attacher;
+
+template <typename Value>
+Value load(const Value& shared) {
+    Value value;
+    __atomic_load(&shared, &value, __ATOMIC_SEQ_CST);
+    return value;
+}
+
+bool advance(Attachment from, Attachment to) {
+    return __atomic_compare_exchange(&request.state, &from, &to, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+/// The gates then cost nothing more, even if halod is gone.
+void stop_waking() {
+    auto* gates = reinterpret_cast<std::uint8_t*>(request.gates.address);
+    for (std::uint64_t at = 0; at < request.gates.size; at += sizeof(std::uint64_t))
+        if (__atomic_load_n(gates + at, __ATOMIC_RELAXED) & Waking)
+            __atomic_fetch_and(gates + at, ~Waking, __ATOMIC_RELAXED);
+}
+
+long attach() {
+    return attacher.attach();
+}
+
+/// Returns the state in which the request ends.
+Attachment knock() {
+    const std::uint32_t filters = load(halo_mailbox.filters_ended);
+    const std::uint64_t most_spins = request.spins;
+    std::uint64_t spins = 0;
+    for (; load(request.permit) == Permit::None && spins < most_spins; ++spins)
+        __builtin_ia32_pause();
+    const Permit permit = load(request.permit);
+    // halo_notice() waits while the state is Working, so no filter of this module's comes after the last
+    // test.
+    if (permit == Permit::None || permit == Permit::Refused || load(halo_mailbox.load.seal) == 0 ||
+        !advance(Attachment::Knocking, Attachment::Working) || load(halo_mailbox.filters_begun) != filters)
+        return Attachment::Missed;
+
+    // A handler must neither see the descriptors nor leave by longjmp while they are open.
+    const halo::BlockedSignals blocked;
+    attacher.prepare(request, patience_ns - static_cast<long>(knock_ns * spins / (most_spins + 1)));
+    const long result = permit == Permit::Alone ? attach() : halo::in_own_thread<attach>();
+    request.error = result < 0 ? static_cast<int>(-result) : 0;
+    return result < 0 ? Attachment::Failed : Attachment::Attached;
+}
+
+} // namespace
+
+void halo_start() {
+    const auto start = (reinterpret_cast<std::uint64_t>(halo_room_start) + page_size - 1) & -4096UL;
+    const auto end = reinterpret_cast<std::uint64_t>(halo_room_end) & -4096UL;
+    if (end - start > largest_writable_room)
+        system_call(SYS_mmap, start, end - start, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+    halo_mailbox.load = Load::at(__builtin_ia32_rdtsc());
+}
+
+void halo_wake() {
+    if (load(request.state) != Attachment::Requested || !advance(Attachment::Requested, Attachment::Knocking))
+        return;
+    Attachment outcome = knock();
+    stop_waking();
+    __atomic_store(&request.state, &outcome, __ATOMIC_RELEASE);
+}
+
+void halo_notice(Notice notice) {
+    if (notice == Notice::LosingClock)
+        __atomic_store_n(&halo_mailbox.lacks_clock, 1, __ATOMIC_SEQ_CST);
+    if (notice == Notice::Confined)
+        __atomic_fetch_add(&halo_mailbox.filters_ended, 1, __ATOMIC_SEQ_CST);
+    if (notice != Notice::Confining)
+        return;
+    __atomic_fetch_add(&halo_mailbox.filters_begun, 1, __ATOMIC_SEQ_CST);
+    // A filter can reach other threads too. In the child of a fork, the one that was working is gone.
+    for (std::uint64_t spins = 32 * request.spins; spins && load(request.state) == Attachment::Working;
+         --spins)
+        __builtin_ia32_pause();
+}
+
+// A gate that is open jumps to one of the first two functions, with its word in r11. The arguments of the
+// gated function are live, and nothing above touches those in vector registers.
+static_assert(Waking == 2 && runtime_version == 2);
+#define HALO_HELPER_SLOT(name) ".weak " #name "\n.long " #name "@GOTPCREL\n"
+asm(R"(
+    .macro halo_divert name, guarded
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .balign 16
+\name:
+    .cfi_startproc
+    testb $2, %r11b
+    jnz 2f
+1:  shrq $8, %r11
+    .if \guarded
+    call 4f
+3:  pause
+    lfence
+    jmp 3b
+    .cfi_adjust_cfa_offset 8
+4:  movq %r11, (%rsp)
+    ret
+    .cfi_adjust_cfa_offset -8
+    .else
+    notrack jmp *%r11
+    .endif
+2:  .irp register, rdi, rsi, rdx, rcx, r8, r9, r11
+    pushq %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    call __halo_wake
+    .irp register, r11, r9, r8, rcx, rdx, rsi, rdi
+    popq %\register
+    .cfi_adjust_cfa_offset -8
+    .endr
+    jmp 1b
+    .cfi_endproc
+    .size \name, . - \name
+    .endm
+
+    .pushsection .text.__halo_divert, "ax", @progbits
+    halo_divert __halo_divert_v2, 0
+    halo_divert __halo_guarded_divert_v2, 1
+
+    # A debugger looks for these two names in each file. They are local, so a JIT in the program keeps its own.
+    .type __jit_debug_register_code, @function
+__jit_debug_register_code:
+    .cfi_startproc
+    endbr64
+    leaq __jit_debug_descriptor(%rip), %rax
+    ret
+__halo_witness:
+    leaq __halo_mailbox(%rip), %rax
+    .cfi_endproc
+    .size __jit_debug_register_code, . - __jit_debug_register_code
+
+    .section .data.__halo_debugger, "aw", @progbits
+    .balign 8
+    .type __jit_debug_descriptor, @object
+    .size __jit_debug_descriptor, 24
+__jit_debug_descriptor:
+    .quad 1, 0, 0
+
+    .irp twin, 0, 1
+    .section .text.__halo_twin\twin, "ax", @progbits
+__halo_twin\twin:
+    ud2
+    .endr
+
+    # Before the module's other constructors, which may do its work.
+    .section .init_array.00000, "aw", @init_array
+    .balign 8
+    .quad __halo_start
+
+    # This object is linked last. Its padding keeps the gates off cache lines that the program writes.
+    .section .halo.gate, "awR", @progbits
+    .balign 64
+    .zero 64
+
+    .section .halo.rt, "aR", @progbits
+    .balign 4
+    .long 2, __start_halo_room - ., __stop_halo_room - ., __halo_mailbox - ., __halo_witness - .
+)" HALO_HELPERS(HALO_HELPER_SLOT) R"(
+    .long __halo_twin0 - ., __halo_twin1 - ., __jit_debug_descriptor - ., __jit_debug_register_code - .
+    .popsection
+)" HALO_ROOM("2097152", "1024", "", ""));
