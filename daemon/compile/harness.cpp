@@ -76,8 +76,8 @@ void wrap_root(Section& section) {
                                               SmallVector<Value*>(make_pointer_range(root.args())));
         result->setCallingConv(root.getCallingConv());
         result->setAttributes(interface);
-        // A chain of tail calls may come through here any number of times.
-        if (block == passing && !interface.hasAttrSomewhere(Attribute::ByVal))
+        // A recursion or a chain of tail calls may come through here any number of times.
+        if (block == passing)
             result->setTailCallKind(CallInst::TCK_MustTail);
         if (block == timing)
             builder.CreateCall(module.getOrInsertFunction("halo_end", builder.getVoidTy(), pointer), lane);

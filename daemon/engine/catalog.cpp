@@ -57,7 +57,7 @@ Room find_room(const RuntimeRecord& runtime, const ElfFile& file) {
         throw Error(
             "its .eh_frame_hdr has no spare entries for new code; link it with --eh-frame-hdr and the "
             "linker's own script");
-    return {bytes, header, spares};
+    return {bytes, header, spares, runtime.room_start};
 }
 
 } // namespace

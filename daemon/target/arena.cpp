@@ -32,11 +32,15 @@ void patch(std::string& bytes, std::uint32_t position, Value value) {
 }
 
 /// What a debugger reads of an image whose final `bytes` lie at `start`.
-std::string describe(const Image& image, const std::string& bytes, std::uint64_t start, bool with_dwarf) {
+std::string describe(const Image& image, const std::string& bytes, std::uint64_t start, const Room& room,
+                     bool with_dwarf) {
     if (image.debug.dwarf.size() > most_dwarf_sections)
         throw Error("the compiler's output is malformed");
     std::vector<SymbolSection> sections{
         {".eh_frame", bytes.substr(image.frames, image.debug.frames_size), start + image.frames}};
+    // Of two sections that overlap, gdb forgets the one that starts later. This keeps the room from hiding
+    // the code.
+    sections.push_back({".halo.decoy", "..", room.section - 1});
     for (const DebugInfo::Dwarf& dwarf :
          std::span(image.debug.dwarf).first(with_dwarf ? image.debug.dwarf.size() : 0)) {
         SymbolSection& section = sections.emplace_back(SymbolSection{dwarf.section, dwarf.bytes});
@@ -115,8 +119,9 @@ Placement Arena::place(const Image& image, unsigned section, Use use) {
     const auto frames =
         image.frames ? FrameIndex::frames_of(bytes, start, image.frames) : std::vector<FrameIndex::Frame>();
     const std::uint64_t room = layout_.room.bytes.size();
-    const std::string symbols =
-        image.debug.symbols.empty() ? "" : describe(image, bytes, start, symbols_size_ < room / dwarf_share);
+    const std::string symbols = image.debug.symbols.empty() ? ""
+                                                            : describe(image, bytes, start, layout_.room,
+                                                                       symbols_size_ < room / dwarf_share);
     const std::uint64_t size = aligned(bytes.size()) + aligned(symbols.size()) + sizeof(abi::DebuggerEntry);
     const auto closed = [&](std::uint64_t whole) { return use == Use::Lasting ? 0 : whole / lasting_share; };
     if (start + size + closed(room) > layout_.arena.end ||

@@ -44,7 +44,8 @@ AddressRange free_part(const Room& room, const AddressSpace& space, const Module
 Room Room::moved_by(std::uint64_t bias) const {
     return {{bytes.start + bias, bytes.end + bias},
             table_header + bias,
-            {spares.start + bias, spares.end + bias}};
+            {spares.start + bias, spares.end + bias},
+            section + bias};
 }
 
 Error used_up(const Room& room) {

@@ -9,7 +9,8 @@ namespace halo {
 struct Room {
     AddressRange bytes;             ///< whole pages
     std::uint64_t table_header = 0; ///< .eh_frame_hdr
-    AddressRange spares; ///< its spare entries, from the first that lies wholly past a page's start
+    AddressRange spares;       ///< its spare entries, from the first that lies wholly past a page's start
+    std::uint64_t section = 0; ///< where that begins, in the page before `bytes`
 
     [[nodiscard]] Room moved_by(std::uint64_t bias) const;
 };

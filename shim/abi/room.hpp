@@ -17,9 +17,11 @@ namespace halo::abi {
 inline constexpr char room_section[] = HALO_ROOM_SECTION;
 inline constexpr char spare_section[] = HALO_SPARE_SECTION;
 
-/// Assembly for `size` bytes of room and `spares` entries. `flags` and `group` end a section's directive.
+/// Assembly for `size` bytes of room and `spares` entries. `flags` and `group` end a section's directive. The
+/// first section leaves a gap before the room, which daemon/target/arena.cpp needs for gdb.
 #define HALO_ROOM(size, spares, flags, group)                                                                \
-    ".pushsection " HALO_ROOM_SECTION ", \"awR" flags "\", @nobits" group "\n"                               \
+    ".pushsection .halo.edge, \"awR" flags "\", @nobits" group "\n.balign 16\n.zero 1\n"                     \
+    ".section " HALO_ROOM_SECTION ", \"awR" flags "\", @nobits" group "\n.balign 16\n"                       \
     ".zero " size "\n"                                                                                       \
     ".section " HALO_SPARE_SECTION ", \"awR" flags "\", @progbits" group "\n"                                \
     ".rept " spares "\n.cfi_startproc simple\n.byte 0\n.cfi_endproc\n.endr\n"                                \

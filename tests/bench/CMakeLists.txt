@@ -18,4 +18,4 @@ target_compile_options(halo-service-bench PRIVATE -O0)
 target_link_libraries(halo-service-bench PRIVATE bench_programs halo_learn halo_store test_machine test_postgres CLI11::CLI11)
 
 add_executable(halo-self-race EXCLUDE_FROM_ALL self_race.cpp ${PROJECT_SOURCE_DIR}/shim/arena/harness.cpp)
-target_link_libraries(halo-self-race PRIVATE halo_target halo_tune CLI11::CLI11)
+target_link_libraries(halo-self-race PRIVATE halo_profile halo_target halo_tune CLI11::CLI11)

@@ -18,10 +18,12 @@ std::vector<Program> load_programs(const std::filesystem::path& file) {
 const std::vector<Peer>& all_peers() {
     static const std::vector<Peer> peers = {
         {"o2", Toolchain::Clang, false, {}},
+        {"control", Toolchain::Clang, false, {}},
         {"aot", Toolchain::ClangProfiled, false, {}},
         {"gcc", Toolchain::Gcc, false, {}},
         {"dormant", Toolchain::Halo, false, {}},
         {"jit-once", Toolchain::Halo, true, {"--set", "tune.strategy=jit-once"}},
+        {"baseline", Toolchain::Halo, true, {}, true},
         {"halo", Toolchain::Halo, true, {}},
     };
     return peers;

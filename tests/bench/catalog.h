@@ -28,6 +28,7 @@ struct Peer {
     Toolchain toolchain;
     bool tuned = false;                ///< Runs under `haloctl run`.
     std::vector<std::string> run_args; ///< Added to `haloctl run`.
+    bool is_baseline = false;          ///< Uses the other installation of Halo.
 };
 
 /// In the order of the report's columns. The first, o2, is the reference for speed and for answers.

@@ -25,6 +25,8 @@ void declare(CLI::App& app, Arguments& arguments) {
     Options& options = arguments.options;
     options.source = HALO_BENCH_SOURCE_DIR;
     app.add_option("--prefix", options.prefix, "Where Halo is installed");
+    app.add_option("--baseline", options.baseline, "Another installation of Halo, to race as a peer")
+        ->check(CLI::ExistingDirectory);
     app.add_option("--work", options.work, "Where sources, builds and logs are kept")->capture_default_str();
     app.add_option("--source", options.source, "The checkout's tests/bench")->capture_default_str();
     app.add_option("--only", arguments.only, "Programs to race (default: all)")->delimiter(',');
@@ -62,6 +64,8 @@ std::vector<Peer> choose_peers(const Arguments& arguments) {
     if (!names.empty())
         names.emplace_back("o2");
     auto peers = choose(all_peers(), names, "peer");
+    std::erase_if(peers,
+                  [&](const Peer& peer) { return peer.is_baseline && arguments.options.baseline.empty(); });
     const fs::path& prefix = arguments.options.prefix;
     if (std::ranges::count(peers, Toolchain::Halo, &Peer::toolchain) > 0 &&
         (prefix.empty() || !fs::exists(prefix / "bin/halo-cc")))
@@ -78,6 +82,8 @@ bool race_programs(const Arguments& arguments, Results& results) {
     options.work = fs::absolute(options.work);
     if (!options.prefix.empty())
         options.prefix = fs::weakly_canonical(options.prefix);
+    if (!options.baseline.empty())
+        options.baseline = fs::canonical(options.baseline);
     if (arguments.build_only)
         options.laps = 0;
 

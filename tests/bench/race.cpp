@@ -70,15 +70,25 @@ private:
             throw std::runtime_error("there is no o2 to compare with");
     }
 
+    Options options_for(const Peer& peer) const {
+        Options options = options_;
+        if (peer.is_baseline) {
+            options.prefix = options_.baseline;
+            options.work /= peer.name;
+        }
+        return options;
+    }
+
     void build_for(Entrant& entrant) {
-        const Build built = build(program_, entrant.peer.toolchain, options_);
+        const Build built = build(program_, entrant.peer.toolchain, options_for(entrant.peer));
         entrant.executable = built.executable;
         entrant.result.build_cpu_seconds = built.cpu_seconds;
         entrant.result.file_bytes = fs::file_size(built.executable);
     }
 
     void launch(Entrant& entrant) {
-        entrant.server = std::make_unique<Server>(program_, entrant.peer, entrant.executable, options_);
+        entrant.server =
+            std::make_unique<Server>(program_, entrant.peer, entrant.executable, options_for(entrant.peer));
     }
 
     // Known beforehand, so that each lap of each peer is checked at once and in any order.

@@ -82,8 +82,9 @@ std::vector<Comparison> comparisons(const Results& results) {
     for (const auto& peer : all_peers())
         if (peer.name != "o2" && entered(peer.name))
             found.push_back({peer.name});
-    if (entered("halo") && entered("aot"))
-        found.push_back({"halo", "aot"});
+    for (const char* rival : {"aot", "baseline"})
+        if (entered("halo") && entered(rival))
+            found.push_back({"halo", rival});
     return found;
 }
 

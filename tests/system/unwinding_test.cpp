@@ -22,7 +22,7 @@ TEST_F(Unwinding, InAHandlerAnAllocatorAndAForkWithGnuLd) {
 }
 
 TEST_F(Unwinding, TheSameWithGold) {
-    expect_profiled_program_tuned("-fuse-ld=gold -Wl,--gc-sections");
+    expect_profiled_program_tuned("-fuse-ld=gold");
 }
 
 TEST_F(Unwinding, TheSameWithLld) {
