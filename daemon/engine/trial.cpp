@@ -9,8 +9,6 @@ namespace {
 /// What the harness adds to a call that it times, and to one that it only passes on.
 constexpr double timed_call_seconds = 60e-9;
 constexpr double nested_call_seconds = 5e-9;
-/// No thread leaves its CPU and comes back in less.
-constexpr double shortest_absence = 2e-6;
 /// Credit reaches this far ahead, which bounds what a trial can still do after halod has died.
 constexpr Seconds horizon = 60ms;
 /// A block this long is not distorted by the page faults of new code.
@@ -98,9 +96,11 @@ void Trial::collect(Runner& runner, Instance& instance, Time now, std::vector<Pa
             // The process may lie, but no block is older than its trial.
             const double elapsed = std::min(static_cast<double>(raw.ticks[arm]) / ticks_per_second,
                                             (now - started_ + 1s).count());
+            const double slow =
+                std::min(static_cast<double>(raw.slow_ticks[arm]) / ticks_per_second, elapsed);
             const double away =
-                elapsed > shortest_absence ? runner.absences->take(raw.number + arm).count() : 0;
-            const double seconds = std::max(elapsed - away, std::min(elapsed, shortest_absence));
+                slow > 0 ? std::min(runner.absences->take(raw.number + arm).count(), slow) : 0;
+            const double seconds = std::max(elapsed - away, timed_call_seconds);
             pair.seconds[arm] = std::max(
                 seconds - static_cast<double>(raw.nested_calls[arm]) * nested_call_seconds, seconds / 4);
         }

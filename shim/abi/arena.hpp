@@ -41,10 +41,11 @@ struct Pair {
     std::uint32_t first_arm;
     std::uint64_t number;          ///< even; with an arm added, it names a block
     std::uint64_t ticks[2];        ///< of the time-stamp counter, which goes on while a thread is off its CPU
-    std::uint64_t nested_calls[2]; ///< that came back through the harness, which adds to their time
+    std::uint64_t slow_ticks[2];   ///< those of them in calls that were long enough for that
+    std::uint32_t nested_calls[2]; ///< that came back through the harness, which adds to their time
 };
 
-inline constexpr unsigned ring_capacity = 512;
+inline constexpr unsigned ring_capacity = 1024;
 
 /// Process to daemon: any thread writes, nobody waits, and a full ring drops the pair.
 struct Ring {

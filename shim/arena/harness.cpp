@@ -29,6 +29,10 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
+/// In ticks; some 20 microseconds. A lane is marked for a little longer than its call is timed, and an
+/// absence in those margins must not be taken off the time of short calls.
+constexpr std::uint64_t slow_call = 50'000;
+
 std::uint64_t ticks() {
     __builtin_ia32_lfence();
     return __builtin_ia32_rdtsc();
@@ -108,8 +112,8 @@ extern "C" {
 
     lane->frame = frame;
     if (racing) {
-        lane->started = ticks();
         lane->block.store(lane->pair.number + (lane->arm & 1), relaxed);
+        lane->started = ticks();
     }
     return {target, lane};
 }
@@ -120,10 +124,13 @@ extern "C" {
         return;
     const bool timed = lane->frame != 0 && lane->calls_left != 0 && may_race();
     lane->frame = 0;
+    const std::uint64_t elapsed = timed ? ticks() - lane->started : 0;
     lane->block.store(0, relaxed);
     if (!timed)
         return;
-    lane->pair.ticks[lane->arm & 1] += ticks() - lane->started;
+    lane->pair.ticks[lane->arm & 1] += elapsed;
+    if (elapsed > slow_call)
+        lane->pair.slow_ticks[lane->arm & 1] += elapsed;
     if (--lane->calls_left != 0)
         return;
     if (lane->arm == lane->pair.first_arm) {

@@ -69,8 +69,9 @@ int main(int argc, char** argv) {
     Absences absences;
     const auto watch = absences.watch(getpid(), reinterpret_cast<std::uint64_t>(halo_scratch.lanes));
     const auto seconds = [&](const abi::Pair& pair, unsigned arm) {
+        const double slow = static_cast<double>(pair.slow_ticks[arm]) / ticks_per_second;
         return static_cast<double>(pair.ticks[arm]) / ticks_per_second -
-               watch->take(pair.number + arm).count();
+               std::min(watch->take(pair.number + arm).count(), slow);
     };
     halo_scratch.attached = 1;
     halo_orders.block_calls = 16;

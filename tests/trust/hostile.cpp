@@ -65,8 +65,12 @@ APART void spoil_ring() {
     if (epoch == 0)
         return;
     const uint64_t position = ring.tail + (state >> 20) % 8;
-    ring.cells[position % ring_capacity].pair = {
-        epoch, static_cast<uint32_t>(noise()), noise(), {noise(), noise()}, {noise(), noise()}};
+    ring.cells[position % ring_capacity].pair = {epoch,
+                                                 static_cast<uint32_t>(noise()),
+                                                 noise(),
+                                                 {noise(), noise()},
+                                                 {noise(), noise()},
+                                                 {static_cast<uint32_t>(noise())}};
     ring.cells[position % ring_capacity].stamp = position + 1;
     ring.credits[0] = static_cast<int32_t>(noise());
     ring.head = noise();

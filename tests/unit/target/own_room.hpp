@@ -17,7 +17,7 @@ struct OwnRoom {
         const auto pages = reinterpret_cast<std::uint64_t>(table);
         const std::uint64_t start = pages + (1 << 30);
         const std::uint64_t scratch = start + size - (512 << 10);
-        const std::uint64_t ring = start + size - (64 << 10);
+        const std::uint64_t ring = start + size - (128 << 10);
         return {.room = {{start, start + size}, pages - 12, {pages + 4, pages + page - 4}},
                 .arena = {start, scratch},
                 .scratch = {scratch, ring},
