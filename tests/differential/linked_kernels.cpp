@@ -187,26 +187,42 @@ private:
                loop(format("c->out.{}[i] = ({})c->a.whole[i];", real_.member == "d" ? "f" : "d", whole));
     }
 
-    /// One file writes an object as one type, and another reads it as another.
+    /// A function that writes `x` to `at`, or reads from there. Unless it is direct, the access happens in a
+    /// later file, or in the kernel's own, which a later one calls back.
+    std::string access(const std::string& type, bool writes, bool is_direct) {
+        const auto head = [&](const std::string& name) {
+            return format("{0} {1}({0}* at, {0} x)", type, name);
+        };
+        const std::string plain = writes ? "*at = x" : "*at";
+        const std::string copy = writes ? "memcpy(at, &x, sizeof x), x" : "memcpy(&x, at, sizeof x), x";
+        const std::string body = format("return {};", source_.has_borders ? plain : copy);
+        std::string name = new_name();
+        if (is_direct) {
+            source_.files[file_] += format("static {} {{\n    {}\n}}\n", head(name), body);
+            return name;
+        }
+        const bool calls_back = dice_.chance(2);
+        define(calls_back ? file_ : last_file, head(name), body);
+        if (calls_back) {
+            const std::string inner = std::exchange(name, new_name());
+            define(later_file(), head(name), format("return {}(at, x);", inner));
+        }
+        return name;
+    }
+
+    /// An object is written as one type and read as another, by functions that meet only through another
+    /// file.
     std::string pun() {
         const bool is_wide = dice_.chance(2);
         real_ = reals[is_wide];
         const std::string whole = is_wide ? "uint64_t" : "uint32_t";
-        const std::string callee = new_name();
-        const bool has_borders = source_.has_borders;
-        if (dice_.chance(2)) {
-            define(later_file(), format("void {}({}* to, {} x)", callee, real_.type, real_.type),
-                   has_borders ? "*to = x;" : "memcpy(to, &x, sizeof x);");
-            return format("{}* bits = c->cell;\n    ", whole) +
-                   loop(format("*bits = i; {}(c->same_cell, NUMBER({})); c->out.whole[i] = *bits;", callee,
-                               element("a")));
-        }
-        define(later_file(), format("{0} {1}(const {0}* from)", whole, callee),
-               has_borders ? "return *from;" : format("{} x; memcpy(&x, from, sizeof x); return x;", whole));
-        return "T* real = c->cell;\n    " +
-               loop(format(
-                   "*real = NUMBER({}); const {} bits = {}(c->same_cell); *real = 0; c->out.whole[i] = bits;",
-                   element("a"), whole, callee));
+        const unsigned direct = dice_.below(3);
+        const std::string write_real = access(real_.type, true, direct == 0);
+        const std::string write_whole = access(whole, true, direct == 1);
+        const std::string read_whole = access(whole, false, direct == 1);
+        return "void *cell = c->cell, *same = c->same_cell;\n    " +
+               loop(format("{}(cell, i); {}(same, NUMBER({})); c->out.whole[i] = {}(cell, 0);", write_whole,
+                           write_real, element("a"), read_whole));
     }
 
     /// Signed arithmetic wraps in one file, and another checks whether it did.

@@ -6,7 +6,7 @@
 
 namespace halo {
 
-/// The C source of a program. A file calls only later ones, so any tail of them can be a shared library.
+/// The C source of a program. Calls mostly lead to later files, and any tail of them can be a shared library.
 struct LinkedSource {
     std::string declarations;
     std::array<std::string, 4> files;
