@@ -37,10 +37,8 @@ begin() {
 
 # fail WHAT
 fail() {
-    local name settings=
-    for name in HALO_BUILD HALO_SOURCES HALO_OPTIONS; do
-        [[ -z ${!name:-} ]] || settings+="$name=${!name@Q} "
-    done
+    local settings="${HALO_BUILD:+HALO_BUILD=${build@Q} }${HALO_SOURCES:+HALO_SOURCES=${sources@Q} }"
+    settings+=${HALO_OPTIONS:+HALO_OPTIONS=${HALO_OPTIONS@Q} }
     echo "FAILED: $1. Its files are in $PWD. Repeat it with: $settings$here/${0##*/} ${repeat[*]}" >&2
     failures=$((failures + 1))
 }

@@ -233,7 +233,7 @@ private:
             {"+", "@(x, 100) < x"},        {"+", "@(x, c->setting) > x"}, {"-", "@(x, 1) > x"},
             {"-", "x < 0 && @(0, x) < 0"}, {"*", "@(x, 6) / 6 != x"},     {"*", "@(x, x) < 0"}};
         const auto [operation, check] = checks[dice_.below(std::size(checks))];
-        const std::string callee =
+        std::string callee =
             helper([&] { return format("({}{})x {} y", source_.has_borders ? "" : "u", type, operation); });
         return loop(format("const T x = c->a.whole[i]; c->out.whole[i] = 1 + ({});",
                            fill(check, [&] { return callee; })));
