@@ -139,8 +139,10 @@ private:
         return fill(callee + dice_.any({"(@, @)", "(@, #)"}), operand);
     }
 
-    static std::string loop(const std::string& body) {
-        return format("for (int i = 0; i < c->n; i++) {{\n        {}\n    }}", body);
+    /// A loop over long double is kept scalar: forced into wide vectors, it takes a compile's whole time.
+    [[nodiscard]] std::string loop(const std::string& body) const {
+        return format("for (int i = 0; i < {}; i++) {{\n        {}\n    }}",
+                      real_.member == "l" ? "*(volatile int*)&c->n" : "c->n", body);
     }
 
     std::string each(const std::string& value) {
