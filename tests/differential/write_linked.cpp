@@ -19,7 +19,7 @@ std::string choose_flags(unsigned seed, const LinkedSource& source, bool has_lib
     else
         flags += seed % 4 == 0 ? " -flto=thin -fuse-ld=lld" : " -flto -fuse-ld=lld";
     if (seed % 5 == 3)
-        flags += " -DCHANGES_MODES" + dice.any({"", "", " -frounding-math"});
+        flags += " -DCHANGES_MODES" + dice.any({"", "", " -fno-vectorize"});
     if (dice.chance(3) && __builtin_cpu_supports("x86-64-v3"))
         flags += " -march=x86-64-v3";
     flags += dice.any({"", "", " -fno-math-errno", " -fno-math-errno", " -fno-math-errno -fveclib=libmvec"});
