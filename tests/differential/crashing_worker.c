@@ -1,5 +1,5 @@
-// Stands in for halo-worker. It ends as HOW says in the jobs for which WHEN holds, and leaves the others to the real
-// worker in DIRECTORY. The size of the file `jobs` there counts them.
+// Stands in for halo-worker. It ends as HOW says in the jobs for which WHEN holds, and leaves the others to
+// the real worker in DIRECTORY. The size of the file `jobs` there counts them.
 
 #include <fcntl.h>
 #include <stdlib.h>
