@@ -29,7 +29,24 @@ Settings with_overrides(Settings settings, const std::vector<std::string>& overr
     return settings;
 }
 
+/// All that a wrong policy may be meant for: what its [match] says if that much is right, or else everything.
+Match reach_of_wrong(const fs::path& file) try {
+    std::vector<Assignment> assignments = parse_document(read_text(file), file);
+    std::erase_if(assignments, [](const Assignment& each) { return each.table != "match"; });
+    return validate(assignments, Scope::PolicyFile).match;
+} catch (const std::runtime_error&) {
+    return {};
+}
+
 } // namespace
+
+std::vector<std::string> Config::files_in_force() const {
+    std::vector<std::string> files;
+    for (const Policy& policy : policies)
+        if (policy.standing == Policy::Standing::Right)
+            files.push_back(policy.source);
+    return files;
+}
 
 std::vector<fs::path> config_files(const std::vector<fs::path>& directories) {
     std::vector<fs::path> files;
@@ -41,7 +58,8 @@ std::vector<fs::path> config_files(const std::vector<fs::path>& directories) {
         for (const fs::path& file : fs::directory_iterator(directory / "policy.d", failure))
             if (const std::string name = file.filename(); name.ends_with(".toml") && !name.starts_with('.'))
                 policies.emplace(name, file);
-        if (failure && failure != std::errc::no_such_file_or_directory)
+        if (failure &&
+            (failure != std::errc::no_such_file_or_directory || fs::is_symlink(directory / "policy.d")))
             throw Error("cannot list {}: {}", (directory / "policy.d").string(), failure.message());
     }
     for (const auto& [name, file] : policies)
@@ -78,11 +96,25 @@ Config load_config(const std::vector<fs::path>& directories, const std::vector<s
                 config.policies.push_back({file, settings.match, settings.tune});
         } catch (const std::runtime_error& error) {
             config.errors.push_back({file, error.what()});
+            if (scope_of(file) == Scope::PolicyFile)
+                config.policies.push_back({file, reach_of_wrong(file), {}, Policy::Standing::Wrong});
         }
     }
     config.budget = daemon.budget;
     config.fleet = daemon.fleet;
     return config;
+}
+
+std::vector<Policy> with_wrong_files(std::vector<Policy> policies, const Config& refused) {
+    const auto name = [](const Policy& policy) { return fs::path(policy.source).filename().string(); };
+    for (Policy wrong : refused.policies) {
+        if (std::exchange(wrong.standing, Policy::Standing::NewlyWrong) != Policy::Standing::Wrong)
+            continue;
+        // It comes after its own last good version.
+        const auto place = std::ranges::upper_bound(policies, name(wrong), {}, name);
+        policies.insert(place, std::move(wrong));
+    }
+    return policies;
 }
 
 Config private_config(const std::vector<std::string>& overrides) {

@@ -11,7 +11,7 @@ inline const std::vector<std::filesystem::path> system_config_directories{"/etc/
 
 inline constexpr std::size_t config_file_limit = std::size_t{64} << 10;
 
-/// A file that was refused and left out.
+/// A file that was refused.
 struct ConfigError {
     std::filesystem::path file;
     std::string message; ///< names the file too
@@ -20,8 +20,11 @@ struct ConfigError {
 struct Config {
     BudgetSettings budget;
     FleetSettings fleet;
-    std::vector<Policy> policies; ///< by file name; the first that matches wins
+    std::vector<Policy> policies; ///< by file name, also for wrong files; see decide()
     std::vector<ConfigError> errors;
+
+    /// Of the policies that are right.
+    [[nodiscard]] std::vector<std::string> files_in_force() const;
 };
 
 /// The files in force: halod.toml if there is one, then the policies by name.
@@ -37,6 +40,9 @@ Settings read_settings(const std::filesystem::path& file, Scope scope);
 /// Only a wrong override or an unreadable directory throws.
 Config load_config(const std::vector<std::filesystem::path>& directories,
                    const std::vector<std::string>& overrides);
+
+/// The `policies` that stay in force because `refused` has a new error, with its wrong files in their places.
+std::vector<Policy> with_wrong_files(std::vector<Policy> policies, const Config& refused);
 
 /// The configuration of `haloctl run`: no files, a larger budget, and one policy for every process.
 Config private_config(const std::vector<std::string>& overrides);

@@ -1,5 +1,6 @@
 #include "policy/match.hpp"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 #include <pwd.h>
 
@@ -8,28 +9,105 @@
 namespace halo {
 namespace {
 
-bool fits(const std::vector<std::string>& globs, const std::string& fact) {
+using Globs = std::vector<std::string>;
+
+/// Whether a condition holds.
+struct Fit {
+    bool may_hold = false;
+    std::string doubt; ///< why there is no telling
+};
+
+bool fits(const std::string& glob, const std::string& fact) {
     // Backslashes are literal, since unit names hold them.
-    const auto fit = [&](const auto& glob) { return fnmatch(glob.c_str(), fact.c_str(), FNM_NOESCAPE) == 0; };
-    return globs.empty() || (!fact.empty() && std::ranges::any_of(globs, fit));
+    return !fact.empty() && fnmatch(glob.c_str(), fact.c_str(), FNM_NOESCAPE) == 0;
+}
+
+bool fits(const Globs& globs, const std::string& fact) {
+    return globs.empty() || std::ranges::any_of(globs, [&](const auto& glob) { return fits(glob, fact); });
+}
+
+/// Whoever owns a link can point it at any program, so it counts only for that user's processes.
+Fit fit_exe(const Policy& policy, const KernelFacts& facts) {
+    if (fits(policy.match.exe, facts.exe))
+        return {true};
+    Fit fit;
+    const auto consider = [&](const ResolvedGlob& resolved) {
+        if ((fit.may_hold && fit.doubt.empty()) || !fits(resolved.glob, facts.exe))
+            return false;
+        fit = {true, resolved.owners.size() == resolved.owners.count(facts.uid)
+                         ? ""
+                         : "names it through a link that belongs to another user; give root the link, or "
+                           "write the path that it leads to"};
+        return true;
+    };
+    std::ranges::for_each(policy.followed, consider);
+    // The daemon's sandbox hides some directories from it, and a chroot hides others from the process.
+    for (const std::string& glob : policy.match.exe)
+        for (const std::filesystem::path& root : std::set<std::filesystem::path>{"/", facts.root})
+            if (const ResolvedGlob resolved = resolve_links(glob, root);
+                consider(resolved) && resolved.owners.empty())
+                policy.followed.insert(resolved);
+    return fit;
 }
 
 /// A name is looked up only if it is needed, since that may ask a server.
-bool fits_user(const std::vector<std::string>& globs, uid_t uid) {
+Fit fit_user(const Globs& globs, uid_t uid) {
     if (fits(globs, std::to_string(uid)))
-        return true;
-    const passwd* const account = getpwuid(uid);
-    return account && fits(globs, account->pw_name);
+        return {true};
+    const auto is_of_numbers = [](const std::string& glob) {
+        return glob.find_first_of("0123456789") != glob.npos &&
+               glob.find_first_not_of("0123456789*?[]!-") == glob.npos;
+    };
+    if (std::ranges::all_of(globs, is_of_numbers))
+        return {};
+    if (const passwd* const account = getpwuid(uid))
+        return {fits(globs, account->pw_name)};
+
+    // A name service that is down may also say that there is no such user. Only a name that is known to be
+    // somebody else's is ruled out.
+    Fit fit;
+    for (const std::string& glob : globs) {
+        if (is_of_numbers(glob))
+            continue;
+        const passwd* const account = getpwnam(glob.c_str());
+        if (account && account->pw_uid == uid)
+            return {true};
+        if (!account)
+            fit = {true,
+                   fmt::format("may be meant for it, but the look-up of user {} gives no name; mend the "
+                               "name service, or write the users there as numbers",
+                               uid)};
+    }
+    return fit;
+}
+
+Fit fit_of(const Policy& policy, const KernelFacts& facts) {
+    const Fit exe = fits(policy.match.unit, facts.unit) ? fit_exe(policy, facts) : Fit();
+    const Fit user = exe.may_hold ? fit_user(policy.match.user, facts.uid) : Fit();
+    return user.may_hold && user.doubt.empty() ? exe : user;
 }
 
 } // namespace
 
-const Policy* find_policy(const std::vector<Policy>& policies, const KernelFacts& facts) {
-    const auto found = std::ranges::find_if(policies, [&](const Policy& policy) {
-        const auto& [exe, unit, user] = policy.match;
-        return fits(exe, facts.exe) && fits(unit, facts.unit) && fits_user(user, facts.uid);
-    });
-    return found == policies.end() ? nullptr : &*found;
+Decision decide(const std::vector<Policy>& policies, const KernelFacts& facts) {
+    constexpr const char* is_wrong = "the policy {} is wrong, and may be meant for it; see haloctl check";
+    Decision decision;
+    for (const Policy& policy : policies) {
+        const Fit fit = fit_of(policy, facts);
+        if (!fit.may_hold)
+            continue;
+        if (policy.standing == Policy::Standing::Wrong)
+            return {&policy, fmt::format(is_wrong, policy.source)};
+        if (policy.standing == Policy::Standing::NewlyWrong) {
+            if (!decision.policy)
+                decision = {&policy, fmt::format(is_wrong, policy.source)};
+        } else if (!fit.doubt.empty()) {
+            return {&policy, fmt::format("the policy {} {}", policy.source, fit.doubt)};
+        } else {
+            return {&policy, decision.doubt, !decision.doubt.empty()};
+        }
+    }
+    return decision;
 }
 
 } // namespace halo

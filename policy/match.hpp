@@ -5,7 +5,16 @@
 
 namespace halo {
 
-/// The first of `policies` that matches, or null.
-const Policy* find_policy(const std::vector<Policy>& policies, const KernelFacts& facts);
+struct Decision {
+    const Policy* policy = nullptr; ///< null if none matches
+    /// Why the process is to be left alone all the same, with the remedy; empty if it is not.
+    std::string doubt;
+    /// The doubt arose at a reload, so a process that has new code goes on under `policy`.
+    bool spares_tuned = false;
+};
+
+/// The search ends at the first of `policies` that matches, or of which there is no telling, since a later
+/// one might grant what it withholds.
+Decision decide(const std::vector<Policy>& policies, const KernelFacts& facts);
 
 } // namespace halo

@@ -42,26 +42,6 @@ Assignment with_value(Assignment assignment, const toml::node& value) {
     return assignment;
 }
 
-/// Splits at commas, except those inside brackets, as in the C++ name `f(int, long)`.
-std::vector<std::string> split_list(std::string_view text) {
-    std::vector<std::string> items(1);
-    int depth = 0;
-    for (const char c : text) {
-        if (c == '(' || c == '<' || c == '[')
-            ++depth;
-        else if ((c == ')' || c == '>' || c == ']') && depth > 0)
-            --depth;
-        if (c == ',' && depth == 0)
-            items.emplace_back();
-        else
-            items.back() += c;
-    }
-    for (std::string& item : items)
-        item = std::string(trim(item, " \t\"'"));
-    std::erase(items, "");
-    return items;
-}
-
 /// toml++ limits the depth of brackets but not of dotted keys, and recurses on both.
 toml::table parse_toml(std::string_view text, std::string_view name) {
     constexpr std::ptrdiff_t most_dots = 4096;
@@ -90,6 +70,29 @@ bool may_hold_password(std::string_view text) {
 }
 
 } // namespace
+
+std::vector<std::string> split_list(std::string_view text) {
+    std::vector<std::string> items(1);
+    int depth = 0;
+    for (const char c : text) {
+        // As in `operator<<` and `operator,`, where the sign is part of a name.
+        const std::string_view before = items.back();
+        const bool in_name =
+            (c == ',' ? before : before.substr(0, before.find_last_not_of("<>=-") + 1)).ends_with("operator");
+        if (c == '(' || c == '[' || (c == '<' && !in_name))
+            ++depth;
+        else if ((c == ')' || c == ']' || (c == '>' && !in_name)) && --depth < 0)
+            return {std::string(text)}; // A wildcard stands for the opening bracket.
+        if (c == ',' && depth == 0 && !in_name)
+            items.emplace_back();
+        else
+            items.back() += c;
+    }
+    for (std::string& item : items)
+        item = std::string(trim(item, " \t\"'"));
+    std::erase(items, "");
+    return items;
+}
 
 std::vector<Assignment> parse_document(std::string_view text, const std::string& name) {
     if (text.find('\0') != text.npos)

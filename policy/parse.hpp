@@ -17,6 +17,9 @@ struct Assignment {
     std::string unquoted; ///< a value of --set that is not TOML, before it was split into a list
 };
 
+/// Splits at commas, except those inside brackets, as in the C++ name `f(int, long)`.
+std::vector<std::string> split_list(std::string_view text);
+
 /// The assignments of a TOML document, in the order of its lines. `name` is its file, for messages.
 std::vector<Assignment> parse_document(std::string_view text, const std::string& name);
 

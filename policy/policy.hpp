@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/settings.hpp"
+#include "policy/links.hpp"
 
 #include <string>
 #include <vector>
@@ -17,9 +18,15 @@ struct Match {
 };
 
 struct Policy {
+    /// For a wrong file, `match` covers all that it may be meant for, and `tune` means nothing.
+    enum class Standing : std::uint8_t { Right, Wrong, NewlyWrong };
+
     std::string source; ///< its file
     Match match;
     TuneSettings tune;
+    Standing standing = Standing::Right;
+    /// Where its links have led. A process goes on matching when a link moves on to the next release.
+    mutable std::set<ResolvedGlob> followed;
 };
 
 } // namespace halo

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "policy/fleet_url.hpp"
+#include "policy/globs.hpp"
 
 #include <fmt/format.h>
 
@@ -98,34 +99,6 @@ std::uint64_t size(const Assignment& assignment) {
                 single(assignment));
 }
 
-const std::vector<std::string>& globs(const Assignment& assignment) {
-    for (const std::string& glob : assignment.values)
-        if (glob.empty() || glob.starts_with(' ') || glob.ends_with(' '))
-            throw Error("the glob \"{}\" is empty or padded with spaces", glob);
-    return assignment.values;
-}
-
-/// An empty list would read as "anything" to the matcher and as "nothing" to its author.
-const std::vector<std::string>& conditions(const Assignment& assignment) {
-    if (assignment.values.empty())
-        throw Error("the list is empty; name something or remove the key");
-    return globs(assignment);
-}
-
-const std::vector<std::string>& paths(const Assignment& assignment) {
-    for (const std::string& glob : conditions(assignment))
-        if (!glob.starts_with('/') && !glob.starts_with('*'))
-            throw Error("\"{0}\" is not an absolute path; give the whole path, or \"*/{0}\"", glob);
-    return assignment.values;
-}
-
-const std::vector<std::string>& units(const Assignment& assignment) {
-    for (const std::string& glob : conditions(assignment))
-        if (glob.find('.') == glob.npos && !glob.ends_with('*'))
-            throw Error("\"{0}\" lacks the unit's type; did you mean \"{0}.service\"?", glob);
-    return assignment.values;
-}
-
 std::vector<Configuration> configurations(const Assignment& assignment) {
     constexpr std::size_t most = 100;
     if (assignment.values.size() > most)
@@ -163,11 +136,11 @@ struct Key {
 };
 
 const Key keys[] = {
-    {"match", "exe", [](auto& s, auto& a) { s.match.exe = paths(a); },
+    {"match", "exe", [](auto& s, auto& a) { s.match.exe = path_globs(a); },
      [](auto& s) { return show(s.match.exe); }},
-    {"match", "unit", [](auto& s, auto& a) { s.match.unit = units(a); },
+    {"match", "unit", [](auto& s, auto& a) { s.match.unit = unit_globs(a); },
      [](auto& s) { return show(s.match.unit); }},
-    {"match", "user", [](auto& s, auto& a) { s.match.user = conditions(a); },
+    {"match", "user", [](auto& s, auto& a) { s.match.user = user_globs(a); },
      [](auto& s) { return show(s.match.user); }},
     {"tune", "mode", [](auto& s, auto& a) { s.tune.mode = choice<Mode>(a, modes); },
      [](auto& s) { return show(s.tune.mode, modes); }},
@@ -181,7 +154,7 @@ const Key keys[] = {
      [](auto& s) { return show(s.tune.specialize, booleans); }},
     {"tune", "experimental", [](auto& s, auto& a) { s.tune.experimental = choice<bool>(a, booleans); },
      [](auto& s) { return show(s.tune.experimental, booleans); }},
-    {"tune", "exclude", [](auto& s, auto& a) { s.tune.exclude = globs(a); },
+    {"tune", "exclude", [](auto& s, auto& a) { s.tune.exclude = function_globs(a); },
      [](auto& s) { return show(s.tune.exclude); }},
     {"tune", "strategy", [](auto& s, auto& a) { s.tune.strategy = choice<Strategy>(a, strategies); },
      [](auto& s) { return show(s.tune.strategy, strategies); }},

@@ -85,7 +85,7 @@ void add_policies(Diagnoses& findings, const fs::path& exe, const Machine& machi
     bool found = false;
     for (const Policy& policy : load_config(machine.config_directories, {}).policies) {
         const std::vector<Policy> by_path{{.match = {.exe = policy.match.exe}}};
-        if (!find_policy(by_path, {.exe = exe}))
+        if (!decide(by_path, {.exe = exe}).policy)
             continue;
         found = true;
         std::string conditions;
@@ -95,7 +95,11 @@ void add_policies(Diagnoses& findings, const fs::path& exe, const Machine& machi
                 conditions += fmt::format("{} its {} is {}", conditions.empty() ? " if" : " and", key,
                                           fmt::join(globs, " or "));
         const std::string detail = policy.source + " matches" + conditions;
-        if (policy.tune.mode == Mode::Tune)
+        if (policy.standing != Policy::Standing::Right)
+            findings.push_back({"policy", Warning,
+                                policy.source + " is wrong, so it is left alone" + conditions,
+                                "mend the file; see `haloctl check`"});
+        else if (policy.tune.mode == Mode::Tune)
             findings.push_back({"policy", Ok, detail});
         else
             findings.push_back(

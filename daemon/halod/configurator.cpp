@@ -26,10 +26,10 @@ std::vector<std::string> errors_of(const Config& config) {
 
 Configurator::Configurator(const DaemonOptions& options, fleet::Client& fleet)
     : options_(options), fleet_(fleet), read_(fingerprint()), seen_(read_), config_(read()),
-      errors_(errors_of(config_)) {
+      policies_(config_.policies), errors_(errors_of(config_)) {
     fleet_.configure(config_.fleet);
     for (const std::string& error : errors_)
-        log::error("ignoring {}", error);
+        log::error("refusing {}", error);
 }
 
 Config Configurator::read() const {
@@ -52,18 +52,17 @@ std::string Configurator::fingerprint() const try {
 }
 
 PolicyLookup Configurator::lookup() const {
-    return [policies = config_.policies](const KernelFacts& facts) -> std::optional<Grant> {
-        if (const Policy* policy = find_policy(policies, facts))
-            return Grant{policy->source, policy->tune};
-        return std::nullopt;
+    return [policies = policies_](const KernelFacts& facts) -> std::optional<Grant> {
+        const auto [policy, doubt, spares_tuned] = decide(policies, facts);
+        if (!policy)
+            return std::nullopt;
+        return Grant{policy->source, doubt.empty() || spares_tuned ? policy->tune : TuneSettings{Mode::Off},
+                     doubt};
     };
 }
 
 ConfigFiles Configurator::files() const {
-    ConfigFiles files{.errors = errors_};
-    for (const Policy& policy : config_.policies)
-        files.policies.push_back(policy.source);
-    return files;
+    return {config_.files_in_force(), errors_};
 }
 
 void Configurator::reload(Engine& engine) {
@@ -82,15 +81,23 @@ void Configurator::reload(Engine& engine) {
         });
     if (applies) {
         config_ = std::move(*config);
-        engine.reconfigure(config_.budget, lookup());
+        policies_ = config_.policies;
         fleet_.configure(config_.fleet);
-        log::info("reloaded; policies in force: {}", config_.policies.size());
+        log::info("reloaded; policies in force: {}", config_.files_in_force().size());
+    } else if (config) {
+        policies_ = with_wrong_files(config_.policies, *config);
+    } else {
+        // No file could be listed, so any process may be concerned.
+        policies_ = config_.policies;
+        policies_.insert(policies_.begin(),
+                         {.source = "directory", .standing = Policy::Standing::NewlyWrong});
     }
+    engine.reconfigure(config_.budget, lookup());
     engine.describe(files());
     sd_notify(0, "READY=1");
     if (!errors_.empty())
         throw Error("{}: {}",
-                    applies ? "reloaded, but still ignoring" : "the last good configuration stays in force",
+                    applies ? "reloaded, but still refusing" : "the last good configuration stays in force",
                     fmt::join(errors_, "; "));
 }
 

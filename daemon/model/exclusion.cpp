@@ -15,7 +15,7 @@ bool is_excluded(const std::vector<std::string>& globs, const std::string& symbo
         // f.specialized.1
         const std::string function = symbol.substr(0, symbol.find('.'));
         return std::ranges::any_of(
-            std::array{function, demangle(function), short_name(function)},
+            std::array{function, demangle(function), short_name(function), short_name(function) + "()"},
             [&](const std::string& name) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
     });
 }

@@ -87,6 +87,20 @@ TEST_F(Files, RefusalsNameLineKeyAndRemedy) {
         {"[budget]\ncpu = '5%'", "[budget] belongs in halod.toml"},
         {"[match]\nexe = 'app'", "not an absolute path"},
         {"[match]\nunit = 'app'", "did you mean \"app.service\"?"},
+        {"[match]\nexe = '/a,/b'", "is not one glob"},
+        {"[match]\nexe = '/opt/{a,b}'", "is not one glob"},
+        {"[match]\nexe = '/usr'", "write \"/usr/*\""},
+        {"[match]\nexe = '/bin/app --serve'", "has arguments"},
+        {"[match]\nunit = 'a.service b.service'", "is not one glob"},
+        {"[match]\nunit = 'a.service,b'", "did you mean \"b.service\"?"},
+        {"[match]\nunit = 'a@.service'", "write \"a@*.service\""},
+        {"[match]\nunit = 'system.slice'", "the unit of no process"},
+        {"[match]\nuser = 'www:www'", "names a group"},
+        {"[match]\nuser = 'a b'", "is not one glob"},
+        {"[tune]\nexclude = 'a b'", "is not one glob"},
+        {"[tune]\nexclude = 'a;b'", "is not one glob"},
+        {"[tune]\nexclude = 'aes_{en,de}crypt'", "is not one glob"},
+        {"[tune]\nexclude = 'crypto_.*'", "is not one glob"},
         {"[match]\nuser = []", "the list is empty"},
         {"[[match]]\nexe = '/a'", "tables do not nest or repeat"},
         {"# empty\n[match]", ":2: [match] is empty"},
@@ -126,8 +140,8 @@ TEST_F(Files, EtcHidesLibAndTheFirstNameWins) {
     EXPECT_EQ(config.budget.cpu, 2.5);
     EXPECT_EQ(config.budget.memory, 3U << 29);
     ASSERT_EQ(config.policies.size(), 2);
-    EXPECT_EQ(find_policy(config.policies, {.exe = "/db"})->source, root / "lib/policy.d/10-db.toml");
-    EXPECT_EQ(find_policy(config.policies, {.exe = "/a/b"})->source, root / "etc/policy.d/50-all.toml");
+    EXPECT_EQ(decide(config.policies, {.exe = "/db"}).policy->source, root / "lib/policy.d/10-db.toml");
+    EXPECT_EQ(decide(config.policies, {.exe = "/a/b"}).policy->source, root / "etc/policy.d/50-all.toml");
 }
 
 TEST_F(Files, BadFilesDoNotStopTheOthersOrUncoverWhatTheyHide) {
@@ -142,8 +156,54 @@ TEST_F(Files, BadFilesDoNotStopTheOthersOrUncoverWhatTheyHide) {
                 ElementsAre(FieldsAre(root / "etc/halod.toml", HasSubstr("fleet.url: expected a URL")),
                             FieldsAre(root / "etc/policy.d/a.toml", HasSubstr("a.toml:1")),
                             FieldsAre(root / "etc/policy.d/c.toml", HasSubstr("not a regular file"))));
-    ASSERT_EQ(config.policies.size(), 1);
-    EXPECT_EQ(config.policies[0].tune.priority, 3);
+    EXPECT_THAT(config.files_in_force(), ElementsAre(root / "etc/policy.d/b.toml"));
+    EXPECT_EQ(config.policies.at(1).tune.priority, 3);
+    EXPECT_THAT(decide(config.policies, {.exe = "/b"}).doubt, HasSubstr("a.toml is wrong"));
+}
+
+TEST_F(Files, AWrongFileHoldsUpOnlyWhatItMayBeMeantFor) {
+    write("etc/policy.d/10.toml", "match.exe = '/early'");
+    write("etc/policy.d/90.toml", "match.exe = '*'");
+    const Config good = load();
+    write("etc/policy.d/50.toml", "match.exe = ['/early', '/db']\ntuen.mode = 'off'");
+    for (const auto& policies : {load().policies, with_wrong_files(good.policies, load())}) {
+        EXPECT_EQ(decide(policies, {.exe = "/early"}).doubt, "");
+        EXPECT_EQ(decide(policies, {.exe = "/other"}).doubt, "");
+        EXPECT_THAT(decide(policies, {.exe = "/db"}).doubt, HasSubstr("50.toml is wrong"));
+    }
+}
+
+TEST_F(Files, CommasMakeAListOfNames) {
+    const Settings settings = policy("match = {unit = 'a.service, b.service', user = 'root,7'}\n"
+                                     "tune.exclude = ['a,b', 'f(int, long), T<a, b>::g', '*int, long)',"
+                                     "'S::operator<<,S::operator,', 'operator new']");
+    EXPECT_EQ(settings.match, (Match{{}, {"a.service", "b.service"}, {"root", "7"}}));
+    EXPECT_THAT(settings.tune.exclude, ElementsAre("a", "b", "f(int, long)", "T<a, b>::g", "*int, long)",
+                                                   "S::operator<<", "S::operator,", "operator new"));
+}
+
+TEST_F(Files, APathMatchesThroughItsLinks) {
+    const fs::path app = fs::canonical(write("usr/bin/app-1", ""));
+    fs::create_symlink("usr/bin", root / "bin");
+    fs::create_symlink("/bin/app-1", root / "usr/bin/absolute");
+    fs::create_symlink("app-1", root / "usr/bin/app");
+    fs::create_symlink("loop", root / "loop");
+    const auto matches = [&](const std::string& glob, KernelFacts facts) {
+        facts.uid = geteuid();
+        const std::vector<Policy> policies{{.match = {{glob}}}};
+        const Decision decision = decide(policies, facts);
+        return decision.policy && decision.doubt.empty();
+    };
+    for (const char* glob : {"/bin/app", "/bin/app-*", "//usr/./bin/../bin/app-1"})
+        EXPECT_TRUE(matches(root.string() + glob, {.exe = app})) << glob;
+    EXPECT_TRUE(matches("/bin/absolute", {.exe = "/usr/bin/app-1", .root = root}));
+    EXPECT_FALSE(matches(root / "bin/other", {.exe = app}));
+    EXPECT_FALSE(matches(root / "loop/app", {.exe = app}));
+
+    if (geteuid() == 0)
+        ASSERT_EQ(lchown((root / "bin").c_str(), 7, 7), 0);
+    EXPECT_THAT(decide({{.match = {{root / "bin/app"}}}}, {.exe = app, .uid = 54321}).doubt,
+                HasSubstr("belongs to another user"));
 }
 
 TEST_F(Files, AFleetIsNamedWithoutItsPassword) {
@@ -194,7 +254,7 @@ TuneSettings tune_with(const std::string& text) {
 TEST(Overrides, RunHasItsOwnDefaultsAndMatchesEverything) {
     const Config config = private_config({});
     EXPECT_EQ(config.budget.cpu, 1);
-    EXPECT_EQ(find_policy(config.policies, {.exe = "/any"})->tune.max_slowdown, 0.25);
+    EXPECT_EQ(decide(config.policies, {.exe = "/any"}).policy->tune.max_slowdown, 0.25);
 }
 
 TEST(Overrides, QuotesAreOptional) {
@@ -215,11 +275,23 @@ TEST(Overrides, WrongOnesAreRefused) {
 
 TEST(Matching, AllGivenKeysMustHold) {
     const std::vector<Policy> policies{{.match = {{"/opt/*"}, {"*"}, {"root", "7"}}}};
-    EXPECT_TRUE(find_policy(policies, {"/opt/a/b", "a.service", 0}));
-    EXPECT_TRUE(find_policy(policies, {"/opt/a", "a.service", 7}));
-    EXPECT_FALSE(find_policy(policies, {"/usr/a", "a.service", 0}));
-    EXPECT_FALSE(find_policy(policies, {"/opt/a", "", 0}));
-    EXPECT_FALSE(find_policy(policies, {"/opt/a", "a.service", 8}));
+    EXPECT_TRUE(decide(policies, {"/opt/a/b", "a.service", 0}).policy);
+    EXPECT_TRUE(decide(policies, {"/opt/a", "a.service", 7}).policy);
+    EXPECT_FALSE(decide(policies, {"/usr/a", "a.service", 0}).policy);
+    EXPECT_FALSE(decide(policies, {"/opt/a", "", 0}).policy);
+    EXPECT_FALSE(decide(policies, {"/opt/a", "a.service", 8}).policy);
+}
+
+TEST(Matching, AUserWithNoNameIsRuledOutOnlyByWhatIsKnown) {
+    const auto doubt = [](const std::string& user, uid_t uid) {
+        return decide({{.match = {.user = {user}}}, {}}, {.exe = "/a", .uid = uid}).doubt;
+    };
+    for (const char* user : {"root", "7", "1*"})
+        EXPECT_EQ(doubt(user, 54321), "") << user;
+    for (const char* user : {"someone-in-ldap", "www-*"}) {
+        EXPECT_THAT(doubt(user, 54321), HasSubstr("look-up of user 54321")) << user;
+        EXPECT_EQ(doubt(user, 0), "") << user;
+    }
 }
 
 TEST(Matching, UnitIsTheOneThatSystemdNamed) {
