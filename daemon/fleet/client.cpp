@@ -16,6 +16,11 @@ constexpr Seconds longest_rest = 16s;
 /// A search that has to wait for the budget finds its advice still there.
 constexpr Seconds memory = 1min;
 
+/// libpq tries the servers of a URL in turn, and each that is down may take it 2 s.
+Seconds patience_for(const FleetSettings& settings) {
+    return Client::patience + 2s * std::ranges::count(settings.server, ',');
+}
+
 } // namespace
 
 Client::Client(Relay relay, const std::filesystem::path& state_directory)
@@ -161,14 +166,15 @@ void Client::ask() {
                 request.findings.push_back({configuration, speedup});
     }
     link_->send(encode(request));
-    pending_ = {subject, std::move(request), now_ + patience};
+    pending_ = {subject, std::move(request), now_ + patience_for(settings_)};
 }
 
 void Client::listen() {
     const std::optional<std::string> packet = link_->receive();
     if (!packet) {
         if (pending_ && now_ >= pending_->deadline)
-            throw Error("no answer within {:g} s; check the server and the network", patience.count());
+            throw Error("no answer within {:g} s; check the server and the network",
+                        patience_for(settings_).count());
         return;
     }
     if (!pending_)

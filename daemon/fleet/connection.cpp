@@ -1,6 +1,7 @@
 #include "fleet/connection.hpp"
 
 #include "base/error.hpp"
+#include "fleet/defaults.hpp"
 
 #include <libpq-fe.h>
 
@@ -12,15 +13,30 @@ namespace {
 using Options = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
 using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-PGconn* connect(const std::string& url) {
+Parameters parse(const std::string& url) {
+    const Options options(PQconninfoParse(url.c_str(), nullptr), &PQconninfoFree);
     // libpq's own message would quote the URL.
-    if (!Options(PQconninfoParse(url.c_str(), nullptr), &PQconninfoFree))
+    if (!options)
         throw Error("libpq cannot read fleet.url; check the names of its parameters, and write % as %25");
-    // What the URL says overrides what comes before it. libpq's default user is ours, who has no name.
-    const char* const keywords[] = {"connect_timeout", "fallback_application_name", "user", "dbname",
-                                    nullptr};
-    const char* const values[] = {"2", "halo-fleet", "halo", url.c_str(), nullptr};
-    return PQconnectdbParams(keywords, values, 1);
+    Parameters given;
+    for (const PQconninfoOption* option = options.get(); option->keyword; ++option)
+        if (option->val && *option->val)
+            given[option->keyword] = option->val;
+    return given;
+}
+
+PGconn* connect(const std::string& url) {
+    Parameters parameters = parse(url);
+    parameters.merge(defaults_for(parameters));
+    std::vector<const char*> keywords;
+    std::vector<const char*> values;
+    for (const auto& [keyword, value] : parameters) {
+        keywords.push_back(keyword.c_str());
+        values.push_back(value.c_str());
+    }
+    keywords.push_back(nullptr);
+    values.push_back(nullptr);
+    return PQconnectdbParams(keywords.data(), values.data(), 0);
 }
 
 bool succeeded(const Result& result) {
@@ -32,11 +48,13 @@ bool succeeded(const Result& result) {
 
 Connection::Connection(const std::string& url) : connection_(connect(url), &PQfinish) {
     if (PQstatus(connection_.get()) != CONNECTION_OK)
-        fail();
+        fail(defaults_for(parse(url)).contains("sslmode")
+                 ? "; across a network the server must prove its name by TLS, see halo-fleet(7)"
+                 : "");
     PQsetErrorVerbosity(connection_.get(), PQERRORS_TERSE);
 }
 
-void Connection::fail() const {
+void Connection::fail(std::string_view remedy) const {
     std::string message = PQerrorMessage(connection_.get());
     // A server can repeat what it was sent.
     const Options options(PQconninfo(connection_.get()), &PQconninfoFree);
@@ -51,7 +69,7 @@ void Connection::fail() const {
     for (std::string line; std::getline(lines, line);)
         if (!line.starts_with('\t'))
             causes += (causes.empty() ? "" : "; ") + line;
-    throw Error("{}", causes.empty() ? "the server gave an answer that makes no sense" : causes);
+    throw Error("{}{}", causes.empty() ? "the server gave an answer that makes no sense" : causes, remedy);
 }
 
 void Connection::run(const char* statements) {

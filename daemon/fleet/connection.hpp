@@ -22,7 +22,7 @@ public:
     Rows query(const char* statement, const std::vector<std::string>& parameters = {});
 
 private:
-    [[noreturn]] void fail() const;
+    [[noreturn]] void fail(std::string_view remedy = "") const;
 
     std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
 };

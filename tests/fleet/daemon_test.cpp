@@ -56,8 +56,9 @@ TEST_F(Daemons, TuningGoesOnBesideAMuteServerAndThePasswordShowsNowhere) {
     wait_for_winner();
     wait_for("trouble", [&] { return status().fleet.value().trouble.has_value(); });
     EXPECT_GT(status().fleet->queued, 0);
-    const std::string arguments = sh(fmt::format("ps -ww -o args -p {0} --ppid {0}", status().pid));
-    EXPECT_THAT(arguments, HasSubstr("halod"));
+    const std::string arguments =
+        sh(fmt::format("ps -ww -o args -p {0},{1} --ppid {0}", status().pid, runner()));
+    EXPECT_THAT(arguments, AllOf(HasSubstr("haloctl run"), HasSubstr("halod"), HasSubstr("halo-fleet")));
     EXPECT_THAT(arguments + control("status") + control("status --json") + log(),
                 AllOf(HasSubstr("postgresql://halo@127.0.0.1"), Not(HasSubstr("secret"))));
     EXPECT_EQ(finish(), 0);

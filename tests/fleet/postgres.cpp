@@ -78,6 +78,20 @@ void Postgres::stop() {
     }
 }
 
+std::string Postgres::serve_tls(const std::string& name) {
+    stop();
+    const std::string command = fmt::format(
+        "cd {} && chmod 755 . && openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj "
+        "/CN={} "
+        "-keyout data/server.key -out server.crt 2>> log && chmod 644 server.crt && cp server.crt data && "
+        "chown --reference=data data/server.* && echo 'ssl = on' >> data/postgresql.conf",
+        directory_.string(), name);
+    if (std::system(command.c_str()) != 0) // NOLINT(bugprone-command-processor)
+        throw Error("cannot make a certificate: {}", read_file(directory_ / "log"));
+    start();
+    return directory_ / "server.crt";
+}
+
 std::string Postgres::url(const std::string& user) const {
     return fmt::format("postgresql://{}@127.0.0.1:{}/postgres", user, port_);
 }

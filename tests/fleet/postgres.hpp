@@ -23,6 +23,10 @@ public:
     /// The rows of the last statement, one on a line, with `|` between the columns.
     std::string sql(const std::string& statements) const;
 
+    [[nodiscard]] int port() const { return port_; }
+    /// Restarts it with a certificate that it has signed itself, and returns the path of that.
+    std::string serve_tls(const std::string& name);
+
     void stop();
     /// On the same port.
     void start();
