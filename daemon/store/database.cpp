@@ -5,14 +5,29 @@
 #include <cstdlib>
 
 namespace halo {
+namespace {
 
-Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close) {
+std::string frozen_uri(const std::string& path) {
+    std::string uri = "file:";
+    for (const unsigned char byte : path)
+        uri += fmt::format("%{:02x}", byte);
+    return uri + "?immutable=1";
+}
+
+} // namespace
+
+Database::Database(const std::string& path, Access access) : connection_(nullptr, sqlite3_close) {
     sqlite3* connection = nullptr;
-    const int result = sqlite3_open_v2(path.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
+    const int result = access == Access::Frozen
+                           ? sqlite3_open_v2(frozen_uri(path).c_str(), &connection,
+                                             SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, nullptr)
+                           : sqlite3_open_v2(path.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
     connection_.reset(connection);
     check_result(result);
     // Short, because the event loop waits too.
     sqlite3_busy_timeout(connection, 50);
+    if (access == Access::Alone)
+        execute("PRAGMA locking_mode = EXCLUSIVE");
 }
 
 void Database::define(const char* name, Measure measure) {
@@ -79,6 +94,12 @@ int Database::check_result(int result) {
     case SQLITE_ERROR:
     case SQLITE_CONSTRAINT:
         throw Damage("{}", sqlite3_errmsg(connection_.get()));
+    // SQLite's own words for these name no cause.
+    case SQLITE_CANTOPEN:
+    case SQLITE_IOERR:
+        if (const int cause = sqlite3_system_errno(connection_.get()))
+            throw Error("{}", std::strerror(cause));
+        [[fallthrough]];
     default:
         throw Error("{}", sqlite3_errmsg(connection_.get()));
     }

@@ -26,7 +26,13 @@ public:
     using Parameter = std::variant<std::int64_t, std::string_view>;
     using Row = std::vector<std::string>;
 
-    explicit Database(const std::string& path);
+    enum class Access : std::uint8_t {
+        Shared,
+        Alone,  ///< keeps other processes out, and so needs no file for the index of the log
+        Frozen, ///< only reads, with no lock, and ignores the log
+    };
+
+    explicit Database(const std::string& path, Access access = Access::Shared);
 
     /// Makes a function of two blobs available to statements.
     using Measure = int (*)(std::string_view, std::string_view);

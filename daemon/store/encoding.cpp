@@ -77,4 +77,12 @@ StoredQuarantine decode_quarantine(std::string_view bytes) {
     return from_cbor<StoredQuarantine>(bytes, "a quarantine");
 }
 
+std::string encode_quarantines(const std::vector<StoredQuarantine>& all) {
+    return to_cbor(all);
+}
+
+std::vector<StoredQuarantine> decode_quarantines(std::string_view bytes) {
+    return from_cbor<std::vector<StoredQuarantine>>(bytes, "the list of quarantines");
+}
+
 } // namespace halo

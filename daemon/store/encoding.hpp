@@ -18,4 +18,7 @@ std::string encode_quarantine(const StoredQuarantine& stored);
 /// Throws Damage.
 StoredQuarantine decode_quarantine(std::string_view bytes);
 
+std::string encode_quarantines(const std::vector<StoredQuarantine>& all);
+std::vector<StoredQuarantine> decode_quarantines(std::string_view bytes);
+
 } // namespace halo

@@ -1,20 +1,17 @@
 #pragma once
 
 #include "model/history.hpp"
-#include "model/status.hpp"
+#include "store/quarantine_copy.hpp"
+#include "store/store_file.hpp"
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace halo {
-
-class Database;
 
 struct SectionKey {
     std::string program;    ///< opaque: stands for the content, the CPU, the user and the policy
@@ -33,13 +30,6 @@ struct StoredSection {
     bool operator==(const StoredSection&) const = default;
 };
 
-struct StoredQuarantine {
-    Quarantine quarantine;
-    std::set<std::string> digests; ///< of the files that had new code in the process
-
-    bool operator==(const StoredQuarantine&) const = default;
-};
-
 /// Past a limit, what was used least recently goes first, but the code of champions goes last.
 struct StoreLimits {
     std::uint64_t code_bytes = std::uint64_t{256} << 20;
@@ -49,14 +39,23 @@ struct StoreLimits {
 
 /// What Halo remembers between runs, in `store.db` under the state directory.
 ///
-/// Tuning never depends on it, so trouble is logged once instead of thrown. A damaged file is renamed to
-/// `store.db.damaged-N` and a fresh one begun. A file that cannot be opened, or is from a newer Halo, is left
-/// alone, and the store lives in memory. On a full disk, writes are dropped. What is returned has passed a
-/// checksum. Every string may hold any byte.
+/// A write that the file does not take waits in memory; see StoreFile. Quarantines outlast damage too. What
+/// is returned has passed a checksum. Every string may hold any byte.
 class Store {
 public:
+    static constexpr const char* file_name = "store.db";
+
     explicit Store(const std::filesystem::path& state_directory, StoreLimits limits = {});
-    ~Store();
+    Store(const Store&) = delete;
+
+    /// Why nothing reaches the file at present.
+    [[nodiscard]] const std::optional<std::string>& trouble() const { return file_.trouble(); }
+    /// Until it has, there may be more quarantines than it knows of.
+    [[nodiscard]] bool was_read() const { return file_.was_read(); }
+    /// Whether a restart would find all the quarantines.
+    [[nodiscard]] bool has_kept_quarantines() const { return copy_.holds(quarantines_) || !trouble(); }
+    /// Tries to end the trouble, and to write all that waits. Without trouble it costs nothing.
+    void mend();
 
     bool knows_path(std::string_view exe);
     std::vector<std::string> paths();
@@ -64,12 +63,13 @@ public:
     std::vector<StoredSection> sections(std::string_view program);
     /// Adds or replaces a section, and keeps its code.
     void save(const StoredSection& section);
-    /// Drops the sections last saved with this path, their code and precedents, and its quarantine.
+    /// Drops the sections last saved with this path, their code and precedents, and its quarantine. Throws
+    /// if the file cannot be changed now.
     void forget(std::string_view exe);
     /// Drops a program's sections, with their code and precedents.
     void drop(std::string_view program);
 
-    std::vector<StoredQuarantine> quarantines();
+    [[nodiscard]] const std::vector<StoredQuarantine>& quarantines() const { return quarantines_; }
     /// Adds or replaces the one for its path.
     void save(const StoredQuarantine& stored);
 
@@ -84,17 +84,14 @@ public:
     std::optional<std::string> code(const SectionKey& key, std::string_view hash);
 
 private:
-    void open(const std::optional<std::string>& damage);
-    void open_file();
-    void set_aside(std::string_view cause);
-    template <typename Work>
-    void guarded(const Work& work);
+    void take_up(Database& database);
 
-    std::filesystem::path path_;
     StoreLimits limits_;
-    std::unique_ptr<Database> database_;
     std::int64_t uses_ = 0; ///< orders the rows by their last use
-    bool warned_ = false;
+    QuarantineCopy copy_;
+    std::vector<StoredQuarantine> quarantines_;
+    bool lacks_quarantines_ = false; ///< the database does
+    StoreFile file_;                 ///< last, since opening and closing it use the rest
 };
 
 } // namespace halo

@@ -154,6 +154,7 @@ TEST_F(StoreTest, LeavesANewerFormatUntouched) {
     {
         Store store(directory);
         expect_one_line("format 99");
+        EXPECT_FALSE(store.was_read());
         EXPECT_FALSE(store.knows_path(app.exe));
         expect_working(store);
     }
@@ -208,11 +209,35 @@ TEST_F(StoreTest, SurvivesDamageAnywhere) {
 TEST_F(StoreTest, WorksInMemoryWithoutADirectory) {
     overwrite("");
     Store store(file / "below-a-file");
-    expect_one_line("will not be kept");
+    expect_one_line("waits in memory");
     expect_working(store);
 }
 
-TEST_F(StoreTest, AFullDiskIsLoggedOnce) {
+TEST_F(StoreTest, WhatWaitedInMemoryReachesTheFileInItsOrder) {
+    overwrite("");
+    const fs::path state = file / "below-a-file";
+    {
+        Store store(state);
+        store.save(app);
+        store.save(section("dropped"));
+        store.drop("dropped");
+        store.drop("app");
+        store.save(app);
+        store.save_code(app.key, "best", "machine code");
+        store.save(StoredQuarantine{{.exe = "/bin/bad"}});
+        fs::remove(file);
+        store.mend();
+        EXPECT_EQ(store.trouble(), std::nullopt);
+    }
+    EXPECT_NE(take_log().find("up to date again"), std::string::npos);
+    fs::remove(state / "quarantines");
+    Store store(state);
+    EXPECT_EQ(store.paths(), std::vector{app.exe});
+    EXPECT_EQ(store.code(app.key, "best"), "machine code");
+    EXPECT_EQ(store.quarantines().size(), 1);
+}
+
+TEST_F(StoreTest, AFullDiskIsLoggedOnceAndLosesNothing) {
     fill();
     Store store(directory);
     rlimit usual{};
@@ -226,6 +251,7 @@ TEST_F(StoreTest, AFullDiskIsLoggedOnce) {
     ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
     expect_one_line("tuning goes on");
     expect_working(store);
+    EXPECT_EQ(store.code(app.key, "c"), std::string(200'000, 'x'));
 }
 
 TEST_F(StoreTest, FindsNearPrecedentsAndDropsThemWithTheirProgram) {
