@@ -4,7 +4,7 @@ pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.1)
 # Each program becomes "bpf/NAME.skel.h", which embeds it and declares struct NAME_bpf.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${generated}/bpf)
-foreach(name sampler seccomp)
+foreach(name sampler seccomp witness)
   set(skeleton ${generated}/bpf/${name}.skel.h)
   add_custom_command(OUTPUT ${skeleton}
     COMMAND ${HALO_CLANG} --target=bpf -mcpu=v3 -O2 -g -ffreestanding -Wall -Wextra -Werror
@@ -14,7 +14,7 @@ foreach(name sampler seccomp)
     # Linking keeps the BTF and drops the DWARF.
     COMMAND ${HALO_BPFTOOL} gen object ${name}.bpf.o ${name}.debug.o
     COMMAND ${HALO_BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${skeleton}
-    DEPENDS ${name}.bpf.c events.h kernel.h
+    DEPENDS ${name}.bpf.c events.h kernel.h tasks.h witness.h
     BYPRODUCTS ${name}.debug.o ${name}.bpf.o
     VERBATIM)
   list(APPEND skeletons ${skeleton})

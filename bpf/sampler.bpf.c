@@ -1,10 +1,9 @@
 // Samples the CPUs, and reports exec, fork and exit, all through one ring so that their order is kept.
 
 #include "bpf/events.h"
-#include "bpf/kernel.h"
+#include "bpf/tasks.h"
 
 // Set by halod before loading.
-const volatile __u32 pid_namespace_inode;
 const volatile __u8 family_only;
 const volatile __u64 sample_room; // samples leave the rest of the ring to exec, fork and exit
 
@@ -72,28 +71,6 @@ struct stack_sample {
 };
 
 static const bool present = true;
-
-struct pid_search {
-    char* numbers; // a struct upid for each namespace, from the outermost to the process's own
-    __s32 found;
-};
-
-static long try_level(__u32 level, struct pid_search* search) {
-    struct upid* number = (struct upid*)(search->numbers + (__u64)level * bpf_core_type_size(struct upid));
-    if (BPF_CORE_READ(number, ns, ns.inum) != pid_namespace_inode)
-        return 0;
-    search->found = BPF_CORE_READ(number, nr);
-    return 1;
-}
-
-// The PID of a task's process in halod's namespace, or 0 if it has none there.
-static __s32 visible_pid(struct task_struct* task) {
-    struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
-    // Linux 6.1 cannot verify this as a plain loop.
-    struct pid_search search = {.numbers = (char*)pid + bpf_core_field_offset(pid->numbers)};
-    bpf_loop(BPF_CORE_READ(pid, level) + 1, try_level, &search, 0);
-    return search.found;
-}
 
 // As visible_pid(), but also 0 outside the family.
 static __s32 reported_pid(struct task_struct* task) {
@@ -183,10 +160,7 @@ int on_exec(void* context __attribute__((unused))) {
 // Runs in the parent, before the child can.
 SEC("raw_tracepoint/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args* context) {
-    struct task_struct* child = (struct task_struct*)context->args[1];
-    if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid) || BPF_CORE_READ(child, flags) & PF_KTHREAD)
-        return 0;
-    const __s32 pid = visible_pid(child);
+    const __s32 pid = pid_of_new_process((struct task_struct*)context->args[1]);
     if (!pid)
         return 0;
     bpf_map_delete_elem(&watched, &pid);
@@ -208,8 +182,7 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
 SEC("raw_tracepoint/signal_deliver")
 int on_signal(struct bpf_raw_tracepoint_args* context) {
     const __u32 signal = context->args[0];
-    if (signal != SIGILL && signal != SIGTRAP && signal != SIGABRT && signal != SIGBUS && signal != SIGFPE &&
-        signal != SIGSEGV && signal != SIGSYS)
+    if (!is_fault(signal))
         return 0;
     struct task_struct* task = bpf_get_current_task_btf();
     const struct process_identity identity = identity_of(task);

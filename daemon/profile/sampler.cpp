@@ -2,6 +2,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/kernel_facts.hpp"
 #include "bpf/events.h"
 #include "bpf/sampler.skel.h"
 #include "profile/bpf_support.hpp"
@@ -10,7 +11,6 @@
 #include <bpf/bpf.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,12 +33,6 @@ std::uint64_t period_ns(unsigned hertz) {
 /// A megabyte holds the stacks of one CPU at 99 Hz for half a second.
 unsigned ring_bytes(unsigned cpus) {
     return std::clamp(std::bit_ceil(cpus), 4U, 16U) << 20;
-}
-
-ino_t own_pid_namespace() {
-    struct stat status{};
-    check(stat("/proc/self/ns/pid", &status), "find this process's PID namespace in /proc");
-    return status.st_ino;
 }
 
 /// Empty if the CPU is offline.
