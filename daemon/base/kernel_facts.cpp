@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/threads.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -23,6 +24,13 @@ std::string read_exe(const fs::path& directory) {
     if (exe.ends_with(mark) && !fs::equivalent(directory / "exe", exe, missing))
         exe.resize(exe.size() - mark.size());
     return exe;
+}
+
+/// The second field is the name, which may hold anything.
+std::vector<std::string> stat_from_third_field(pid_t pid) {
+    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
+    std::istringstream rest(stat.substr(stat.rfind(')') + 1));
+    return {std::istream_iterator<std::string>(rest), {}};
 }
 
 } // namespace
@@ -53,6 +61,7 @@ std::string unit_of(const std::string& cgroups) {
 KernelFacts kernel_facts(pid_t thread, const fs::path& proc) {
     const fs::path directory = proc / std::to_string(thread);
     KernelFacts facts{.exe = read_exe(directory), .unit = unit_of(read_file(directory / "cgroup"))};
+    facts.root = directory / "root";
     // The kernel escapes line breaks in the process's name, so the name cannot forge a line.
     std::istringstream status(read_file(directory / "status"));
     bool has_user = false;
@@ -91,11 +100,18 @@ std::string executable_of(pid_t pid) try {
     return "";
 }
 
+ino_t own_pid_namespace() {
+    struct stat status{};
+    check(stat("/proc/self/ns/pid", &status), "find this process's PID namespace in /proc");
+    return status.st_ino;
+}
+
+pid_t parent_of(pid_t pid) {
+    return std::stoi(stat_from_third_field(pid).at(1));
+}
+
 ProcessTimes times_of(pid_t pid) {
-    // The second field is the name, which may hold anything.
-    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
-    std::istringstream rest(stat.substr(stat.rfind(')') + 1));
-    const std::vector<std::string> fields(std::istream_iterator<std::string>(rest), {});
+    const std::vector<std::string> fields = stat_from_third_field(pid);
     const auto field = [&](std::size_t number) {
         return Seconds(std::stod(fields.at(number - 3)) / sysconf(_SC_CLK_TCK));
     };

@@ -17,6 +17,7 @@ struct KernelFacts {
     pid_t own_pid = 0; ///< in its innermost PID namespace
     pid_t parent = 0;
     bool locks_memory = false;
+    std::filesystem::path root = "/"; ///< leads to the files as it sees them
 };
 
 /// Throws if the thread is gone.
@@ -24,6 +25,12 @@ KernelFacts kernel_facts(pid_t thread, const std::filesystem::path& proc = "/pro
 
 /// Also after the file has been replaced. Empty for a kernel thread or a process that is gone.
 std::string executable_of(pid_t pid);
+
+/// Zero if it lies outside this PID namespace. Throws if the process is gone.
+pid_t parent_of(pid_t pid);
+
+/// The inode that stands for it.
+ino_t own_pid_namespace();
 
 struct ProcessTimes {
     Seconds started{};    ///< after the boot

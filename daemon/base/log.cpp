@@ -1,6 +1,7 @@
 #include "base/log.hpp"
 
 #include "base/clock.hpp"
+#include "base/passwords.hpp"
 #include "base/text.hpp"
 
 #include <cerrno>
@@ -35,7 +36,7 @@ void write(Level level, std::string_view message, Fields fields) {
         return;
     for (auto& [name, value] : fields)
         value = printable(value);
-    current_sink(level, printable(message), fields);
+    current_sink(level, printable(without_passwords(message)), fields);
 }
 
 } // namespace halo::log

@@ -74,6 +74,8 @@ Status visible_to(uid_t uid, Status status) {
     status.policies.clear();
     for (std::string& error : status.config_errors)
         error = "a configuration file; `sudo haloctl status` says which";
+    if (status.store_trouble)
+        status.store_trouble = "it cannot be used now, and `sudo haloctl status` says why";
     if (status.fleet) {
         status.fleet->server.clear();
         if (status.fleet->trouble)

@@ -29,6 +29,7 @@ void fields(Daemon<Whole> daemon, auto field) {
     Whole& status = daemon.status;
     field("pid", status.pid);
     field("paused", status.paused);
+    field("reverted", status.reverted);
     field("partial", status.partial);
     field("started", status.started);
     field("budget_cpu", status.budget_cpu);
@@ -38,6 +39,7 @@ void fields(Daemon<Whole> daemon, auto field) {
     field("backing_off", status.backing_off);
     field("policies", status.policies);
     field("config_errors", status.config_errors);
+    field("store_trouble", status.store_trouble);
     field("cpu_seconds", status.cpu_seconds);
     field("saved_seconds", status.saved_seconds);
     field("lost_seconds", status.lost_seconds);

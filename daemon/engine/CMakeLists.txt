@@ -8,6 +8,7 @@ add_library(halo_engine STATIC
   section_trials.cpp services.cpp survivors.cpp system_calls.cpp trial.cpp versions.cpp)
 target_sources(halo_engine PRIVATE flames.cpp function_names.cpp journey.cpp recent_samples.cpp section_story.cpp)
 target_sources(halo_engine PRIVATE stress.cpp stress_coverage.cpp stress_module.cpp stress_plan.cpp stress_tracer.cpp)
+target_sources(halo_engine PRIVATE dossier.cpp private_runs.cpp)
 target_link_libraries(halo_engine
   PUBLIC halo_model
   PRIVATE halo_catalog halo_compile halo_format halo_learn halo_profile halo_schedule halo_store halo_target halo_tune)

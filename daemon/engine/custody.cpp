@@ -1,6 +1,7 @@
 #include "engine/custody.hpp"
 
 #include "base/log.hpp"
+#include "engine/private_runs.hpp"
 #include "engine/survivors.hpp"
 #include "schedule/sampling.hpp"
 
@@ -33,16 +34,20 @@ void close_inherited_gates(Process& process, Services& services) {
 
 } // namespace
 
-Custody::Custody(Services& services, Sampler& sampler, Arrivals& arrivals, PolicyLookup policy)
+Custody::Custody(Services& services, Sampler& sampler, Arrivals& arrivals, PolicyLookup policy,
+                 Admission admission)
     : services_(services), sampler_(sampler), arrivals_(arrivals), policy_(std::move(policy)),
-      quarantines_(services.store) {
-    for (const std::string& exe : services.store.paths())
+      admission_(admission), quarantines_(services.store, admission.witness) {
+    expect_stored_programs();
+}
+
+void Custody::expect_stored_programs() {
+    for (const std::string& exe : services_.store.paths())
         arrivals_.expect(exe);
 }
 
 bool Custody::is_reverted(const Process& process) const {
-    return reverted_.contains("") || reverted_.contains(process.facts.exe) ||
-           reverted_.contains(std::to_string(process.pid));
+    return admission_.orders.is_reverted(process.pid, process.facts.exe);
 }
 
 std::string Custody::why_untouched(const Process& process) const {
@@ -51,14 +56,21 @@ std::string Custody::why_untouched(const Process& process) const {
                "sections";
     if (!process.grant)
         return "no policy matches it; add one in /etc/halo/policy.d";
+    if (!process.grant->doubt.empty() &&
+        (!process.holds_code() || process.grant->settings.mode != Mode::Tune))
+        return process.grant->doubt;
     if (process.grant->settings.mode == Mode::Off)
         return "its policy has mode = \"off\"";
     if (process.grant->settings.mode == Mode::Observe)
         return "its policy has mode = \"observe\"";
+    if (process.in_another_run.value_or(false))
+        return "it was started by haloctl run, whose daemon alone may tune it; restart it outside that";
     if (!services_.is_private && maps_arena(process.image->address_space(), private_arena))
         return "haloctl run has tuned it; restart it outside that";
     if (process.quarantined)
         return quarantines_.reason(process);
+    if (!services_.store.was_read())
+        return "the store cannot be read, and may hold a quarantine for it; haloctl status says why";
     return is_reverted(process) ? "it was reverted; run haloctl resume" : "";
 }
 
@@ -124,6 +136,8 @@ void Custody::examine(Process& process, Time now) {
         process.identified = true;
         process.grant = grant;
         process.quarantined = grant && quarantines_.covering(process);
+        if (grant && !process.in_another_run.has_value() && has_ir(process))
+            process.in_another_run = belongs_to_another_run(process.pid, admission_.ancestor);
 
         if (const std::string why = why_untouched(process); !why.empty()) {
             release(process, why, now);
@@ -157,6 +171,7 @@ void Custody::release(Process& process, std::string_view cause, Time now) {
     } catch (const Error& error) {
         log::debug("process {}: {}", process.pid, error.what());
     }
+    quarantines_.clear(process);
     if (!std::exchange(process.instances, {}).empty())
         sampler_.watch(process.pid, false);
 }
@@ -190,9 +205,8 @@ bool Custody::knows(const std::string& exe) const {
 }
 
 void Custody::forget(const std::string& exe) {
-    quarantines_.lift(exe);
-    std::erase_if(programs_, [&](const auto& entry) { return entry.second->exe() == exe; });
     services_.store.forget(exe);
+    std::erase_if(programs_, [&](const auto& entry) { return entry.second->exe() == exe; });
 }
 
 } // namespace halo

@@ -1,5 +1,6 @@
 #include "engine/engine.hpp"
 
+#include "base/log.hpp"
 #include "engine/flames.hpp"
 #include "engine/governor.hpp"
 #include "engine/ledger.hpp"
@@ -26,18 +27,33 @@ constexpr unsigned wakes_in_step = 2;
 constexpr Seconds expected_return = 30s;
 /// All else waits while a report is made.
 constexpr Seconds time_for_names = 1s;
+constexpr Seconds upkeep_interval = 1s;
+
+std::unique_ptr<Witness> start_witness(const EngineOptions& options) try {
+    return options.pins.empty() ? nullptr : std::make_unique<Witness>(options.pins, options.state_directory);
+} catch (const std::runtime_error& error) {
+    log::warning("a crash will go unseen while halod is down: {}", error.what());
+    return nullptr;
+}
 
 class LiveEngine final : public Engine {
 public:
     explicit LiveEngine(EngineOptions options)
-        : sampler_(Sampler::start(options.ancestor)),
+        : orders_(options.state_directory, !options.ancestor), witness_(start_witness(options)),
+          sampler_(Sampler::start(options.ancestor)),
           services_(options.state_directory, options.sockets, options.ancestor.has_value()),
-          roster_(services_, sampler_, std::move(options.policy)),
+          roster_(services_, sampler_, std::move(options.policy),
+                  {orders_, witness_.get(), options.ancestor}),
           compilers_(options.budget, options.round_robin),
           // Whoever starts a private daemon is waiting for its result.
           governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now(),
                     options.fleet) {
         services_.fleet = options.fleet;
+        services_.paused = orders_.is_paused();
+        if (orders_.is_paused())
+            log::info("experiments are still paused, until `haloctl resume`");
+        if (orders_.has_reverts())
+            log::info("a revert still stands, until `haloctl resume`");
         if (!services_.is_private)
             for (const pid_t pid : find_survivors())
                 roster_.adopt(pid, Clock::now());
@@ -51,6 +67,8 @@ public:
 
     Time step(Time now) override {
         catch_up(now);
+        if (now >= next_upkeep_)
+            keep_up(now);
         governor_.account(now, working_);
         if (ledger_.is_due(now))
             ledger_.add(balance(now), now);
@@ -64,9 +82,12 @@ public:
     [[nodiscard]] Status status() const override {
         Status status{.pid = getpid(),
                       .paused = services_.paused,
+                      .reverted = orders_.has_reverts(),
                       .started = started_,
                       .policies = files_.policies,
                       .config_errors = files_.errors,
+                      .store_trouble =
+                          services_.store.trouble() ? services_.store.trouble() : orders_.trouble(),
                       .saved_seconds = services_.saved.count(),
                       .lost_seconds = services_.lost.count(),
                       .processes = roster_.status(),
@@ -113,19 +134,18 @@ public:
     std::vector<Change> take_changes() override { return std::exchange(services_.changes, {}); }
 
     void pause() override {
-        services_.paused = true;
-        for (Program* program : roster_.programs())
-            program->settle(Clock::now());
+        orders_.pause();
+        end_experiments();
     }
 
     void resume() override {
         services_.paused = false;
-        roster_.end_reverts();
+        roster_.end_reverts(orders_);
         for (Program* program : roster_.programs())
             program->hurry();
     }
 
-    void revert(const std::string& target) override { roster_.revert(target, catch_up()); }
+    void revert(const std::string& target) override { roster_.revert(target, orders_, catch_up()); }
     void forget(const std::string& exe) override { roster_.forget(exe, catch_up()); }
 
     Regions attach(std::string_view token) override {
@@ -142,16 +162,34 @@ public:
     void describe(const ConfigFiles& files) override { files_ = files; }
 
     void shut_down() override {
-        catch_up();
-        pause();
+        roster_.hear_witness(catch_up());
+        end_experiments();
         // A thread that is attaching closes the gate behind it, so its winner has to be put back after that.
         if (std::ranges::any_of(roster_.programs(), &Program::has_inherited_winners)) {
             std::this_thread::sleep_for(unanswered_attach);
-            pause();
+            end_experiments();
         }
     }
 
 private:
+    void end_experiments() {
+        services_.paused = true;
+        for (Program* program : roster_.programs())
+            program->settle(Clock::now());
+        roster_.brief_witness();
+    }
+
+    /// Makes up for what could not be read, written or heard at the time.
+    void keep_up(Time now) {
+        next_upkeep_ = now + upkeep_interval;
+        const bool was_read = services_.store.was_read();
+        services_.store.mend();
+        orders_.mend();
+        roster_.hear_witness(now);
+        if (was_read != services_.store.was_read())
+            roster_.reconsider(now);
+    }
+
     /// Forks and exits wake nobody, so a command that concerns all processes learns of them first.
     Time catch_up(Time now = Clock::now()) {
         sampler_.drain([&](const SamplerEvent& event) { roster_.handle(event, now); });
@@ -190,6 +228,7 @@ private:
             if (program->hot())
                 max_slowdown = std::min(max_slowdown, program->settings().max_slowdown);
         }
+        roster_.brief_witness();
         governor_.sample(std::ranges::any_of(programs, &Program::exploring) ? SamplingNeed::Exploring
                          : working_                                         ? SamplingNeed::Tuning
                                                                             : SamplingNeed::Watching,
@@ -203,6 +242,9 @@ private:
         return std::min(roster_due, now + (compiling ? std::min(tick, working_tick) : tick));
     }
 
+    Orders orders_;
+    /// Comes first, so that it has noted a crash by the time that the sampler tells of it.
+    std::unique_ptr<Witness> witness_;
     Sampler sampler_;
     Services services_;
     Roster roster_;
@@ -211,6 +253,7 @@ private:
     Ledger ledger_;
     ConfigFiles files_;
     std::time_t started_ = std::time(nullptr);
+    Time next_upkeep_{};
     bool working_ = false;
     bool just_attached_ = false;
 };

@@ -10,6 +10,7 @@ void Exposure::note(Code code) {
     for (Code& each : code_)
         each.on_trial &= each.section != code.section;
     code_.push_back(std::move(code));
+    ++revision_;
 }
 
 const Exposure::Code* Exposure::at(std::uint64_t address) const {
@@ -21,6 +22,15 @@ const Exposure::Code* Exposure::at(std::uint64_t address) const {
 const Exposure::Code* Exposure::newest() const {
     const auto on_trial = std::ranges::find_if(code_, &Code::on_trial);
     return on_trial != code_.end() ? &*on_trial : code_.empty() ? nullptr : &code_.back();
+}
+
+AddressRange Exposure::span() const {
+    AddressRange span;
+    for (const Code& each : code_)
+        if (each.range.size() != 0)
+            span = {std::min(span.size() != 0 ? span.start : each.range.start, each.range.start),
+                    std::max(span.end, each.range.end)};
+    return span;
 }
 
 } // namespace halo

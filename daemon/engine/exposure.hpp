@@ -29,6 +29,10 @@ public:
     [[nodiscard]] const Code* at(std::uint64_t address) const;
     /// What is on trial, or else what came last; null if it has had no code.
     [[nodiscard]] const Code* newest() const;
+    /// From the lowest to the highest address of its code.
+    [[nodiscard]] AddressRange span() const;
+    /// Grows with each note().
+    [[nodiscard]] unsigned revision() const { return revision_; }
 
     const std::string program; ///< its key
     const std::string digest;  ///< of the module's file
@@ -36,6 +40,7 @@ public:
 
 private:
     std::vector<Code> code_;
+    unsigned revision_ = 0;
 };
 
 } // namespace halo

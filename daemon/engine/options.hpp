@@ -18,6 +18,9 @@ namespace halo {
 struct Grant {
     std::string source; ///< the file that matched
     TuneSettings settings;
+    /// Why another policy might be meant for the process, if one might. It then gets no code unless it has
+    /// some.
+    std::string doubt;
 };
 
 /// Nothing if no policy matches.
@@ -29,6 +32,8 @@ struct EngineOptions {
     std::vector<std::filesystem::path> sockets;
     /// If set, the engine sees only the descendants of this process, also those that were orphaned.
     std::optional<pid_t> ancestor;
+    /// Where a BPF file system is, or may be mounted. If empty, no crash is noted while the engine is down.
+    std::filesystem::path pins;
     BudgetSettings budget;
     PolicyLookup policy;
     Fleet* fleet = nullptr;   ///< if there is one, it outlives the engine

@@ -61,6 +61,8 @@ struct Process {
     bool identified = false; ///< all of `facts` are known, and not just its `exe`
     std::optional<Grant> grant;
     bool quarantined = false;
+    std::optional<bool> in_another_run; ///< of haloctl; once known, it stays so
+    std::optional<unsigned> briefed;    ///< the sum of its exposures' revisions, as the witness knows them
     std::optional<Allowance> allowance;
     std::optional<ProcessImage> image;
     std::optional<ProcessImage> observed; ///< if a policy matches it, but it is not tuned

@@ -1,5 +1,6 @@
 #include "engine/quarantines.hpp"
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "engine/journal.hpp"
 #include "engine/program.hpp"
@@ -13,10 +14,19 @@
 namespace halo {
 namespace {
 
-constexpr Seconds check_interval = 5s;
+constexpr Seconds tidying_interval = 5s;
 
 bool is_fault(int signal) {
     return std::set{SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGSYS}.contains(signal);
+}
+
+/// Null if the process has had no new code.
+const Exposure::Code* likeliest_culprit(const Process& process) {
+    const Exposure::Code* likeliest = nullptr;
+    for (const auto& exposure : process.exposures)
+        if (const Exposure::Code* code = exposure->newest(); code && !(likeliest && likeliest->on_trial))
+            likeliest = code;
+    return likeliest;
 }
 
 /// The code that a process most likely died of; null if its end is no fault of new code.
@@ -26,13 +36,7 @@ const Exposure::Code* culprit(const Process& process, const Exit& exit) {
         if (const Exposure::Code* code =
                 exit.fault && exit.status ? exposure->at(exit.fault_address) : nullptr)
             return code;
-    if (!WIFSIGNALED(exit.status) || !is_fault(WTERMSIG(exit.status)))
-        return nullptr;
-    const Exposure::Code* likeliest = nullptr;
-    for (const auto& exposure : process.exposures)
-        if (const Exposure::Code* code = exposure->newest(); code && !(likeliest && likeliest->on_trial))
-            likeliest = code;
-    return likeliest;
+    return WIFSIGNALED(exit.status) && is_fault(WTERMSIG(exit.status)) ? likeliest_culprit(process) : nullptr;
 }
 
 std::set<std::string> digests_in(const Process& process) {
@@ -44,6 +48,14 @@ std::set<std::string> digests_in(const Process& process) {
             if (Catalog::built_with_halo(*module.file))
                 digests.insert(module.file->content_digest());
     return digests;
+}
+
+const Quarantine* find(const Store& store, const std::string& exe, const std::set<std::string>& digests) {
+    for (const StoredQuarantine& each : store.quarantines())
+        if (each.quarantine.exe == exe ||
+            std::ranges::any_of(digests, [&](const auto& digest) { return each.digests.contains(digest); }))
+            return &each.quarantine;
+    return nullptr;
 }
 
 std::string cause_of(const Quarantine& quarantine) {
@@ -58,47 +70,85 @@ bool Quarantines::judge(const Process& process, const Exit& exit) {
     if (!code || covering(process))
         return false;
     const int signal = exit.fault && !is_fault(WTERMSIG(exit.status)) ? exit.fault : WTERMSIG(exit.status);
-    StoredQuarantine& stored =
-        all_.emplace_back(Quarantine{.uid = process.facts.uid,
-                                     .exe = process.facts.exe,
-                                     .section = code->section,
-                                     .root = code->root,
-                                     .configuration = code->configuration,
-                                     .signal = fmt::format("SIG{}", sigabbrev_np(signal)),
-                                     .time = std::time(nullptr)});
-    for (const auto& exposure : process.exposures)
-        if (exposure->newest())
-            stored.digests.insert(exposure->digest);
-    store_.save(stored);
+    begin(Dossier::of(process, *code), process.pid, signal, std::time(nullptr));
+    return true;
+}
+
+void Quarantines::begin(Dossier dossier, pid_t pid, int signal, std::time_t time) {
+    Quarantine& quarantine = dossier.charge.quarantine;
+    quarantine.signal = fmt::format("SIG{}", sigabbrev_np(signal));
+    quarantine.time = time;
+    store_.save(dossier.charge);
     // Otherwise the code could come back after `haloctl forget`, through another program that has the
     // library.
-    for (const auto& exposure : process.exposures)
-        store_.drop(exposure->program);
+    for (const std::string& program : dossier.programs)
+        store_.drop(program);
 
-    const Quarantine& quarantine = stored.quarantine;
     journal(Event::Quarantined,
             {.id = quarantine.section,
              .exe = quarantine.exe,
              .root = quarantine.root,
              .configuration = quarantine.configuration},
-            process.pid,
+            pid,
             fmt::format("{} is quarantined: {}; it keeps its original code until `haloctl forget {}`",
                         quarantine.exe, cause_of(quarantine), shell_word(quarantine.exe)));
-    return true;
+}
+
+std::set<std::string> Quarantines::hear_witness() {
+    std::set<std::string> programs;
+    for (const Witness::Crash& crash : witness_ ? witness_->crashes() : std::vector<Witness::Crash>()) {
+        if (const std::optional<Dossier> dossier = Dossier::decode(crash.dossier);
+            dossier && !find(store_, dossier->charge.quarantine.exe, dossier->charge.digests)) {
+            programs.insert(dossier->programs.begin(), dossier->programs.end());
+            begin(*dossier, crash.pid, crash.signal, crash.time);
+        }
+        if (store_.has_kept_quarantines())
+            witness_->dismiss(crash);
+    }
+    return programs;
+}
+
+void Quarantines::brief_witness(Process& process) try {
+    if (process.briefed && !process.holds_code())
+        clear(process);
+    // What a process has only inherited, the witness knows already.
+    if (!witness_ || process.instances.empty())
+        return;
+    unsigned revision = 0;
+    for (const auto& exposure : process.exposures)
+        revision += exposure->revision();
+    if (std::exchange(process.briefed, revision) == revision)
+        return;
+    const Exposure::Code* code = likeliest_culprit(process);
+    if (!code)
+        return witness_->unwatch(process.pid);
+    std::vector<AddressRange> ranges(process.exposures.size());
+    std::ranges::transform(process.exposures, ranges.begin(), &Exposure::span);
+    witness_->watch(process.pid, ranges, Dossier::of(process, *code).encode());
+} catch (const Error& error) {
+    log::warning("a crash of PID {} would go unseen while halod is down: {}", process.pid, error.what());
+}
+
+void Quarantines::clear(Process& process) {
+    process.briefed.reset();
+    if (witness_)
+        witness_->unwatch(process.pid);
+}
+
+void Quarantines::tidy(Time now) {
+    if (!witness_ || now < next_tidying_)
+        return;
+    next_tidying_ = now + tidying_interval;
+    witness_->tidy();
 }
 
 const Quarantine* Quarantines::covering(const Process& process) const {
     std::set<std::string> digests;
     try {
-        digests = all_.empty() ? digests : digests_in(process);
+        digests = store_.quarantines().empty() ? digests : digests_in(process);
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): a file that has no digest gets no code either
     }
-    const auto found = std::ranges::find_if(all_, [&](const StoredQuarantine& each) {
-        return each.quarantine.exe == process.facts.exe ||
-               std::ranges::any_of(digests,
-                                   [&](const auto& digest) { return each.digests.contains(digest); });
-    });
-    return found == all_.end() ? nullptr : &found->quarantine;
+    return find(store_, process.facts.exe, digests);
 }
 
 std::string Quarantines::reason(const Process& process) const {
@@ -113,28 +163,14 @@ std::string Quarantines::reason(const Process& process) const {
 }
 
 std::vector<Quarantine> Quarantines::list() const {
-    std::vector<Quarantine> list(all_.size());
-    std::ranges::transform(all_, list.begin(), &StoredQuarantine::quarantine);
+    std::vector<Quarantine> list(store_.quarantines().size());
+    std::ranges::transform(store_.quarantines(), list.begin(), &StoredQuarantine::quarantine);
     return list;
 }
 
 bool Quarantines::holds(const std::string& exe) const {
-    return std::ranges::any_of(all_,
+    return std::ranges::any_of(store_.quarantines(),
                                [&](const StoredQuarantine& each) { return each.quarantine.exe == exe; });
-}
-
-void Quarantines::lift(const std::string& exe) {
-    std::erase_if(all_, [&](const StoredQuarantine& each) { return each.quarantine.exe == exe; });
-}
-
-void Quarantines::keep_durable(Time now) {
-    if (all_.empty() || now < next_check_)
-        return;
-    next_check_ = now + check_interval;
-    const std::vector<StoredQuarantine> kept = store_.quarantines();
-    for (const StoredQuarantine& each : all_)
-        if (std::ranges::find(kept, each) == kept.end())
-            store_.save(each);
 }
 
 } // namespace halo

@@ -20,6 +20,7 @@ constexpr unsigned looks_in_step = 8;
 constexpr Seconds event_delay = 1s;
 constexpr Seconds refusal_kept_for = 10min;
 constexpr std::size_t most_kept_refusals = 16;
+constexpr std::string_view in_quarantine = "its program is quarantined";
 
 /// A look costs up to milliseconds, and a process that has long been left alone seldom changes.
 Seconds look_interval(const Process& process, Time now) {
@@ -94,6 +95,7 @@ void Roster::on(const Fork& fork, Time now) {
     child.identified = parent->second.identified;
     child.facts = parent->second.facts;
     child.grant = parent->second.grant;
+    child.in_another_run = parent->second.in_another_run;
     child.exposures = parent->second.exposures;
     for (const auto& exposure : child.exposures)
         exposure->heirs.insert(child.pid);
@@ -116,18 +118,41 @@ void Roster::on(const Exit& exit, Time now) {
 
 /// Removes a process that has crashed, and takes its program's new code out of all others.
 void Roster::quarantine(Process& crashed, Time now) {
-    constexpr std::string_view cause = "its program is quarantined";
-    const auto exposures = crashed.exposures;
-    custody_.release(crashed, cause, now);
+    std::set<std::string> programs;
+    for (const auto& exposure : crashed.exposures)
+        programs.insert(exposure->program);
+    custody_.release(crashed, in_quarantine, now);
     remove(crashed.pid, now);
+    enforce_quarantines(programs, now);
+    hear_witness(now);
+}
+
+void Roster::enforce_quarantines(const std::set<std::string>& programs, Time now) {
     for (auto& [pid, process] : processes_) {
         if (process.holds_code() && custody_.quarantines().covering(process)) {
-            custody_.release(process, cause, now);
+            custody_.release(process, in_quarantine, now);
             examine(process, now);
         }
     }
-    for (const auto& exposure : exposures)
-        custody_.drop(exposure->program);
+    for (const std::string& program : programs)
+        custody_.drop(program);
+}
+
+void Roster::hear_witness(Time now) {
+    if (const std::set<std::string> programs = custody_.quarantines().hear_witness(); !programs.empty())
+        enforce_quarantines(programs, now);
+}
+
+void Roster::brief_witness() {
+    for (auto& [pid, process] : processes_)
+        custody_.quarantines().brief_witness(process);
+}
+
+void Roster::reconsider(Time now) {
+    custody_.expect_stored_programs();
+    for (auto& [pid, process] : processes_)
+        process.next_look = now;
+    due_ = now;
 }
 
 void Roster::count_kin(Time now) {
@@ -183,7 +208,7 @@ Time Roster::step(Time now) {
     }
     samples_.trim(now);
     custody_.drop_old_programs(now);
-    custody_.quarantines().keep_durable(now);
+    custody_.quarantines().tidy(now);
     while (refused_.size() > most_kept_refusals ||
            (!refused_.empty() && now > refused_.back().first + refusal_kept_for))
         refused_.pop_back();
@@ -273,7 +298,7 @@ void Roster::set_policy(PolicyLookup policy, Time now) {
     due_ = now;
 }
 
-void Roster::revert(const std::string& target, Time now) {
+void Roster::revert(const std::string& target, Orders& orders, Time now) {
     const bool is_pid =
         !target.empty() && target.size() < 10 && target.find_first_not_of("0123456789") == std::string::npos;
     if (is_pid && !processes_.contains(std::stoi(target)))
@@ -282,7 +307,12 @@ void Roster::revert(const std::string& target, Time now) {
     const auto runs_it = [&](const auto& entry) { return entry.second.facts.exe == target; };
     if (!is_pid && !target.empty() && !custody_.knows(target) && std::ranges::none_of(processes_, runs_it))
         throw Error("halod knows no program {}; haloctl status lists those that it does", target);
-    custody_.revert(target);
+    if (is_pid)
+        orders.revert_process(std::stoi(target));
+    else if (target.empty())
+        orders.revert_all();
+    else
+        orders.revert_program(target);
     for (auto& [pid, process] : processes_) {
         if (custody_.is_reverted(process) && process.holds_code()) {
             custody_.release(process, "haloctl revert asked for that", now);
@@ -291,15 +321,16 @@ void Roster::revert(const std::string& target, Time now) {
     }
 }
 
-void Roster::end_reverts() {
+void Roster::end_reverts(Orders& orders) {
     for (auto& [pid, process] : processes_)
         if (custody_.is_reverted(process))
             process.next_look = {};
-    custody_.end_reverts();
+    orders.resume();
 }
 
 void Roster::forget(const std::string& exe, Time now) {
-    if (!custody_.knows(exe))
+    hear_witness(now);
+    if (services_.store.was_read() && !custody_.knows(exe))
         throw Error("nothing is stored about {}; give the path that haloctl status shows", exe);
     for (auto& [pid, process] : processes_) {
         if (process.facts.exe == exe || process.quarantined ||

@@ -11,15 +11,21 @@ namespace halo {
 /// examined.
 class Roster {
 public:
-    Roster(Services& services, Sampler& sampler, PolicyLookup policy)
+    Roster(Services& services, Sampler& sampler, PolicyLookup policy, Admission admission)
         : services_(services), sampler_(sampler), arrivals_(sampler),
-          custody_(services, sampler, arrivals_, std::move(policy)) {}
+          custody_(services, sampler, arrivals_, std::move(policy), admission) {}
 
     /// Takes charge of a process in which an earlier halod may have left code.
     void adopt(pid_t pid, Time now);
     void handle(const SamplerEvent& event, Time now);
     /// Measures the processes, and examines those that have become hot. Returns when more is due.
     Time step(Time now);
+    /// Leaves word of the new code in each process, in case halod is down when one crashes.
+    void brief_witness();
+    /// Acts on the crashes that no event has told of.
+    void hear_witness(Time now);
+    /// Looks at all processes again, now that the store can be read.
+    void reconsider(Time now);
 
     [[nodiscard]] std::vector<Program*> programs() const { return custody_.programs(); }
     [[nodiscard]] std::vector<ProcessStatus> status() const;
@@ -30,8 +36,8 @@ public:
 
     void set_policy(PolicyLookup policy, Time now);
     /// `target` is a PID, a path, or empty for all.
-    void revert(const std::string& target, Time now);
-    void end_reverts();
+    void revert(const std::string& target, Orders& orders, Time now);
+    void end_reverts(Orders& orders);
     void forget(const std::string& exe, Time now);
 
 private:
@@ -46,6 +52,7 @@ private:
     void observe(Process& process);
     void remove(pid_t pid, Time now);
     void quarantine(Process& crashed, Time now);
+    void enforce_quarantines(const std::set<std::string>& programs, Time now);
 
     Services& services_;
     Sampler& sampler_;

@@ -3,11 +3,11 @@ pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 
 add_library(halo_haloctl STATIC
   arguments.cpp ask.cpp check.cpp convergence.cpp doctor.cpp doctor_machine.cpp doctor_program.cpp helper.cpp html.cpp
-  metrics.cpp output.cpp plain_words.cpp private_daemon.cpp progress.cpp report_page.cpp run.cpp signals.cpp spawn.cpp
+  metrics.cpp offline.cpp output.cpp plain_words.cpp private_daemon.cpp progress.cpp report_page.cpp run.cpp signals.cpp spawn.cpp
   story_view.cpp table.cpp top.cpp top_view.cpp tune.cpp view.cpp words.cpp workspace.cpp)
 target_link_libraries(halo_haloctl
   PUBLIC halo_bus halo_policy
-  PRIVATE halo_catalog CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::ncurses)
+  PRIVATE halo_catalog halo_store CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::ncurses)
 set_source_files_properties(doctor_program.cpp PROPERTIES COMPILE_DEFINITIONS HALO_LLVM_MAJOR=${LLVM_VERSION_MAJOR})
 # Optimizing the argument parser and short reports only slows the build.
 set_source_files_properties(arguments.cpp check.cpp doctor.cpp metrics.cpp story_view.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -75,7 +75,9 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
         ->add_option_function<std::string>("SECTION", add_target, "Its root, or the start of its ID")
         ->required();
     add_output(add_json(verb("report", "Write a web page with a flame graph, speed-ups and the ledger")));
-    add_output(add_json(verb("metrics", "Print metrics for Prometheus")));
+    CLI::App* const metrics = add_json(verb("metrics", "Print metrics for Prometheus"));
+    add_output(metrics);
+    metrics->add_flag("--names", arguments.names, "Name programs and functions in the file too");
     CLI::App* const run =
         launcher("run", "Run `-- CMD...` under a private daemon, and tune all its processes");
     run->add_flag(fmt::format("--stress{{{}}}", std::random_device()()), arguments.stress,

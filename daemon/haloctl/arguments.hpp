@@ -19,6 +19,7 @@ struct Arguments {
     double delay = 3;        ///< seconds between frames
     unsigned iterations = 0; ///< frames; 0 for no end
     bool json = false;
+    bool names = false; ///< a file of metrics may name programs and functions
     bool verbose = false;
     bool may_ask_password = true;
 };

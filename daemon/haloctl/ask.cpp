@@ -16,11 +16,11 @@ std::string ask(const Arguments& arguments, const std::string& method,
         return bus::call(*socket, method, argument, 25s, may_ask_password);
     } catch (const bus::NoDaemon& error) {
         if (arguments.state)
-            throw Error("{0} in {1}; start it with `sudo haloctl run --state {1} -- CMD`", error.what(),
-                        arguments.state->string());
-        throw Error("{}; start it with `sudo systemctl start halod`, or tune one command with "
-                    "`sudo haloctl run -- CMD`",
-                    error.what());
+            throw bus::NoDaemon("{0} in {1}; start it with `sudo haloctl run --state {1} -- CMD`",
+                                error.what(), arguments.state->string());
+        throw bus::NoDaemon("{}; start it with `sudo systemctl start halod`, or tune one command with "
+                            "`sudo haloctl run -- CMD`",
+                            error.what());
     }
 }
 

@@ -101,6 +101,8 @@ Diagnosis bus_policy(const fs::path& root) {
 Diagnosis daemon(const Machine& machine) {
     if (!machine.daemon)
         return lack_from("daemon", machine.daemon_error, "see `journalctl -u halod`");
+    if (const auto& trouble = machine.daemon->store_trouble)
+        return {"daemon", Warning, "its store: " + *trouble, "mend that, and halod takes the store up again"};
     if (machine.daemon->paused)
         return {"daemon", Warning, "halod is paused", "run `haloctl resume`"};
     return {"daemon", Ok, fmt::format("halod runs as PID {}", machine.daemon->pid)};
@@ -113,10 +115,7 @@ void add_configuration(Diagnoses& findings, const Machine& machine) try {
     if (config.errors.empty())
         findings.push_back({"configuration", Ok, "no file is wrong"});
 
-    std::vector<std::string> files;
-    files.reserve(config.policies.size());
-    for (const Policy& policy : config.policies)
-        files.push_back(policy.source);
+    const std::vector<std::string> files = config.files_in_force();
     if (files.empty())
         findings.push_back({"policy", Lacking, "there is no policy, so nothing is tuned",
                             "write one in /etc/halo/policy.d; see halo-policy(5)"});

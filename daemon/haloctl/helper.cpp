@@ -46,6 +46,7 @@ Helper::Helper(const HelperCommand& command, const std::filesystem::path& direct
     if (access(command.words.front().c_str(), X_OK) < 0)
         throw Error("cannot execute {}: {}; install it", command.words.front(), std::strerror(errno));
     const std::filesystem::path notify_socket = directory / (name_ + ".notify");
+    std::filesystem::remove(notify_socket); // of a predecessor
     const Descriptor notices = listen_for_notices(notify_socket);
     pid_ = spawn_helper(command, notify_socket);
     try {

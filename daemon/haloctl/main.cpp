@@ -1,11 +1,14 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/passwords.hpp"
+#include "bus/client.hpp"
 #include "bus/names.hpp"
 #include "bus/status_json.hpp"
 #include "haloctl/ask.hpp"
 #include "haloctl/check.hpp"
 #include "haloctl/doctor.hpp"
 #include "haloctl/metrics.hpp"
+#include "haloctl/offline.hpp"
 #include "haloctl/output.hpp"
 #include "haloctl/report_page.hpp"
 #include "haloctl/run.hpp"
@@ -33,6 +36,18 @@ void command(const Arguments& arguments, const std::string& method,
     if (may_ask && isatty(STDIN_FILENO))
         spawn_password_agent();
     ask(arguments, method, argument, may_ask);
+}
+
+void resume(const Arguments& arguments) try { command(arguments, "Resume"); } catch (const bus::NoDaemon&) {
+    if (!resume_without_daemon(arguments))
+        throw;
+}
+
+void forget(const Arguments& arguments, const std::string& exe) try {
+    command(arguments, "Forget", exe);
+} catch (const bus::NoDaemon&) {
+    if (!forget_without_daemon(arguments, exe))
+        throw;
 }
 
 /// The path as the kernel shows it for a running program.
@@ -65,7 +80,9 @@ void deliver(const Arguments& arguments, std::string_view text) {
 
 void show_metrics(const Arguments& arguments) {
     const Status status = ask_status(arguments);
-    deliver(arguments, arguments.json ? metrics_json(status) : metrics_text(status));
+    // A file is for an exporter, which shows it to anyone.
+    const bool names = arguments.output.empty() || arguments.names;
+    deliver(arguments, arguments.json ? metrics_json(status, names) : metrics_text(status, names));
 }
 
 void show_section(const Arguments& arguments) {
@@ -152,11 +169,11 @@ int perform(const Arguments& arguments) {
     else if (verb == "pause")
         command(arguments, "Pause");
     else if (verb == "resume")
-        command(arguments, "Resume");
+        resume(arguments);
     else if (verb == "revert")
         command(arguments, "Revert", revert_target(arguments.operands));
     else if (verb == "forget")
-        command(arguments, "Forget", exe_path(arguments.operands.front()));
+        forget(arguments, exe_path(arguments.operands.front()));
     else if (verb == "reload")
         command(arguments, "Reload");
     return EXIT_SUCCESS;
@@ -166,7 +183,7 @@ int perform(const Arguments& arguments) {
 } // namespace halo
 
 int main(int argc, char** argv) try {
-    const auto arguments = halo::parse_arguments({argv + 1, argv + argc});
+    const auto arguments = halo::parse_arguments(halo::take_arguments(argc, argv));
     return arguments ? halo::perform(*arguments) : EXIT_SUCCESS;
 } catch (const std::exception& error) {
     halo::log::error("{}", error.what());

@@ -41,16 +41,17 @@ std::vector<Series> by_state(const std::vector<Entry>& entries, std::initializer
     return series;
 }
 
-std::vector<Metric> metrics_of(const Status& status) {
+std::vector<Metric> metrics_of(const Status& status, bool names) {
     const auto label = [](const std::string& name) { return shortened(printable(name), longest_label); };
     // halod lists the hottest first.
     const auto by_section = [&](auto member, double unit = 1) {
         std::vector<Series> series;
         for (const SectionStatus& section :
-             std::span(status.sections).first(std::min(status.sections.size(), most_labelled_sections)))
-            series.push_back(
-                {section.*member / unit,
-                 {{"section", section.id}, {"exe", label(section.exe)}, {"root", label(section.root)}}});
+             std::span(status.sections).first(std::min(status.sections.size(), most_labelled_sections))) {
+            series.push_back({section.*member / unit, {{"section", section.id}}});
+            if (names)
+                series.back().labels.insert({{"exe", label(section.exe)}, {"root", label(section.root)}});
+        }
         return series;
     };
     std::vector<Metric> metrics{
@@ -59,6 +60,7 @@ std::vector<Metric> metrics_of(const Status& status) {
         {"halo_backing_off", "Whether tuning waits for the budget or for pressure to fall.",
          one(status.backing_off.has_value())},
         {"halo_config_errors", "Configuration files that were refused.", one(status.config_errors.size())},
+        {"halo_store_up", "Whether what is learned reaches the state directory.", one(!status.store_trouble)},
         {"halo_budget_cpu_cores", "The CPU budget.", one(status.budget_cpu)},
         {"halo_budget_memory_bytes", "The memory budget.", one(status.budget_memory)},
         {"halo_memory_bytes", "Resident memory of halod and its workers.", one(status.memory)},
@@ -90,9 +92,9 @@ std::vector<Metric> metrics_of(const Status& status) {
 
 } // namespace
 
-std::string metrics_text(const Status& status) {
+std::string metrics_text(const Status& status, bool names) {
     std::string text;
-    for (const Metric& metric : metrics_of(status)) {
+    for (const Metric& metric : metrics_of(status, names)) {
         text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", metric.name, metric.help, metric.type());
         for (const auto& [value, labels] : metric.series) {
             text += metric.name;
@@ -105,9 +107,9 @@ std::string metrics_text(const Status& status) {
     return text;
 }
 
-std::string metrics_json(const Status& status) {
+std::string metrics_json(const Status& status, bool names) {
     nlohmann::json all = nlohmann::json::array();
-    for (const Metric& metric : metrics_of(status))
+    for (const Metric& metric : metrics_of(status, names))
         for (const auto& [value, labels] : metric.series)
             all.push_back({{"name", metric.name}, {"labels", labels}, {"value", value}});
     return json_line({{"version", 1}, {"metrics", all}});

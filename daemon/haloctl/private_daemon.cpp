@@ -1,10 +1,12 @@
 #include "haloctl/private_daemon.hpp"
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/paths.hpp"
 #include "bus/names.hpp"
-
 #include "policy/config.hpp"
+
+#include <sys/mount.h>
 #include <sys/prctl.h>
 
 namespace halo {
@@ -40,13 +42,27 @@ HelperCommand bus_command(const Workspace& workspace, const Arguments& arguments
             .preload = preload};
 }
 
-HelperCommand halod_command(const Workspace& workspace, const Arguments& arguments, uid_t owner, int log) {
+/// Empty if the machine does not allow it.
+Descriptor detached_bpf_file_system() {
+    const Descriptor context(fsopen("bpf", FSOPEN_CLOEXEC));
+    if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0) {
+        log::warning("a crash will go unseen if halod dies: cannot make a BPF file system: {}",
+                     std::strerror(errno));
+        return {};
+    }
+    return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
+}
+
+HelperCommand daemon_command(const Workspace& workspace, const Descriptor& pins, const Arguments& arguments,
+                             uid_t owner, int log) {
     std::vector<std::string> command{
         installed_part("halod"), fmt::format("--private={}", getpid()), fmt::format("--owner={}", owner),
         "--state=" + workspace.state().string(), "--bus-socket=" + workspace.bus_socket().string()};
     for (const std::string& text : arguments.overrides)
         if (parse_override(text).table != "fleet")
             command.push_back("--set=" + text);
+    if (pins)
+        command.push_back(fmt::format("--pins=/proc/{}/fd/{}", getpid(), pins.get()));
     if (!arguments.stress.empty())
         command.push_back("--stress=" + arguments.stress);
     if (arguments.verbose)
@@ -57,8 +73,22 @@ HelperCommand halod_command(const Workspace& workspace, const Arguments& argumen
 } // namespace
 
 PrivateDaemon::PrivateDaemon(const Arguments& arguments, uid_t owner, const Signals& signals, int log)
-    : workspace(arguments.state), dbus(bus_command(workspace, arguments), workspace.runtime(), signals),
-      halod(halod_command(workspace, arguments, owner, log), workspace.runtime(), signals) {}
+    : signals(signals), workspace(arguments.state),
+      pins(arguments.state && arguments.stress.empty() ? detached_bpf_file_system() : Descriptor()),
+      halod_command(daemon_command(workspace, pins, arguments, owner, log)),
+      dbus(bus_command(workspace, arguments), workspace.runtime(), signals),
+      halod(halod_command, workspace.runtime(), signals) {}
+
+PrivateDaemon::~PrivateDaemon() {
+    if (!pins || halod.is_running())
+        return;
+    try {
+        const Helper successor(halod_command, workspace.runtime(), signals);
+    } catch (const std::exception& error) {
+        log::warning("a crash since halod ended is not recorded: {}", error.what());
+    } catch (const EarlyExit&) { // NOLINT(bugprone-empty-catch): it has said why
+    }
+}
 
 void become_ancestor() {
     // haloctl's own files must keep off a standard descriptor that is closed. The command finds it closed

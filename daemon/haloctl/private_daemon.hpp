@@ -10,6 +10,8 @@ namespace halo {
 struct PrivateDaemon {
     /// Returns once both are ready. `owner` may control them, and halod logs to the descriptor `log`.
     PrivateDaemon(const Arguments& arguments, uid_t owner, const Signals& signals, int log = STDERR_FILENO);
+    /// If halod has died, a second one records the crashes that it missed.
+    ~PrivateDaemon();
 
     /// As Helper's, for both.
     std::optional<std::string> note_exit(pid_t pid, int wait_status) {
@@ -17,7 +19,10 @@ struct PrivateDaemon {
         return death ? death : halod.note_exit(pid, wait_status);
     }
 
+    const Signals& signals;
     Workspace workspace;
+    Descriptor pins; ///< a BPF file system that is mounted nowhere, and so ends with haloctl
+    HelperCommand halod_command;
     Helper dbus;
     Helper halod;
 };

@@ -97,6 +97,8 @@ std::vector<Line> summary(const Status& status, std::time_t now) {
     if (status.paused || status.backing_off)
         add("Waiting: " + (status.paused ? "paused until `haloctl resume`" : *status.backing_off),
             style::yellow);
+    if (status.store_trouble)
+        add("  Store: " + *status.store_trouble, style::red);
     if (status.fleet && status.fleet->trouble)
         add("  Fleet: " + fleet_text(*status.fleet), style::yellow);
 

@@ -100,16 +100,20 @@ std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
 
 std::string daemon_text(const Status& status, std::time_t now, Painter paint) {
     const bool fleet_trouble = status.fleet && status.fleet->trouble;
-    const std::string_view light =
-        status.paused || status.backing_off || !status.config_errors.empty() || fleet_trouble ? style::yellow
-                                                                                              : style::green;
-    std::string text = paint(light, "●") + " halod - run-time optimizer\n";
+    const bool is_held_up = status.paused || status.reverted || status.backing_off ||
+                            !status.config_errors.empty() || status.store_trouble || fleet_trouble;
+    std::string text =
+        paint(is_held_up ? style::yellow : style::green, "●") + " halod - run-time optimizer\n";
     const auto line = [&](std::string_view label, const std::string& value, std::string_view style = "") {
         text += fmt::format("{:>11}: {}\n", label, paint(style, value));
     };
     line("Active", fmt::format("running since {}; {} ago", date(status.started), span(now - status.started)));
     if (status.paused)
         line("Paused", "no experiments until `haloctl resume`", style::yellow);
+    if (status.reverted)
+        line("Reverted", "what was reverted keeps its original code until `haloctl resume`", style::yellow);
+    if (status.store_trouble)
+        line("Store", *status.store_trouble, style::red);
     if (status.backing_off)
         line("Backing off", *status.backing_off, style::yellow);
     line("Main PID", std::to_string(status.pid));

@@ -1,6 +1,7 @@
 #include "haloctl/workspace.hpp"
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 const fs::path runtime_parent = "/run";
-const std::string runtime_prefix = "halo-run.";
 constexpr const char* bus_link = "halo.bus";
 /// Made once a runtime directory is locked, so that one being set up is not taken for abandoned.
 constexpr const char* locked_mark = "locked";
@@ -30,7 +30,7 @@ Descriptor try_lock(const fs::path& directory) {
 /// A run that was killed could not remove its directory.
 void remove_abandoned() {
     for (const fs::path& path : fs::directory_iterator(runtime_parent)) {
-        if (!path.filename().native().starts_with(runtime_prefix))
+        if (!path.filename().native().starts_with(run_directory_prefix))
             continue;
         const Descriptor directory(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
         std::error_code ignored;
@@ -44,7 +44,7 @@ void remove_abandoned() {
 
 Workspace::RuntimeDirectory::RuntimeDirectory() {
     remove_abandoned();
-    std::string name = runtime_parent / (runtime_prefix + "XXXXXX");
+    std::string name = runtime_parent / fmt::format("{}XXXXXX", run_directory_prefix);
     if (!mkdtemp(name.data()))
         throw Error("cannot create a directory for the bus in {}: {}; mount a tmpfs there",
                     runtime_parent.string(), std::strerror(errno));

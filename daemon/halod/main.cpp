@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/passwords.hpp"
 #include "base/paths.hpp"
 #include "bus/service.hpp"
 #include "engine/engine.hpp"
@@ -7,6 +8,7 @@
 #include "halod/attach_socket.hpp"
 #include "halod/configurator.hpp"
 #include "halod/journal_sink.hpp"
+#include "store/occupancy.hpp"
 
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -134,7 +136,7 @@ void take_leave(fleet::Client& fleet) {
 int main(int argc, char** argv) try {
     using namespace halo;
 
-    const auto options = parse_daemon_options(argc, argv);
+    const auto options = parse_daemon_options(take_arguments(argc, argv));
     if (!options)
         return EXIT_SUCCESS;
     log::set_level(options->verbose ? log::Level::Debug : log::Level::Info);
@@ -149,12 +151,14 @@ int main(int argc, char** argv) try {
     raise_descriptor_limit();
     umask(0077); // The store holds values from other users' processes.
     make_state_directory(options->state_directory);
+    const Descriptor occupancy = occupy(options->state_directory);
 
     const EngineOptions setup{.state_directory = options->state_directory,
                               .sockets = options->attach_socket.empty()
                                              ? std::vector{options->bus_socket}
                                              : std::vector{options->attach_socket, options->bus_socket},
                               .ancestor = options->ancestor,
+                              .pins = options->pins,
                               .budget = configurator.config().budget,
                               .policy = configurator.lookup(),
                               .fleet = &fleet,
@@ -169,7 +173,7 @@ int main(int argc, char** argv) try {
 
     sd_notify(0, "READY=1");
     if (!options->ancestor)
-        log::info("ready; policies in force: {}", configurator.config().policies.size());
+        log::info("ready; policies in force: {}", configurator.config().files_in_force().size());
 
     serve(*engine, service, attachments, fleet, signals, configurator);
 

@@ -8,12 +8,13 @@
 
 namespace halo {
 
-std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
+std::optional<DaemonOptions> parse_daemon_options(const std::vector<std::string>& words) {
     std::string state = DaemonOptions().state_directory;
     std::vector<std::string> directories;
     std::string socket;
     std::string attach_socket;
     std::string fleet_socket;
+    std::string pins;
     pid_t ancestor = 0;
     DaemonOptions options;
 
@@ -31,6 +32,8 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
         ->type_name("PATH");
     app.add_option("--fleet-socket", fleet_socket, "Reach halo-fleet here, and do not start it")
         ->type_name("PATH");
+    app.add_option("--pins", pins, "Pin what notes crashes while halod is down here, not in /sys/fs/bpf")
+        ->type_name("DIR");
     auto* is_private =
         app.add_option("--private", ancestor, "Read no files; tune all descendants of PID and nothing else");
     is_private->type_name("PID")->excludes(config);
@@ -46,7 +49,7 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
     app.add_flag("-v,--verbose", options.verbose, "Log every decision");
 
     try {
-        app.parse(argc, argv);
+        app.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::Success& request) {
         app.exit(request);
         return std::nullopt;
@@ -68,6 +71,7 @@ std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv) {
     if (!attach_socket.empty())
         options.attach_socket = std::filesystem::absolute(attach_socket);
     options.fleet_socket = fleet_socket;
+    options.pins = pins.empty() && !*is_private ? "/sys/fs/bpf" : pins;
     options.config_directories = system_config_directories;
     if (*config)
         options.config_directories.assign(directories.begin(), directories.end());

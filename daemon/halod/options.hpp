@@ -15,6 +15,7 @@ struct DaemonOptions {
     std::filesystem::path bus_socket;
     std::filesystem::path attach_socket; ///< if empty, processes attach through the bus
     std::filesystem::path fleet_socket;  ///< if empty, halo-fleet is a child
+    std::filesystem::path pins;          ///< if empty, nothing is pinned
     std::vector<std::string> overrides;
     std::optional<pid_t> ancestor; ///< makes the daemon private
     uid_t owner = 0;
@@ -24,6 +25,6 @@ struct DaemonOptions {
 };
 
 /// Nothing if the arguments asked for help or the version, which has then been printed.
-std::optional<DaemonOptions> parse_daemon_options(int argc, char** argv);
+std::optional<DaemonOptions> parse_daemon_options(const std::vector<std::string>& words);
 
 } // namespace halo

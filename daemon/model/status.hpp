@@ -74,17 +74,19 @@ struct Change {
 struct Status {
     pid_t pid = 0;
     bool paused = false;
+    bool reverted = false;    ///< some revert stands
     std::int64_t started = 0; ///< in seconds since the epoch
     double budget_cpu = 0;    ///< in cores
     std::uint64_t budget_memory = 0;
-    std::uint64_t memory = 0;               ///< resident bytes of the daemon and its workers
-    double cpu_percent = 0;                 ///< their recent use of one core, sampling included
-    std::optional<std::string> backing_off; ///< why compiles wait, if the machine is under pressure
-    std::vector<std::string> policies;      ///< the files in force, in the order in which they are tried
-    std::vector<std::string> config_errors; ///< of the last attempt to read the configuration
-    double cpu_seconds = 0;                 ///< spent by the daemon and its workers
-    double saved_seconds = 0;               ///< by winners
-    double lost_seconds = 0;                ///< by programs, in experiments
+    std::uint64_t memory = 0;                 ///< resident bytes of the daemon and its workers
+    double cpu_percent = 0;                   ///< their recent use of one core, sampling included
+    std::optional<std::string> backing_off;   ///< why compiles wait, if the machine is under pressure
+    std::vector<std::string> policies;        ///< the files in force, in the order in which they are tried
+    std::vector<std::string> config_errors;   ///< of the last attempt to read the configuration
+    std::optional<std::string> store_trouble; ///< why the state directory cannot be kept up to date
+    double cpu_seconds = 0;                   ///< spent by the daemon and its workers
+    double saved_seconds = 0;                 ///< by winners
+    double lost_seconds = 0;                  ///< by programs, in experiments
     std::vector<ProcessStatus> processes;
     std::vector<SectionStatus> sections;
     std::vector<ProcessStatus> ended; ///< the latest that a policy matched and that were left alone

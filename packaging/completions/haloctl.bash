@@ -22,7 +22,8 @@ _haloctl() {
     '') words='--json --no-ask-password --version' ;;
     status | show | check | doctor) words='--json' ;;
     top) words='--json --delay --iterations' ;;
-    report | metrics) words='--json --output' ;;
+    report) words='--json --output' ;;
+    metrics) words='--json --output --names' ;;
     run) words='--set --stress --verbose --' ;;
     tune) words='--json --set --max-runs --max-time --verbose --' ;;
     *) words='--no-ask-password' ;;

@@ -27,6 +27,7 @@ complete -c haloctl -n "not __fish_seen_subcommand_from run $reporting" -l no-as
 complete -c haloctl -n '__fish_seen_subcommand_from top' -s d -l delay -x -d 'Seconds between updates'
 complete -c haloctl -n '__fish_seen_subcommand_from top' -s n -l iterations -x -d 'End after this many updates'
 complete -c haloctl -n '__fish_seen_subcommand_from report metrics' -s o -l output -r -F -d 'Replace this file'
+complete -c haloctl -n '__fish_seen_subcommand_from metrics' -l names -d 'Name programs in the file too'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-runs -x -d 'Stop after this many runs'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-time -x -d 'Stop after this many seconds'
 complete -c haloctl -n '__fish_seen_subcommand_from run tune' -l set -x -d 'Override a setting'

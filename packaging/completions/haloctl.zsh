@@ -30,7 +30,9 @@ case $state:$words[1] in
   *:top) _arguments $common $json {-d+,--delay=}'[seconds between updates]:seconds: ' \
     {-n+,--iterations=}'[end after this many updates]:count: ' ;;
   *:show) _arguments $common $json '1:root or ID of a section: ' ;;
-  *:report | *:metrics) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' ;;
+  *:report) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' ;;
+  *:metrics) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' \
+    '--names[name programs in the file too]' ;;
   *:run) _arguments -S $common '--stress=-[test Halo with random configurations]::seed: ' $launch ;;
   *:tune) _arguments -S $common $json '--max-runs=[stop after this many runs]:count: ' \
     '--max-time=[stop after this many seconds]:seconds: ' $launch ;;

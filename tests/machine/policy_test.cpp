@@ -51,14 +51,50 @@ TEST_F(Policies, AFileAppliesToARunningProcessUntilItIsTightenedOrRemoved) {
     EXPECT_EQ(finish(), 0);
 }
 
-TEST_F(Policies, AFileThatWasWrongAtTheStartHoldsUpNoOther) {
+TEST_F(Policies, AWrongFileLetsNoBroaderOneMatch) {
+    const auto expect_held_up_by = [&](const char* file) {
+        wait_for(file, [&] { return testing::Value(wait_for_reason(), HasSubstr(file)); });
+        EXPECT_THAT(sh(fmt::format("cat /proc/{}/maps", pid())), testing::Not(HasSubstr("memfd")));
+    };
     machine->configure("policy.d/10-wrong.toml", "[match]\nexee = '*'\n");
     machine->start_daemon();
     allow();
     EXPECT_NE(status_of("haloctl --state state reload"), 0);
     EXPECT_THAT(status().policies, ElementsAre(EndsWith("/50-app.toml")));
+    launch();
+    expect_held_up_by("10-wrong.toml is wrong");
+
+    machine->configure("policy.d/10-wrong.toml", "match.exe = '/another'\ntune.mode = 'of'");
+    EXPECT_NE(status_of("haloctl --state state reload"), 0);
+    wait_for_winner();
     sh("rm etc/policy.d/10-wrong.toml; haloctl --state state reload");
     EXPECT_THAT(status().config_errors, IsEmpty());
+
+    // At a reload, what is being tuned goes on, but nothing else is taken up.
+    sh("ln -s nowhere etc/policy.d/20-unreadable.toml; ! haloctl --state state reload");
+    wait_for_rounds();
+    EXPECT_TRUE(runs_new_code());
+    EXPECT_EQ(finish(), 0);
+    launch();
+    expect_held_up_by("20-unreadable.toml is wrong");
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Policies, AnExceptionHoldsThroughALinkAndForAUserWithNoName) {
+    allow();
+    sh("ln -s . bin");
+    machine->configure("policy.d/10-off.toml",
+                       fmt::format("match.exe = '{}/bin/app'\ntune.mode = 'off'", directory.string()));
+    machine->start_daemon();
+    launch("setpriv --reuid=54321 ./app");
+    EXPECT_THAT(wait_for_reason(), HasSubstr("mode = \"off\""));
+
+    machine->configure("policy.d/10-off.toml", "match.user = 'someone-in-ldap'\ntune.mode = 'off'");
+    control("reload");
+    wait_for("the doubt",
+             [&] { return testing::Value(wait_for_reason(), HasSubstr("look-up of user 54321")); });
+    EXPECT_FALSE(runs_new_code());
+    EXPECT_EQ(finish(), 0);
 }
 
 TEST_F(Policies, ARestartAdoptsEvenAnIdleProcess) {
@@ -148,6 +184,16 @@ TEST_F(Policies, AProcessOfHaloctlRunIsLeftToThat) {
     wait_for("new code", [&] { return runs_new_code(); });
     machine->start_daemon();
     EXPECT_THAT(wait_for_reason(), HasSubstr("haloctl run"));
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Policies, SoIsAnOrphanThatHaloctlRunHasNotAttachedTo) {
+    allow();
+    machine->start_daemon();
+    launch("haloctl run --set tune.mode=observe -- sh -c '(setsid ./app &); until test -e done; do sleep "
+           "0.1; done'");
+    EXPECT_THAT(wait_for_reason(), HasSubstr("started by haloctl run"));
+    EXPECT_THAT(sh(fmt::format("cat /proc/{}/maps; touch done", pid())), testing::Not(HasSubstr("memfd")));
     EXPECT_EQ(finish(), 0);
 }
 

@@ -2,6 +2,7 @@
 //
 // allergic   faults in any new code, as if that had been miscompiled
 // reporting  the same, with a handler that exits
+// delayed    the same, but only after SIGUSR1
 // parent     forks a child that becomes another user, once the board's phase is 1
 // distracted is busy but does no work, while the board's phase is 1
 
@@ -16,7 +17,7 @@
 extern const char __executable_start[], etext[];
 
 static unsigned site;
-static int allergic;
+static volatile sig_atomic_t allergic;
 
 APART static int called_from_new_code(void) {
     const char* caller = __builtin_return_address(0);
@@ -33,6 +34,10 @@ static void report(int signal) {
     _exit(signal);
 }
 
+static void turn_allergic(int signal) {
+    allergic = signal;
+}
+
 static void fork_stranger(void) {
     if (fork() != 0)
         return;
@@ -47,8 +52,9 @@ int main(int argc, char** argv) {
     const unsigned pause_us = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
     const char* trait = argc > 3 ? argv[3] : "";
     allergic = strcmp(trait, "allergic") == 0 || strcmp(trait, "reporting") == 0;
-    if (strcmp(trait, "reporting") == 0)
+    if (strcmp(trait, "reporting") == 0 || strcmp(trait, "delayed") == 0)
         signal(SIGILL, report);
+    signal(SIGUSR1, turn_allergic);
     int will_fork = strcmp(trait, "parent") == 0;
     const int distracted = strcmp(trait, "distracted") == 0;
 

@@ -32,6 +32,7 @@ TEST(StatusJson, StoriesAndReportsAreDocumentedAndSurviveARoundTrip) {
 TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
     const Status status{.pid = 412,
                         .paused = true,
+                        .reverted = true,
                         .started = 1,
                         .budget_cpu = 0.5,
                         .budget_memory = 2,
@@ -40,6 +41,7 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
                         .backing_off = "pressure",
                         .policies = {"a.toml"},
                         .config_errors = {"b.toml"},
+                        .store_trouble = "full",
                         .cpu_seconds = 3.25,
                         .saved_seconds = 9,
                         .lost_seconds = 1,
@@ -55,7 +57,8 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
         R"({"daemon":{"backing_off":"pressure","budget_cpu":0.5,"budget_memory":2,"config_errors":["b.toml"],)"
         R"("cpu_percent":4.0,"cpu_seconds":3.25,"fleet":{"dropped":8,"queued":7,"server":"db",)"
         R"("trouble":"down"},"lost_seconds":1.0,"memory":3,"partial":true,"paused":true,)"
-        R"("pid":412,"policies":["a.toml"],"saved_seconds":9.0,"started":1},"ended":[],)"
+        R"("pid":412,"policies":["a.toml"],"reverted":true,"saved_seconds":9.0,"started":1,)"
+        R"("store_trouble":"full"},"ended":[],)"
         R"("processes":[{"cpu_percent":98.0,"exe":"/app","pid":977,"policy":"a.toml","reason":null,)"
         R"("speedup":1.0,"state":"tuning","uid":33,"unit":"a.service"}],"quarantined":[{"configuration":"polly=1",)"
         R"("exe":"/app","root":"handle","section":"id","signal":"SIGSEGV","time":5,"uid":33}],"sections":[{)"
