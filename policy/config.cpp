@@ -97,7 +97,10 @@ Config load_config(const std::vector<fs::path>& directories, const std::vector<s
         } catch (const std::runtime_error& error) {
             config.errors.push_back({file, error.what()});
             if (scope_of(file) == Scope::PolicyFile)
-                config.policies.push_back({file, reach_of_wrong(file), {}, Policy::Standing::Wrong});
+                config.policies.push_back({file,
+                                           with_overrides({reach_of_wrong(file)}, overrides).match,
+                                           {},
+                                           Policy::Standing::Wrong});
         }
     }
     config.budget = daemon.budget;

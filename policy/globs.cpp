@@ -25,6 +25,8 @@ const Globs& trimmed(const Globs& globs) {
     for (const std::string& glob : globs)
         if (glob.empty() || glob.starts_with(' ') || glob.ends_with(' '))
             throw Error("the glob \"{}\" is empty or padded with spaces", glob);
+        else if (holds_any(glob, {"\u00a0", "\u200b", "\ufeff"}))
+            throw Error("the glob \"{}\" has an invisible character; type it again", glob);
         else if (glob.starts_with('^') || holds_any(glob, {"\n", "\r", "\t"}))
             throw not_one_glob(glob);
     return globs;

@@ -111,9 +111,9 @@ void Witness::watch(pid_t pid, const std::vector<AddressRange>& code, std::strin
     const auto& maps = state_->programs->maps;
     const halo_subject subject{.dossier = id_of(dossier)};
     state_->has_litter = true;
-    if (bpf_map_update_elem(bpf_map__fd(maps.dossiers), &subject.dossier, &dossier, BPF_NOEXIST) != -EEXIST)
-        check(bpf_map_lookup_elem(bpf_map__fd(maps.dossiers), &subject.dossier, &dossier),
-              "file its dossier");
+    const int filed =
+        bpf_map_update_elem(bpf_map__fd(maps.dossiers), &subject.dossier, &dossier, BPF_NOEXIST);
+    check(filed == -EEXIST ? 0 : filed, "file its dossier");
     check(bpf_map_update_elem(bpf_map__fd(maps.subjects), &pid, &subject, BPF_ANY), "name it to the witness");
 }
 

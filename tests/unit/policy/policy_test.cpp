@@ -97,6 +97,7 @@ TEST_F(Files, RefusalsNameLineKeyAndRemedy) {
         {"[match]\nunit = 'system.slice'", "the unit of no process"},
         {"[match]\nuser = 'www:www'", "names a group"},
         {"[match]\nuser = 'a b'", "is not one glob"},
+        {"[tune]\nexclude = 'wipe\u00a0'", "has an invisible character"},
         {"[tune]\nexclude = 'a b'", "is not one glob"},
         {"[tune]\nexclude = 'a;b'", "is not one glob"},
         {"[tune]\nexclude = 'aes_{en,de}crypt'", "is not one glob"},
