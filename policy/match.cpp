@@ -5,10 +5,12 @@
 #include <pwd.h>
 
 #include <algorithm>
+#include <array>
 
 namespace halo {
 namespace {
 
+namespace fs = std::filesystem;
 using Globs = std::vector<std::string>;
 
 /// Whether a condition holds.
@@ -26,8 +28,20 @@ bool fits(const Globs& globs, const std::string& fact) {
     return globs.empty() || std::ranges::any_of(globs, [&](const auto& glob) { return fits(glob, fact); });
 }
 
+/// systemd knows an alias as a link beside its units, as from mysql.service to mariadb.service.
+bool fits_unit(const Globs& globs, const std::string& unit, const fs::path& root) {
+    const auto is_alias = [&](const std::string& name) {
+        return std::ranges::any_of(
+            std::array{"etc", "run", "usr/local/lib", "usr/lib", "lib"}, [&](const char* top) {
+                std::error_code no_link;
+                return fs::read_symlink(root / top / "systemd/system" / name, no_link).filename() == unit;
+            });
+    };
+    return fits(globs, unit) || (!unit.empty() && std::ranges::any_of(globs, is_alias));
+}
+
 /// Whoever owns a link can point it at any program, so it counts only for that user's processes.
-Fit fit_exe(const Policy& policy, const KernelFacts& facts) {
+Fit fit_exe(const Policy& policy, const KernelFacts& facts, const fs::path& root) {
     if (fits(policy.match.exe, facts.exe))
         return {true};
     Fit fit;
@@ -43,8 +57,8 @@ Fit fit_exe(const Policy& policy, const KernelFacts& facts) {
     std::ranges::for_each(policy.followed, consider);
     // The daemon's sandbox hides some directories from it, and a chroot hides others from the process.
     for (const std::string& glob : policy.match.exe)
-        for (const std::filesystem::path& root : std::set<std::filesystem::path>{"/", facts.root})
-            if (const ResolvedGlob resolved = resolve_links(glob, root);
+        for (const fs::path& view : std::set{root, facts.root})
+            if (const ResolvedGlob resolved = resolve_links(glob, view);
                 consider(resolved) && resolved.owners.empty())
                 policy.followed.insert(resolved);
     return fit;
@@ -81,19 +95,19 @@ Fit fit_user(const Globs& globs, uid_t uid) {
     return fit;
 }
 
-Fit fit_of(const Policy& policy, const KernelFacts& facts) {
-    const Fit exe = fits(policy.match.unit, facts.unit) ? fit_exe(policy, facts) : Fit();
+Fit fit_of(const Policy& policy, const KernelFacts& facts, const fs::path& root) {
+    const Fit exe = fits_unit(policy.match.unit, facts.unit, root) ? fit_exe(policy, facts, root) : Fit();
     const Fit user = exe.may_hold ? fit_user(policy.match.user, facts.uid) : Fit();
     return user.may_hold && user.doubt.empty() ? exe : user;
 }
 
 } // namespace
 
-Decision decide(const std::vector<Policy>& policies, const KernelFacts& facts) {
+Decision decide(const std::vector<Policy>& policies, const KernelFacts& facts, const fs::path& root) {
     constexpr const char* is_wrong = "the policy {} is wrong, and may be meant for it; see haloctl check";
     Decision decision;
     for (const Policy& policy : policies) {
-        const Fit fit = fit_of(policy, facts);
+        const Fit fit = fit_of(policy, facts, root);
         if (!fit.may_hold)
             continue;
         if (policy.standing == Policy::Standing::Wrong)

@@ -14,7 +14,8 @@ struct Decision {
 };
 
 /// The search ends at the first of `policies` that matches, or of which there is no telling, since a later
-/// one might grant what it withholds.
-Decision decide(const std::vector<Policy>& policies, const KernelFacts& facts);
+/// one might grant what it withholds. Links and the aliases of units are looked for below `root`.
+Decision decide(const std::vector<Policy>& policies, const KernelFacts& facts,
+                const std::filesystem::path& root = "/");
 
 } // namespace halo

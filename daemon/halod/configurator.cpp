@@ -29,7 +29,7 @@ Configurator::Configurator(const DaemonOptions& options, fleet::Client& fleet)
       policies_(config_.policies), errors_(errors_of(config_)) {
     fleet_.configure(config_.fleet);
     for (const std::string& error : errors_)
-        log::error("refusing {}", error);
+        log::error("ignoring {}", error);
 }
 
 Config Configurator::read() const {
@@ -97,7 +97,7 @@ void Configurator::reload(Engine& engine) {
     sd_notify(0, "READY=1");
     if (!errors_.empty())
         throw Error("{}: {}",
-                    applies ? "reloaded, but still refusing" : "the last good configuration stays in force",
+                    applies ? "reloaded, but still ignoring" : "the last good configuration stays in force",
                     fmt::join(errors_, "; "));
 }
 

@@ -207,6 +207,15 @@ TEST_F(Files, APathMatchesThroughItsLinks) {
                 HasSubstr("belongs to another user"));
 }
 
+TEST_F(Files, AUnitMatchesByItsAlias) {
+    fs::create_directories(root / "etc/systemd/system");
+    fs::create_symlink("/lib/systemd/system/mariadb.service", root / "etc/systemd/system/mysql.service");
+    const std::vector<Policy> policies{{.match = {.unit = {"mysql.service"}}}};
+    EXPECT_TRUE(decide(policies, {.unit = "mariadb.service"}, root).policy);
+    EXPECT_FALSE(decide(policies, {.unit = "other.service"}, root).policy);
+    EXPECT_FALSE(decide(policies, {}, root).policy);
+}
+
 TEST_F(Files, AFleetIsNamedWithoutItsPassword) {
     const std::pair<std::string, std::string> cases[] = {
         {"postgresql://db", "postgresql://db"},
