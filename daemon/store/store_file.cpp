@@ -4,6 +4,7 @@
 #include "store/sketch.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <numeric>
@@ -121,7 +122,9 @@ void StoreFile::open_for_writing() {
         database_.reset();
     // SQLite would make the file readable by all. It gives its other files the mode of this one.
     fs::create_directories(path_.parent_path());
-    if (mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) < 0 && errno != EEXIST)
+    // SQLite would also open a file that it cannot write, and then fail for some other cause.
+    if ((mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) < 0 && errno != EEXIST) ||
+        access(path_.c_str(), W_OK) < 0)
         throw Error("{}", std::strerror(errno));
     auto database = std::make_unique<Database>(path_);
     try {
