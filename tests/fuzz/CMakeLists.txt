@@ -32,8 +32,8 @@ halo_fuzzer(container 10000 daemon/format/container.cpp daemon/format/records.cp
 halo_fuzzer(elf 2000 daemon/engine/catalog.cpp daemon/format/container.cpp daemon/format/records.cpp
             daemon/profile/elf_file.cpp daemon/profile/frame_table.cpp)
 halo_fuzzer(fleet 5000 daemon/fleet/messages.cpp)
-halo_fuzzer(policy 5000 policy/fleet_url.cpp policy/parse.cpp policy/schema.cpp daemon/model/configuration.cpp
-            daemon/model/knob_table.cpp daemon/model/pass_sequence.cpp)
+halo_fuzzer(policy 5000 policy/fleet_url.cpp policy/globs.cpp policy/parse.cpp policy/schema.cpp
+            daemon/model/configuration.cpp daemon/model/knob_table.cpp daemon/model/pass_sequence.cpp)
 # Its search for the nearest spelling would take nearly all of the time.
 target_compile_options(fuzz_policy PRIVATE -O2)
 halo_fuzzer(reply 30000)
