@@ -21,7 +21,7 @@ Error not_one_glob(const std::string& glob) {
                  glob);
 }
 
-const Globs& trimmed(const Globs& globs) {
+Globs plain(Globs globs) {
     for (const std::string& glob : globs)
         if (glob.empty() || glob.starts_with(' ') || glob.ends_with(' '))
             throw Error("the glob \"{}\" is empty or padded with spaces", glob);
@@ -35,7 +35,7 @@ const Globs& trimmed(const Globs& globs) {
 /// For names that have no commas of their own, "a,b" is a list.
 Globs split(const Assignment& assignment) {
     Globs globs;
-    for (const std::string& value : trimmed(assignment.values)) {
+    for (const std::string& value : plain(assignment.values)) {
         const Globs items = split_list(value);
         if (items.empty() || (items.size() > 1 && holds_any(value, {"{"}) && !holds_any(value, {"{lambda"})))
             throw not_one_glob(value);
@@ -54,7 +54,7 @@ Globs conditions(Globs globs) {
 } // namespace
 
 Globs path_globs(const Assignment& assignment) {
-    for (const std::string& glob : conditions(trimmed(assignment.values))) {
+    for (const std::string& glob : conditions(plain(assignment.values))) {
         if (!glob.starts_with('/') && !glob.starts_with('*'))
             throw Error("\"{0}\" is not an absolute path; give the whole path, or \"*/{0}\"", glob);
         std::error_code missing;
