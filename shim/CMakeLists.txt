@@ -22,7 +22,7 @@ file(COPY driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION ${PRO
 install(FILES driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION lib/halo)
 
 add_library(halo_plugin MODULE
-  plugin/container.cpp plugin/embed.cpp plugin/gate.cpp plugin/lines.cpp plugin/long_loop.cpp
+  plugin/choices.cpp plugin/container.cpp plugin/embed.cpp plugin/gate.cpp plugin/lines.cpp plugin/long_loop.cpp
   plugin/loop_choice.cpp plugin/notices.cpp plugin/plugin.cpp plugin/records.cpp plugin/remainders.cpp)
 set_target_properties(halo_plugin PROPERTIES PREFIX "" OUTPUT_NAME plugin CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(halo_plugin PRIVATE halo_llvm PkgConfig::zstd)

@@ -13,9 +13,11 @@ target_precompile_headers(halo_loops PRIVATE
   <llvm/Transforms/Utils/ScalarEvolutionExpander.h>)
 
 add_executable(halo_worker
-  as_built.cpp debug_info.cpp lines.cpp names.cpp notes.cpp polly_notes.cpp
-  assumptions.cpp build.cpp counts.cpp eligibility.cpp harness.cpp hot_loops.cpp link.cpp main.cpp members.cpp
-  pipeline.cpp probes.cpp program.cpp sandbox.cpp section.cpp settings_scan.cpp specialise.cpp target.cpp traits.cpp)
+  as_built.cpp assembly.cpp assumptions.cpp border.cpp branch_free.cpp build.cpp calls.cpp counts.cpp debug_info.cpp
+  eligibility.cpp float_choices.cpp float_mode.cpp harness.cpp hot_loops.cpp intrinsics.cpp lines.cpp link.cpp
+  main.cpp markers.cpp members.cpp names.cpp notes.cpp pipeline.cpp polly_notes.cpp probes.cpp program.cpp
+  promises.cpp protections.cpp recursion.cpp restart.cpp sandbox.cpp section.cpp settings_scan.cpp specialise.cpp
+  stamps.cpp target.cpp timing.cpp traits.cpp)
 set_target_properties(halo_worker PROPERTIES OUTPUT_NAME halo-worker)
 target_link_libraries(halo_worker PRIVATE halo_format halo_loops halo_model PkgConfig::seccomp)
 target_precompile_headers(halo_worker PRIVATE

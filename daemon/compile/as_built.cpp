@@ -1,5 +1,7 @@
 #include "compile/as_built.hpp"
 
+#include "compile/promises.hpp"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -125,34 +127,15 @@ bool implements_an_idiom(const Module& module) {
 
 } // namespace
 
-AsBuilt::AsBuilt(const Module& file, std::uint64_t id)
-    : id_(id), implements_an_idiom_(implements_an_idiom(file)) {}
-
-/// Files may look at one object through different types. Under a root of its own, a file's types say nothing
-/// of another's.
-MDNode* AsBuilt::own_type(MDNode* node) {
-    if (MDNode* known = own_types_.lookup(node))
-        return known;
-    SmallVector<Metadata*> operands(node->operands());
-    for (Metadata*& operand : operands)
-        if (auto* inner = dyn_cast_or_null<MDNode>(operand); inner && inner != node)
-            operand = own_type(inner);
-    if (operands.size() == 1)
-        operands = {MDString::get(node->getContext(), std::to_string(id_))};
-    return own_types_[node] = MDNode::get(node->getContext(), operands);
-}
-
-void AsBuilt::keep(Function& function) {
-    for (Instruction& instruction : instructions(function))
-        for (const unsigned kind : {LLVMContext::MD_tbaa, LLVMContext::MD_tbaa_struct})
-            if (MDNode* types = instruction.getMetadata(kind))
-                instruction.setMetadata(kind, own_type(types));
+void keep_as_built(Function& function) {
+    // The build's callers never saw these, and Polly draws wrong conclusions from some.
+    forget_assumptions(function);
     keep_tail_calls(function);
     keep_waits(function);
     wrap_shift_counts(function);
     if (function.callsFunctionThatReturnsTwice())
         keep_locals_in_memory(function);
-    if (implements_an_idiom_)
+    if (implements_an_idiom(*function.getParent()))
         function.addFnAttr("no-builtins");
     function.addFnAttr("inline-max-stacksize", std::to_string(most_inlined_locals));
 }

@@ -1,10 +1,15 @@
 #include "compile/build.hpp"
 
+#include "base/error.hpp"
+#include "compile/border.hpp"
+#include "compile/float_mode.hpp"
 #include "compile/harness.hpp"
 #include "compile/hot_loops.hpp"
 #include "compile/link.hpp"
 #include "compile/members.hpp"
 #include "compile/pipeline.hpp"
+#include "compile/protections.hpp"
+#include "compile/recursion.hpp"
 #include "compile/specialise.hpp"
 #include "compile/target.hpp"
 #include "compile/traits.hpp"
@@ -30,6 +35,7 @@ void set_chunk(Module& module, std::uint64_t iterations) {
 Image finish(Section& section, const Job& job, Effort effort, const Lines* lines = nullptr,
              std::size_t counter_words = 0, Notes* notes = nullptr) {
     set_chunk(section.module(), job.section.chunk);
+    protect_additions(section);
     Image image = link(generate_code(section, job.configuration, effort, notes), section, lines);
     image.counters_size = counter_words * sizeof(std::uint64_t);
     return image;
@@ -42,6 +48,9 @@ JobResult build_instrumented(Program& program, const Job& job) {
     } else {
         Section previous(program, job.section.profile.members);
         const Counts counts(previous, job.section.profile, job.specialize);
+        if (counts.needs_other_mode)
+            throw Error("it computes under a floating-point mode other than the default; set tune.float = "
+                        "\"relaxed\"");
         if (job.may_grow)
             members = grown_members(previous, counts, job);
         if (members.empty()) {
@@ -53,8 +62,14 @@ JobResult build_instrumented(Program& program, const Job& job) {
     const Traits traits = job.section.profile.members.empty() ? estimated_traits(section) : Traits();
     const Probes probes = lay_out_probes(section, job.specialize);
     const Lines lines(section);
+    RecursionLimit recursion(section, RecursionLimit::Pointers::ToCopies);
     instrument(section, probes);
-    return {.image = finish(section, job, Effort::Quick, &lines, probes.words),
+    recursion.impose(probes.words);
+    if (job.float_mode != FloatMode::Relaxed) {
+        watch_mode(section, Probes::other_mode_word);
+        require_default_mode(section);
+    }
+    return {.image = finish(section, job, Effort::Quick, &lines, probes.words + RecursionLimit::words),
             .members = members,
             .traits = traits};
 }
@@ -81,11 +96,16 @@ Image build_optimised(Program& program, const Job& job) {
             notes.assumed(assumption);
     for (const CallBase* call : promote_calls(section, counts))
         notes.promoted(*call);
+    RecursionLimit recursion(section, RecursionLimit::Pointers::ToOriginals);
+    keep_borders(section);
     for (const auto& [member, assumed] : zip(section.members(), assumptions))
         if (!assumed.empty())
             specialise(section, member, assumed);
+    const std::size_t words = 1 + (recursion.impose(1) ? RecursionLimit::words : 0);
+    if (job.float_mode != FloatMode::Relaxed)
+        require_default_mode(section);
     retarget(section.module(), job.configuration);
-    Image image = finish(section, job, Effort::Full, &lines, 1, &notes);
+    Image image = finish(section, job, Effort::Full, &lines, words, &notes);
     image.notes = notes.finish();
     return image;
 }

@@ -1,6 +1,7 @@
 #include "compile/counts.hpp"
 
 #include "base/error.hpp"
+#include "compile/recursion.hpp"
 #include "shim/abi/arena.hpp"
 
 #include <llvm/IR/InstIterator.h>
@@ -55,19 +56,20 @@ void weigh_branch(BasicBlock& block, const Counts& counts) {
 Counts::Counts(const Section& section, const LiveProfile& profile, bool with_values) {
     Probes probes = lay_out_probes(section, with_values);
     std::vector<std::uint64_t> words(probes.words);
-    if (profile.counters.size() != probes.words * sizeof(std::uint64_t))
+    const std::size_t size = probes.words * sizeof(std::uint64_t);
+    if (profile.counters.size() != size + RecursionLimit::words * sizeof(std::uint64_t))
         throw Error("the live profile does not fit the section");
-    std::memcpy(words.data(), profile.counters.data(), profile.counters.size());
+    std::memcpy(words.data(), profile.counters.data(), size);
     const auto count = [&](std::size_t counter) { return std::min(words[counter], largest_count); };
 
     for (const auto& [block, counter] : probes.blocks) {
         blocks[block] = count(counter);
         total_work += work(*block);
     }
+    needs_other_mode = words[Probes::other_mode_word] != 0 ||
+                       (words[Probes::misses_word] != 0 && entries(*section.root().function) == 0);
     for (const auto& [from, to, counter] : probes.edges)
         edges[{from, to}] = count(counter);
-    for (const auto& [select, counter] : probes.selects)
-        selects_taken[select] = std::min(count(counter), of(*select));
     for (const auto& [call, counter] : probes.indirect_calls) {
         Histogram& seen = targets[call] = histogram(ArrayRef(words).drop_front(counter), abi::target_ways);
         for (Histogram::Bin& bin : seen.bins)
@@ -76,7 +78,7 @@ Counts::Counts(const Section& section, const LiveProfile& profile, bool with_val
     for (auto& [candidate, counter] : probes.values) {
         const BasicBlock* home = point_after(*candidate.source)->getParent();
         Histogram seen = histogram(ArrayRef(words).drop_front(counter), abi::value_ways);
-        // A site that keeps missing stops counting.
+        // A site that keeps missing stops counting, and one that is seldom reached says little of its guard.
         seen.total = std::max(seen.total, of(*home));
         values[home->getParent()].emplace_back(std::move(candidate), std::move(seen));
     }
@@ -103,12 +105,6 @@ void annotate(Section& section, const Counts& counts) {
         for (BasicBlock& block : function) {
             record.Counts.push_back(counts.of(block));
             weigh_branch(block, counts);
-            for (Instruction& instruction : block)
-                if (const auto select = counts.selects_taken.find(&instruction);
-                    select != counts.selects_taken.end())
-                    instruction.setMetadata(
-                        LLVMContext::MD_prof,
-                        weights(context, {select->second, counts.of(block) - select->second}));
         }
         summary.addRecord(record);
     }

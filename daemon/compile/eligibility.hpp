@@ -1,13 +1,11 @@
 #pragma once
 
-#include "model/job.hpp"
-
-#include <llvm/IR/Function.h>
+#include "compile/program.hpp"
 
 namespace halo::compile {
 
 /// Why a second copy of a function might not mean the same as the first; empty if it would.
-std::string obstacle(const llvm::Function& function, const Job& job);
+std::string obstacle(Program& program, const llvm::Function& function, const Job& job);
 
 /// Whether the optimizer takes a function of this name for the allocator, whose own memory nobody else sees.
 /// That stops being true once it is inlined.

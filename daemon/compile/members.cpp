@@ -32,9 +32,9 @@ public:
             return false;
         const Function& function = program_.source(*record);
         const bool is_root = entry == job_.section.root;
-        if (!is_root &&
-            (record->is_loop() || is_contained(job_.apart, entry) || is_allocator(function) ||
-             !obstacle(function, job_).empty() || size_ + function.getInstructionCount() > largest_section))
+        if (!is_root && (record->is_loop() || is_contained(job_.apart, entry) || is_allocator(function) ||
+                         !obstacle(program_, function, job_).empty() ||
+                         size_ + function.getInstructionCount() > largest_section))
             return false;
         size_ += function.getInstructionCount();
         entries_.push_back(entry);
@@ -121,7 +121,7 @@ std::vector<std::uint64_t> first_members(Program& program, const Job& job) {
     if (!selection.add(job.section.root))
         throw Error("the root has no IR");
     const Function& root = program.source(*program.record(job.section.root));
-    if (const std::string reason = obstacle(root, job); !reason.empty())
+    if (const std::string reason = obstacle(program, root, job); !reason.empty())
         throw Error("{} {}", short_name(root.getName().split('.').first.str()), reason);
     for (const std::uint64_t entry : job.section.sampled)
         selection.add(entry);

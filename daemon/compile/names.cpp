@@ -52,6 +52,21 @@ std::string describe_load(const LoadInst& load) {
                                        : fmt::format("byte {} of {}", offset.getSExtValue(), name);
 }
 
+std::string describe_computed(const Instruction& computed) {
+    const auto is_size = [](const Value* value) {
+        return isa<BinaryOperator>(value) && isa<PtrToIntInst>(cast<User>(value)->getOperand(0));
+    };
+    if (is_size(&computed))
+        return "a container's size in bytes";
+    const Value* origin = &computed;
+    while (isa<BinaryOperator, CastInst, CmpInst, FreezeInst>(origin) && !is_size(origin)) {
+        const auto* step = cast<User>(origin);
+        origin = step->getOperand(isa<Constant>(step->getOperand(0)) ? step->getNumOperands() - 1 : 0);
+    }
+    return (computed.getType()->isIntegerTy(1) ? "a test of " : "a part of ") +
+           (isa<LoadInst, Argument>(origin) || is_size(origin) ? describe_value(*origin) : "several values");
+}
+
 } // namespace
 
 std::string source_name(StringRef symbol) {
@@ -70,7 +85,7 @@ std::string describe_value(const Value& value) {
         return describe_load(*load);
     const auto* argument = dyn_cast<Argument>(&value);
     if (!argument)
-        return "a container's size in bytes";
+        return describe_computed(cast<Instruction>(value));
     const StringRef name =
         text_in(argument->getParent()->getMetadata(abi::name_metadata), argument->getArgNo());
     return "argument " + (name.empty() ? std::to_string(argument->getArgNo() + 1) : name.str());

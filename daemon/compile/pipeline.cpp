@@ -1,8 +1,11 @@
 #include "compile/pipeline.hpp"
 
 #include "base/error.hpp"
+#include "compile/branch_free.hpp"
 #include "compile/loops/passes.hpp"
+#include "compile/markers.hpp"
 #include "compile/polly_notes.hpp"
+#include "compile/promises.hpp"
 #include "model/knob_table.hpp"
 #include "model/pass_sequence.hpp"
 
@@ -73,17 +76,18 @@ std::unique_ptr<TargetMachine> make_machine(const Triple& triple, const Configur
 }
 
 /// The optimizer may reason about, and call, only library functions that the process can reach and whose
-/// results are exact: it would turn pow(x, 2) into x * x, or fold sin() with the worker's own libm.
+/// results are exact: it would turn pow(x, 2) into x * x, or fold sin() with the worker's own libm. Nor may
+/// it know the allocator, or it would take out a malloc that must fail, or a wipe before free.
 TargetLibraryInfoImpl make_library(const Section& section) {
     TargetLibraryInfoImpl library(section.module().getTargetTriple());
     const TargetLibraryInfo names(library);
     for (unsigned number = LibFunc::Begin_LibFunc; number < LibFunc::End_LibFunc; ++number) {
         const auto function = static_cast<LibFunc>(number);
         const StringRef name = names.getName(function);
-        const bool exact =
-            any_of(ArrayRef<StringRef>{"mem", "bcmp", "strlen", "strcmp", "strncmp", "strchr", "sqrt", "fabs",
-                                       "floor", "ceil", "trunc", "copysign", "malloc", "calloc", "free"},
-                   [&](StringRef family) { return name.starts_with(family); });
+        const bool exact = name != "memalign" &&
+                           any_of(ArrayRef<StringRef>{"mem", "bcmp", "strlen", "strcmp", "strncmp", "strchr",
+                                                      "sqrt", "fabs", "floor", "ceil", "trunc", "copysign"},
+                                  [&](StringRef family) { return name.starts_with(family); });
         if (!exact || !section.binding(name))
             library.setUnavailable(function);
     }
@@ -97,16 +101,30 @@ FunctionPassManager sequence_for(PassBuilder& builder, const Configuration& conf
     return sequence;
 }
 
+/// Polly takes an assumption about an unsigned or narrowed value for one about the signed, whole value. LLVM
+/// makes assumptions of its own, from branches to unreachable code, also in the passes that Polly puts before
+/// itself.
+void add_polly(PassBuilder& builder, PassInstrumentationCallbacks& callbacks) {
+    getPollyPluginInfo().RegisterPassBuilderCallbacks(builder);
+    callbacks.registerBeforeNonSkippedPassCallback([](StringRef pass, Any unit) {
+        if (const auto* function = any_cast<const Function*>(&unit);
+            function && pass.ends_with("PollyFunctionPass"))
+            forget_assumptions(const_cast<Function&>(**function));
+    });
+}
+
 void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImpl& library,
               const Configuration& configuration, Notes* notes) {
     PipelineTuningOptions tuning;
     tuning.SLPVectorization = true;
     tuning.LoopInterchange = knob_value(configuration, "interchange");
     tuning.CallGraphProfile = false;
-    PassInstrumentationCallbacks callbacks; // Polly's registration needs them
+    PassInstrumentationCallbacks callbacks;
     PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
+    keep_selects(callbacks);
+    add_marker_passes(builder);
     if (knob_value(configuration, "polly"))
-        getPollyPluginInfo().RegisterPassBuilderCallbacks(builder);
+        add_polly(builder, callbacks);
     if (knob_value(configuration, "polly") && notes)
         note_what_polly_does(callbacks, configuration, *notes);
     builder.registerOptimizerEarlyEPCallback(
@@ -158,7 +176,7 @@ void limit_frames(Module& module) {
 
 void set_llvm_options(const Configuration& configuration) {
     // Without this, a forced vector width also permits reordering a floating-point sum.
-    std::string line = "worker -hints-allow-reordering=false";
+    std::string line = fmt::format("worker -hints-allow-reordering=false {}", branch_free_options);
     for (const KnobDefinition& definition : general_knobs())
         if (const auto set = configuration.find(definition.knob.name); set != configuration.end())
             line += " " + fmt::format(fmt::runtime(definition.options), set->second);
@@ -192,8 +210,10 @@ std::string generate_code(Section& section, const Configuration& configuration, 
         problems.notes = notes;
         optimise(module, *machine, library, configuration, notes);
         problems.notes = nullptr;
-        verify();
+        lower_markers(module);
     }
+    mask_selects(module);
+    verify();
 
     SmallString<0> object;
     raw_svector_ostream stream(object);

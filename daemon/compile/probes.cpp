@@ -4,7 +4,6 @@
 #include "shim/abi/arena.hpp"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -24,11 +23,9 @@ public:
                                                             builder_.getPtrTy(), builder_.getInt64Ty(),
                                                             builder_.getInt32Ty())) {}
 
-    void count(BasicBlock::iterator before, std::size_t counter, Value* condition = nullptr) {
+    void count(BasicBlock::iterator before, std::size_t counter) {
         builder_.SetInsertPoint(before);
-        Value* step =
-            condition ? builder_.CreateZExt(condition, builder_.getInt64Ty()) : builder_.getInt64(1);
-        builder_.CreateStore(builder_.CreateAdd(read(counter), step), address(counter));
+        builder_.CreateStore(builder_.CreateAdd(read(counter), builder_.getInt64(1)), address(counter));
     }
 
     /// The first way is tried in line, since a setting always hits it.
@@ -108,18 +105,13 @@ Probes lay_out_probes(const Section& section, bool with_values) {
                 for (BasicBlock* to : SmallSetVector<BasicBlock*, 8>(succ_begin(&block), succ_end(&block)))
                     if (!to->getUniquePredecessor())
                         probes.edges.push_back({&block, to, take(1)});
-            for (Instruction& instruction : block) {
-                auto* select = dyn_cast<SelectInst>(&instruction);
-                auto* call = dyn_cast<CallBase>(&instruction);
-                if (select && !select->getCondition()->getType()->isVectorTy())
-                    probes.selects.emplace_back(select, take(1));
-                else if (call && call->isIndirectCall() && !call->isMustTailCall())
+            for (Instruction& instruction : block)
+                if (auto* call = dyn_cast<CallBase>(&instruction);
+                    call && call->isIndirectCall() && !call->isMustTailCall())
                     probes.indirect_calls.emplace_back(call, take(1 + 2 * abi::target_ways));
-            }
         }
-        if (with_values)
-            for (Candidate& candidate :
-                 find_candidates(*member.function, LoopInfo(DominatorTree(*member.function))))
+        if (with_values && !section.program().locks_memory())
+            for (Candidate& candidate : find_candidates(*member.function))
                 probes.values.emplace_back(std::move(candidate), take(1 + 2 * abi::value_ways));
     }
     return probes;
@@ -131,14 +123,13 @@ void instrument(Section& section, const Probes& probes) {
         instrumenter.count(block->getFirstNonPHIOrDbgOrAlloca(), counter);
     for (const auto& [from, to, counter] : probes.edges)
         instrumenter.count(SplitBlockPredecessors(to, from, "")->getFirstInsertionPt(), counter);
-    for (const auto& [select, counter] : probes.selects)
-        instrumenter.count(select->getIterator(), counter, select->getCondition());
     for (const auto& [call, counter] : probes.indirect_calls) {
         instrumenter.count_value(call->getIterator(), counter, call->getCalledOperand(), abi::target_ways);
         instrumenter.redirect(*call);
     }
     for (const auto& [candidate, counter] : probes.values)
-        instrumenter.count_value(point_after(*candidate.source), counter, candidate.source, abi::value_ways);
+        instrumenter.count_value(candidate.sampled_before->getIterator(), counter, candidate.source,
+                                 abi::value_ways);
     link_harness(section);
 }
 

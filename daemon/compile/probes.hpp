@@ -6,8 +6,13 @@
 namespace halo::compile {
 
 /// What an instrumented version counts, and in which counter. The same members always give the same layout,
-/// which is how a later job reads the counters.
+/// which is how a later job reads the counters. Selects are not counted, since their conditions may be
+/// secrets.
 struct Probes {
+    static constexpr std::size_t misses_word = 0;     ///< calls that were left to the original code
+    static constexpr std::size_t other_mode_word = 1; ///< set if a callee has changed the floating-point mode
+    static constexpr std::size_t first_word = 2;
+
     struct Edge {
         llvm::BasicBlock* from;
         llvm::BasicBlock* to;
@@ -19,10 +24,9 @@ struct Probes {
 
     Placed<llvm::BasicBlock*> blocks;
     std::vector<Edge> edges; ///< those whose count neither of their blocks gives
-    Placed<llvm::SelectInst*> selects;
     Placed<llvm::CallBase*> indirect_calls;
     Placed<Candidate> values;
-    std::size_t words = 0;
+    std::size_t words = first_word;
 };
 
 Probes lay_out_probes(const Section& section, bool with_values);

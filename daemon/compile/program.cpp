@@ -1,10 +1,13 @@
 #include "compile/program.hpp"
 
+#include "compile/as_built.hpp"
 #include "compile/expected.hpp"
+#include "compile/stamps.hpp"
 #include "format/bytes.hpp"
 #include "format/container.hpp"
 #include "shim/abi/runtime.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
 
@@ -26,6 +29,9 @@ bool holds(ArrayRef<std::pair<std::uint64_t, std::uint64_t>> ranges, std::uint64
 Program::Program(StringRef file, const SectionFacts& facts, LLVMContext& context)
     : elf_(must(object::ELF64LEFile::create(file), reading)), facts_(facts), context_(context) {
     find_imports();
+    imports_vector_library_ = any_of(imports_.keys(), [](StringRef name) {
+        return name.starts_with("_ZGV") && name.size() > 4 && isLower(name[4]);
+    });
     uses_float_environment_ =
         any_of(abi::float_environment_functions, [&](const char* name) { return imports_.contains(name); });
     for (const auto& section : must(elf_.sections(), reading)) {
@@ -88,7 +94,6 @@ Program::Unit& Program::unit(std::uint64_t container) {
     unit.names = read_names(file, container);
     unit.bitcode = read_bitcode(file, container, LLVM_VERSION_MAJOR);
     unit.module = must(getLazyBitcodeModule(MemoryBufferRef(unit.bitcode, "embedded IR"), context_), parsing);
-    unit.as_built = std::make_unique<AsBuilt>(*unit.module, container);
 
     for (const FunctionRecord& record : records_) {
         if (record.container != container)
@@ -126,7 +131,7 @@ Function& Program::source(const FunctionRecord& record) {
         throw damaged("a record names a function that its file lacks");
     if (function->isMaterializable()) {
         must(function->materialize(), parsing);
-        home.as_built->keep(*function);
+        keep_as_built(*function);
         if (uses_float_environment_)
             function->addFnAttr(float_environment_attribute);
     }
@@ -200,6 +205,15 @@ std::optional<Binding> Program::callee_of(const GlobalValue& global) {
 std::optional<Binding> Program::accessor_of(const GlobalValue& global) {
     const std::optional<std::uint64_t> accessor = uses_.lookup(&global).accessor;
     return accessor ? std::optional(Binding{Binding::Kind::Direct, *accessor}) : std::nullopt;
+}
+
+// Another module's definition may stand behind a slot, and a section of its own marks data that is patched.
+bool Program::holds_as_written(const GlobalVariable& constant, Binding binding) const {
+    const DataLayout& layout = constant.getDataLayout();
+    const std::uint64_t size = layout.getTypeStoreSize(constant.getValueType());
+    return binding.kind == Binding::Kind::Direct && !constant.hasSection() && size != 0 &&
+           !holds(variables_, binding.address) &&
+           is_unchanged(*constant.getInitializer(), bytes(binding.address, size), layout);
 }
 
 std::optional<Binding> Program::helper(StringRef name) const {

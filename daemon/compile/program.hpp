@@ -1,6 +1,5 @@
 #pragma once
 
-#include "compile/as_built.hpp"
 #include "format/records.hpp"
 #include "model/job.hpp"
 
@@ -58,6 +57,15 @@ public:
     std::optional<Binding> callee_of(const llvm::GlobalValue& global);
     std::optional<Binding> accessor_of(const llvm::GlobalValue& global);
 
+    /// Whether a constant with an initializer lies at `binding` as its IR says, and can be relied on to stay
+    /// so.
+    [[nodiscard]] bool holds_as_written(const llvm::GlobalVariable& constant, Binding binding) const;
+    [[nodiscard]] bool imports_vector_library() const { return imports_vector_library_; }
+    /// Such a module handles secrets, whose pages may be locked only while it works on them.
+    [[nodiscard]] bool locks_memory() const {
+        return imports_.contains("mlock") || imports_.contains("mlock2");
+    }
+
     /// A library function that the compiler calls of its own accord, if the module can reach it.
     [[nodiscard]] std::optional<Binding> helper(llvm::StringRef name) const;
     /// The slots that were taken to point into the module.
@@ -70,7 +78,6 @@ private:
         std::string bitcode;
         std::vector<std::string> names;
         std::unique_ptr<llvm::Module> module;
-        std::unique_ptr<AsBuilt> as_built;
     };
 
     [[nodiscard]] llvm::StringRef bytes(std::uint64_t address, std::uint64_t size) const;
@@ -93,6 +100,7 @@ private:
     SlotValues assumed_;
     RuntimeRecord runtime_;
     bool is_folded_ = false;
+    bool imports_vector_library_ = false;
     bool uses_float_environment_ = false;
 };
 

@@ -1,8 +1,10 @@
 #include "compile/section.hpp"
 
+#include "compile/protections.hpp"
 #include "compile/target.hpp"
 #include "format/bytes.hpp"
 
+#include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -14,6 +16,8 @@ using namespace llvm;
 
 namespace halo::compile {
 namespace {
+
+constexpr char seen_through_attribute[] = "halo-seen-through";
 
 bool every_global_in(const Constant& constant, function_ref<bool(const GlobalValue&)> holds) {
     if (const auto* global = dyn_cast<GlobalValue>(&constant))
@@ -31,6 +35,46 @@ void copy_interface(const Function& from, Function& to) {
         to.removeFnAttr(kind);
 }
 
+/// One declaration serves the calls of all files, so it says only how arguments are passed.
+void copy_convention(const Function& from, Function& to) {
+    to.setCallingConv(from.getCallingConv());
+    for (const auto kind : {Attribute::ByVal, Attribute::StructRet, Attribute::InReg, Attribute::Nest,
+                            Attribute::SExt, Attribute::ZExt})
+        for (const unsigned number : seq(std::min(from.arg_size(), to.arg_size())))
+            if (from.getFunctionType() == to.getFunctionType() && from.hasParamAttribute(number, kind))
+                to.addParamAttr(number, from.getParamAttribute(number, kind));
+    if (from.hasFnAttribute(Attribute::ReturnsTwice))
+        to.addFnAttr(Attribute::ReturnsTwice);
+}
+
+/// Writes onto a call what its own file knew of the callee. A member's memory effects are inferred again.
+void copy_knowledge(const Function& callee, CallBase& call, bool of_member) {
+    for (const auto kind :
+         {Attribute::Cold, Attribute::Convergent, Attribute::NoBuiltin, Attribute::NoCallback,
+          Attribute::NoDuplicate, Attribute::NoFree, Attribute::NoMerge, Attribute::NoReturn,
+          Attribute::NoSync, Attribute::NoUnwind, Attribute::WillReturn})
+        if (callee.hasFnAttribute(kind))
+            call.addFnAttr(kind);
+    if (of_member)
+        return;
+    call.setMemoryEffects(call.getMemoryEffects() & callee.getMemoryEffects());
+    if (callee.returnDoesNotAlias())
+        call.addRetAttr(Attribute::NoAlias);
+    for (const unsigned number : seq(callee.arg_size()))
+        if (callee.hasParamAttribute(number, Attribute::Captures))
+            call.addParamAttr(number, callee.getParamAttribute(number, Attribute::Captures));
+}
+
+/// An allocation may fail, and a call that turns out to be of memset is no hint. So neither may be taken out.
+void keep_call(CallBase& call) {
+    call.removeFnAttrs(AttributeMask()
+                           .addAttribute(Attribute::Builtin)
+                           .addAttribute(Attribute::AllocKind)
+                           .addAttribute("alloc-family"));
+    if (call.isIndirectCall())
+        call.addFnAttr(Attribute::NoBuiltin);
+}
+
 /// A fiber can wake up on another thread after any call, so these answers last only until the next one. The
 /// original may hold them longer, but never across the calls that inlining is about to expose.
 void make_thread_dependent(Function& function) {
@@ -45,8 +89,8 @@ void prepare_copy(Function& function, bool is_root) {
     function.setSection("");
     function.setUWTableKind(UWTableKind::Async);
     // Counters are about to be written, and the optimizer infers the rest again.
-    for (const auto kind :
-         {Attribute::Memory, Attribute::Speculatable, Attribute::OptimizeForSize, Attribute::MinSize})
+    for (const auto kind : {Attribute::Memory, Attribute::Speculatable, Attribute::OptimizeForSize,
+                            Attribute::MinSize, Attribute::AllocKind})
         function.removeFnAttr(kind);
     if (function.hasOptNone()) {
         function.removeFnAttr(Attribute::OptimizeNone);
@@ -99,6 +143,7 @@ public:
             auto* constant = dyn_cast<GlobalVariable>(declaration);
             if (variable && constant && constant->isConstant() && constant->isDeclaration() &&
                 variable->hasInitializer() && variable->getValueType() == constant->getValueType() &&
+                program.holds_as_written(*variable, *address) &&
                 every_global_in(*variable->getInitializer(), [&](const GlobalValue& named) {
                     return program.address_of(named).has_value();
                 })) {
@@ -161,6 +206,7 @@ Section::Section(Program& program, ArrayRef<std::uint64_t> members, Bodies bodie
             copy_interface(program.source(*each.record), *each.function);
     }
     root().function->setVisibility(GlobalValue::HiddenVisibility);
+    keep_protections(*this);
 }
 
 void Section::copy_body(const Member& member, Function& source) {
@@ -187,6 +233,8 @@ void Section::bind_calls(const Function& source, ValueToValueMapTy& to_copy) {
                 return isa<Constant>(operand) && cast<Constant>(operand)->isThreadDependent();
             }))
             throw Error("{} reaches a thread-local in a way that new code cannot", source.getName().str());
+        if (call)
+            keep_call(*cast<CallBase>(to_copy[call]));
         if (!callee)
             continue;
 
@@ -200,6 +248,11 @@ void Section::bind_calls(const Function& source, ValueToValueMapTy& to_copy) {
             const Member* inside = target->kind == Binding::Kind::Direct ? member(target->address) : nullptr;
             const bool fits = inside && inside->function->getFunctionType() == call->getFunctionType();
             copy->setCalledOperand(fits ? inside->function : declare(*target, *callee));
+            if (const Function* known = call->getCalledFunction()) {
+                copy_knowledge(*known, *copy, fits);
+                if (!known->isDeclaration() && !known->isInterposable() && !source.hasOptNone())
+                    copy->addFnAttr(Attribute::get(copy->getContext(), seen_through_attribute));
+            }
             if (callee->getName() == "__errno_location" || callee->getName() == "pthread_self") {
                 copy->removeFnAttr(Attribute::Memory);
                 if (Function* declaration = copy->getCalledFunction())
@@ -229,14 +282,13 @@ GlobalValue* Section::declare(Binding binding, const GlobalValue& like) {
     if (auto* type = dyn_cast<FunctionType>(like.getValueType())) {
         Function* function = Function::Create(type, linkage, name, *module_);
         if (const auto* source = dyn_cast_or_null<Function>(like.getAliaseeObject()))
-            copy_interface(*source, *function);
-        if (direct)
-            function->removeFnAttr(Attribute::NonLazyBind);
-        else
+            copy_convention(*source, *function);
+        if (!direct)
             function->addFnAttr(Attribute::NonLazyBind);
         declaration = function;
     } else {
-        auto* created = new GlobalVariable(*module_, like.getValueType(), variable && variable->isConstant(),
+        auto* created = new GlobalVariable(*module_, like.getValueType(),
+                                           variable && variable->isConstant() && !variable->hasSection(),
                                            linkage, nullptr, name);
         created->setAlignment(variable ? variable->getAlign() : MaybeAlign(1));
         // The linker may have merged such a constant with another, or into the tail of one.
@@ -284,6 +336,10 @@ std::optional<std::uint64_t> Section::callee_outside(const CallBase& call) const
     if (bound == bindings_.end() || bound->second.kind != Binding::Kind::Direct)
         return std::nullopt;
     return bound->second.address;
+}
+
+bool Section::was_seen_through(const CallBase& call) {
+    return call.getAttributes().hasFnAttr(seen_through_attribute);
 }
 
 void Section::drop(function_ref<bool(const Member&)> unwanted) {

@@ -39,6 +39,8 @@ public:
     llvm::FunctionCallee original_of(const Member& member);
     /// The entry of the original function that a call goes to, if it is direct and within the module.
     [[nodiscard]] std::optional<std::uint64_t> callee_outside(const llvm::CallBase& call) const;
+    /// Whether the build's optimizer knew the body of the function that a call goes to.
+    static bool was_seen_through(const llvm::CallBase& call);
     /// Sends the calls of these members back to their original code.
     void drop(llvm::function_ref<bool(const Member&)> unwanted);
 

@@ -1,7 +1,10 @@
 #include "compile/settings_scan.hpp"
 
+#include "compile/timing.hpp"
+
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -54,11 +57,8 @@ std::optional<Role> role_of(const llvm::Use& use, const LoopInfo& loops) {
         return Role::Shift;
     if (user->getOpcode() == Instruction::Mul && !isa<Constant>(user->getOperand(second ? 0 : 1)))
         return Role::Factor;
-    if (const auto* call = dyn_cast<CallBase>(user); call && use.getOperandNo() == 2) {
-        const StringRef callee = call->getCalledOperand()->getName();
-        if (isa<MemIntrinsic>(call) || callee == "memcmp" || callee == "bcmp")
-            return Role::Size;
-    }
+    if (is_size_of_copy(use))
+        return Role::Size;
     if (isa<BranchInst, SwitchInst, SelectInst>(user) && use.getOperandNo() == 0)
         return Role::Flag;
     if (isa<ICmpInst>(user) && !isa<Constant>(user->getOperand(second ? 0 : 1)) &&
@@ -83,9 +83,9 @@ bool follows(const Instruction& user, const SetVector<const Value*>& known, cons
     });
 }
 
-std::vector<Candidate::Use> uses_of(Value& source, const LoopInfo& loops) {
+/// Leaves in `known` the values that follow the source.
+std::vector<Candidate::Use> uses_of(Value& source, const LoopInfo& loops, SetVector<const Value*>& known) {
     std::vector<Candidate::Use> found;
-    SetVector<const Value*> known;
     known.insert(&source);
     for (size_t i = 0; i < known.size() && i < most_derived_values; ++i) {
         for (const llvm::Use& use : known[i]->uses()) {
@@ -105,6 +105,13 @@ std::vector<Candidate::Use> uses_of(Value& source, const LoopInfo& loops) {
     return found;
 }
 
+/// A guard for it would only be the same branch again.
+bool is_one_branch(Value& source, ArrayRef<Candidate::Use> uses, const LoopInfo& loops) {
+    return uses.size() == 1 && uses.front().role == Role::Flag &&
+           loops.getLoopDepth(uses.front().user->getParent()) <=
+               loops.getLoopDepth(point_after(source)->getParent());
+}
+
 bool can_be_copied(const Function& function) {
     return function.getInstructionCount() <= largest_function && !function.isVarArg() &&
            !function.callsFunctionThatReturnsTwice() && none_of(function, [](const BasicBlock& block) {
@@ -114,22 +121,38 @@ bool can_be_copied(const Function& function) {
 
 } // namespace
 
-std::vector<Candidate> find_candidates(Function& function, const LoopInfo& loops) {
+std::vector<Candidate> find_candidates(Function& function) {
     std::vector<Candidate> candidates;
     if (!can_be_copied(function))
         return candidates;
+    const DominatorTree dominators(function);
+    const LoopInfo loops(dominators);
+    SmallPtrSet<const Value*, 32> parts;   // of sources that may be secrets
+    SmallPtrSet<const Value*, 32> settled; // along with a candidate
     const auto consider = [&](Value& source) {
-        if (auto uses = uses_of(source, loops); !uses.empty())
-            candidates.push_back({&source, std::move(uses)});
+        SetVector<const Value*> known;
+        std::vector<Candidate::Use> uses = uses_of(source, loops, known);
+        Instruction* point = uses.empty() ? nullptr : where_timing_reveals(source, loops, dominators);
+        (point ? settled : parts).insert_range(known);
+        if (point && !is_one_branch(source, uses, loops))
+            candidates.push_back({&source, point, std::move(uses)});
     };
     for (Argument& argument : function.args())
         if (is_integer(argument))
             consider(argument);
     for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function))
         for (Instruction& instruction : *block)
-            if (is_source(instruction, loops))
+            if (is_source(instruction, loops) ||
+                (parts.contains(&instruction) && !settled.contains(&instruction) && is_integer(instruction) &&
+                 !isa<PHINode>(instruction)))
                 consider(instruction);
     return candidates;
+}
+
+bool is_size_of_copy(const llvm::Use& use) {
+    const auto* call = dyn_cast<CallBase>(use.getUser());
+    return call && use.getOperandNo() == 2 &&
+           (isa<MemIntrinsic>(call) || is_contained({"memcmp", "bcmp"}, call->getCalledOperand()->getName()));
 }
 
 BasicBlock::iterator point_after(Value& source) {

@@ -16,12 +16,19 @@ struct Candidate {
         Role role;
     };
 
-    llvm::Value* source; ///< an argument, a load, or the distance between two pointers
+    /// An argument, a load, or the distance between two pointers; or, if only some of its bits bear on the
+    /// timing, the comparison or mask that takes those.
+    llvm::Value* source;
+    llvm::Instruction* sampled_before; ///< where the timing comes to depend on it
     std::vector<Use> uses;
 };
 
-/// In an order in which a candidate follows those that dominate it.
-std::vector<Candidate> find_candidates(llvm::Function& function, const llvm::LoopInfo& loops);
+/// In an order in which a candidate follows those that dominate it. None can be a secret of constant-time
+/// code.
+std::vector<Candidate> find_candidates(llvm::Function& function);
+
+/// Whether an operand is the number of bytes to copy, fill or compare.
+bool is_size_of_copy(const llvm::Use& use);
 
 /// The first place where a candidate's value can be looked at.
 llvm::BasicBlock::iterator point_after(llvm::Value& source);

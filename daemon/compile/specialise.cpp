@@ -5,6 +5,7 @@
 #include "compile/specialise.hpp"
 
 #include "compile/lines.hpp"
+#include "compile/restart.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/IR/IRBuilder.h>
@@ -23,8 +24,6 @@ namespace halo::compile {
 namespace {
 
 constexpr std::uint32_t odds_of_holding = 2000;
-/// Threads stop writing the shared counter here.
-constexpr std::uint64_t most_counted_misses = 1 << 16;
 
 struct Guard {
     const Assumption* assumption;
@@ -102,37 +101,6 @@ private:
     SmallVector<Instruction*> instructions_;
     std::deque<ValueToValueMapTy> maps_;
 };
-
-/// A new block that counts a miss, with `builder` left at the end of that.
-BasicBlock* count_miss(Section& section, Function& function, IRBuilder<>& builder) {
-    const auto new_block = [&] { return BasicBlock::Create(function.getContext(), "", &function); };
-    BasicBlock* start = new_block();
-    BasicBlock* add = new_block();
-    BasicBlock* end = new_block();
-    builder.SetInsertPoint(start);
-    Value* misses = builder.CreateLoad(builder.getInt64Ty(), section.counters());
-    builder.CreateCondBr(builder.CreateICmpULT(misses, builder.getInt64(most_counted_misses)), add, end);
-    builder.SetInsertPoint(add);
-    builder.CreateStore(builder.CreateAdd(misses, builder.getInt64(1)), section.counters());
-    builder.CreateBr(end);
-    builder.SetInsertPoint(end);
-    return start;
-}
-
-BasicBlock* restart_in_original(Section& section, const Section::Member& member) {
-    Function& function = *member.function;
-    IRBuilder<> builder(function.getContext());
-    BasicBlock* start = count_miss(section, function, builder);
-    static_assert(offsetof(abi::LoopControl, iterations) == 0);
-    if (member.record->is_loop())
-        builder.CreateStore(builder.CreateCall(section.chunk()), function.getArg(0));
-    CallInst* call = builder.CreateCall(section.original_of(member),
-                                        SmallVector<Value*>(make_pointer_range(function.args())));
-    call->setCallingConv(function.getCallingConv());
-    call->setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
-    builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
-    return start;
-}
 
 } // namespace
 

@@ -6,6 +6,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/TargetParser/Host.h>
 
 #include <set>
@@ -49,6 +50,14 @@ Value* pin_intrinsic(IntrinsicInst& call) {
         return has_fma(*call.getFunction()) && is_float_or_double(*call.getType()->getScalarType())
                    ? builder.CreateFMA(arguments[0], arguments[1], arguments[2])
                    : builder.CreateFAdd(builder.CreateFMul(arguments[0], arguments[1]), arguments[2]);
+    }
+    if (is_contained({Intrinsic::maxnum, Intrinsic::minnum}, call.getIntrinsicID()) &&
+        !call.hasNoSignedZeros() && PatternMatch::match(arguments[1], PatternMatch::m_AnyZeroFP())) {
+        // As maxsd and minsd do, this yields the constant for either zero.
+        const auto keeps =
+            call.getIntrinsicID() == Intrinsic::maxnum ? FCmpInst::FCMP_OGT : FCmpInst::FCMP_OLT;
+        return builder.CreateSelect(builder.CreateFCmp(keeps, arguments[0], arguments[1]), arguments[0],
+                                    arguments[1]);
     }
     if (!is_inexact(call.getIntrinsicID()) || (isa<FPMathOperator>(call) && call.hasApproxFunc()))
         return nullptr;

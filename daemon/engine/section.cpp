@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "base/log.hpp"
+#include "base/secret_memory.hpp"
 #include "base/text.hpp"
 #include "engine/program.hpp"
 #include "learn/surrogate.hpp"
@@ -59,6 +60,18 @@ void Section::restart_profile() {
     next_survey_ = {};
 }
 
+/// A value may have come from any of the process's memory, so the profile starts again with no values at all.
+bool Section::finds_secrets(const Instance& instance) {
+    if (facts_.keeps_secrets || !program_.settings().specialize || !has_secret_memory(instance.process().pid))
+        return false;
+    log::info("{}: takes no run-time constants, since the process has locked or undumpable memory", title());
+    facts_.keeps_secrets = true;
+    facts_.profile = {};
+    counter_name_.clear();
+    rounds_ = 0;
+    return true;
+}
+
 bool Section::at_rest() const {
     return !refusal_.empty() || (profiled() && tuner_->converged());
 }
@@ -83,7 +96,7 @@ Job Section::job(JobKind kind) const {
             .section = facts_,
             .may_grow = rounds_ < most_rounds,
             .float_mode = settings.float_mode,
-            .specialize = settings.specialize,
+            .specialize = settings.specialize && !facts_.keeps_secrets,
             .exclude = settings.exclude,
             .apart = program_.roots_apart_from(*this)};
 }
@@ -107,7 +120,10 @@ std::optional<Job> Section::next_job(Time now) {
             !sampled.empty())
             facts_.sampled = std::move(sampled);
         for (const auto& instance : program_.ready_instances(now, 1))
-            instance->attempt(now, [&] { instance->read_slots(facts_); });
+            instance->attempt(now, [&] {
+                instance->read_slots(facts_);
+                finds_secrets(*instance);
+            });
         if (!facts_.slots.empty() || !facts_.empty_slots.empty())
             next = job(JobKind::Instrument);
     } else if (!versions_.has(services_.harness)) {

@@ -113,6 +113,7 @@ private:
     bool advance(Counting& counting, std::span<const Trial::Pair> pairs, Time now);
     bool advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now);
     void end_trial();
+    bool finds_secrets(const Instance& instance);
     void start_search(History history, Time now);
     void restart_profile();
     void release_code();

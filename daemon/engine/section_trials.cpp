@@ -123,8 +123,12 @@ bool Section::advance(Counting& counting, std::span<const Trial::Pair> pairs, Ti
                 instance->memory().read(instance->placement(number_, counter_name_)->counters,
                                         versions_.get(counter_name_).image->counters_size);
             instance->check_user();
+            if ((enough || counting.profile.members.empty()) && finds_secrets(*instance))
+                return;
             counting.profile = {counter_members_, instance->bias(), std::move(counters)};
         });
+        if (counter_name_.empty())
+            return true;
     }
     if (counting.profile.members.empty() || !(enough || trial_->deserted(now)))
         return false;

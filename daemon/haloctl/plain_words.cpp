@@ -26,7 +26,6 @@ const std::map<std::string_view, const char*> knob_words{
     {"switch_threading", "jumping straight from one case of a switch to the next"},
     {"layout", "laying out code so that hot paths run straight on"},
     {"split_cold", "moving cold code out of the way"},
-    {"cmov_to_branch", "keeping conditional moves"},
     {"hoist", "reading a loop's settings once, before it"},
     {"lockstep", "running several iterations of a loop in vector lanes"},
     {"jam", "doing {} iterations of an outer loop in one pass"},

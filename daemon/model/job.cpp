@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionShape, functions, instructions, hot_lo
                                    loop_share, nest_share, float_math, float_reduction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionFacts, root, chunk, block_calls, call_seconds, sampled, profile,
-                                   shape, slots, empty_slots, traits, likely_gain, openings)
+                                   shape, slots, empty_slots, traits, likely_gain, openings, keeps_secrets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,
                                    exclude, apart)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits)

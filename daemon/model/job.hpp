@@ -34,6 +34,7 @@ struct SectionFacts {
     Traits traits;                          ///< estimated, until the profile is complete
     double likely_gain = 0; ///< the share of its time that tuning saved on such code; 0 until it has traits
     std::vector<Configuration> openings;
+    bool keeps_secrets = false; ///< a process has locked or undumpable memory, so no values are sampled
 };
 
 enum class JobKind : std::uint8_t {

@@ -27,7 +27,6 @@ const KnobDefinition general[] = {
     {{"slp", {0, -20, -5, 5, 1000}}, Nothing, "-slp-threshold={0}"},
     {{"layout", {0, 1}}, Nothing, "-enable-ext-tsp-block-placement"},
     {{"split_cold", {0, 1}}, Calls},
-    {{"cmov_to_branch", {1, 0}}, Nothing, "-x86-cmov-converter=false"},
     {{"tail_duplication", {4, 0, 8, 16}},
      Calls,
      "-tail-dup-placement-threshold={0} -tail-dup-placement-aggressive-threshold={0}"},

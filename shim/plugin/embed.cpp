@@ -61,7 +61,7 @@ void remove_dead_code(Function& function, FunctionAnalysisManager& analyses) {
 
 } // namespace
 
-void embed(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
+void embed(Module& module, FunctionAnalysisManager& analyses, Build build) {
     if (!is_supported(module))
         return;
     for (GlobalValue& global : module.global_values())
@@ -80,16 +80,17 @@ void embed(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
     SmallVector<Function*> extracted;
     for (const LongLoop& loop : loops)
         extracted.push_back(extract(loop, to_copy));
+    note_choices(module, *copy, analyses, build);
 
     Records records(module);
     for (Function* function : functions) {
         align_tight_loops(*function);
-        GlobalVariable* gate = deserves_gate(*function) ? add_gate(*function, before_lto) : nullptr;
+        GlobalVariable* gate = deserves_gate(*function) ? add_gate(*function, build.before_lto) : nullptr;
         records.add({.code = function, .ir = cast<Function>(to_copy[function]), .gate = gate});
     }
     for (const auto& [loop, ir] : zip(loops, extracted)) {
         Function* stub = make_stub(loop, *ir);
-        GlobalVariable* gate = add_gate(*stub, before_lto);
+        GlobalVariable* gate = add_gate(*stub, build.before_lto);
         divert(loop, *stub, *gate);
         records.add({.code = stub, .ir = ir, .gate = gate, .holder = loop.function, .depth = loop.depth});
     }

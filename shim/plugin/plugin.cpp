@@ -12,23 +12,24 @@ using namespace llvm;
 namespace {
 
 struct HaloPass : PassInfoMixin<HaloPass> {
-    explicit HaloPass(bool before_lto) : before_lto(before_lto) {}
+    explicit HaloPass(halo::plugin::Build build) : build(build) {}
 
     PreservedAnalyses run(Module& module, ModuleAnalysisManager& analyses) const {
         auto& functions = analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
-        halo::plugin::embed(module, functions, before_lto);
+        halo::plugin::embed(module, functions, build);
         return PreservedAnalyses::none();
     }
 
     static bool isRequired() { return true; }
 
-    bool before_lto;
+    halo::plugin::Build build;
 };
 
 void register_pass(PassBuilder& builder) {
     builder.registerOptimizerEarlyEPCallback(
-        [](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
-            passes.addPass(HaloPass(phase != ThinOrFullLTOPhase::None));
+        [](ModulePassManager& passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
+            passes.addPass(HaloPass({.is_optimized = level != OptimizationLevel::O0,
+                                     .before_lto = phase != ThinOrFullLTOPhase::None}));
         });
 }
 

@@ -46,7 +46,7 @@ std::vector<std::string> candidates() {
         texts.push_back(std::string("hoist=1 ") + loops);
     texts.insert(texts.end(), {"defaults", "native=0", "native=2 layout=1", "native=0 inline=1000 layout=1",
                                "inline=3000 inline_hot=12000 tail_duplication=16", "profile=0",
-                               "cmov_to_branch=0 jump_threading=60 switch_threading=1"});
+                               "jump_threading=60 switch_threading=1"});
     // Ruvinskiy's space, in Polly's terms: tiles, vectors and unrolling.
     for (const char* tiles : {"", "polly.tiling=0", "polly.tile=128"})
         for (const char* inside : {"", "polly.stripmine=8", "polly.register_tile=2"})

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compile/section.hpp"
+
+namespace halo::compile {
+
+/// New code is link-time optimization of a program that never asked for it. This makes each call between
+/// members keep, inlined or not, what it guaranteed in the build:
+///
+/// - The callee's stores happen.
+/// - A call that does nothing but take time stays a call of the original code.
+/// - If the build could not see through the call, its pointer arguments are alive up to it, and neither side
+///   learns from the other's types, attributes or promises not to overflow.
+///
+/// Call it once indirect calls have been promoted.
+void keep_borders(Section& section);
+
+} // namespace halo::compile

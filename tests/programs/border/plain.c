@@ -1,0 +1,74 @@
+// Looks at what the other files leave in memory and in registers. Built without a stack protector.
+
+#include "border.h"
+
+#include <string.h>
+#include <time.h>
+
+static const volatile unsigned char* last_key;
+
+void fill_key(unsigned char* key) {
+    last_key = memset(key, KEY_BYTE, KEY_SIZE);
+}
+
+int key_is_left(void) {
+    int left = 1;
+    for (int i = KEY_SIZE / 4; i < KEY_SIZE / 2; ++i)
+        left &= last_key[i] == KEY_BYTE;
+    return left;
+}
+
+// A collector of one box, which lives while its caller's frame or a saved register points to it.
+static struct Box boxes[4096];
+static uint64_t content;
+static unsigned newest;
+
+struct Box* new_box(void) {
+    newest = (newest + 1) % 4096;
+    content = 1;
+    boxes[newest].content = &content;
+    return &boxes[newest];
+}
+
+void collect(void) {
+    __builtin_unwind_init();
+    const volatile uintptr_t* frame = __builtin_frame_address(0);
+    for (int i = -5; i < 64; ++i)
+        if (frame[i] == (uintptr_t)&boxes[newest])
+            return;
+    content = 0;
+}
+
+static int changes_canary, failed_canaries;
+static void* canary_escape[5];
+
+static void flip_reference(void) {
+    __asm__ volatile("notq %%fs:40" ::: "memory");
+}
+
+void change_canary(char* buffer) {
+    buffer[0] = 0;
+    if (changes_canary)
+        flip_reference();
+}
+
+void __stack_chk_fail(void) { // NOLINT(bugprone-reserved-identifier)
+    flip_reference();
+    ++failed_canaries;
+    __builtin_longjmp(canary_escape, 1);
+}
+
+int notices_a_changed_canary(uint64_t (*work)(int), int question) {
+    failed_canaries = 0;
+    changes_canary = 1;
+    if (__builtin_setjmp(canary_escape) == 0)
+        work(question);
+    changes_canary = 0;
+    return failed_canaries;
+}
+
+uint64_t nanoseconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
