@@ -100,7 +100,7 @@ TEST_F(Choices, NarrowFloats) {
 TEST_F(Choices, AssemblyThatDeclaresAllItTouches) {
     for (const char* statement :
          {R"(asm("" : "+r"(a) :: "memory"))", R"(asm("mulq %2" : "+a"(a), "=d"(c) : "r"(b)))",
-          R"(asm volatile("lock; xaddq %0, 8(%1)" : "+r"(a) : "r"(p) : "memory"))",
+          R"c(asm volatile("lock; xaddq %0, 8(%1)" : "+r"(a) : "r"(p) : "memory"))c",
           R"(asm volatile("rdtsc" : "=a"(a), "=d"(c)))",
           R"(asm("movq %1, %0\n\taddq %2, %0" : "=&r"(c) : "r"(a), "r"(b)))"})
         EXPECT_EQ(assembly_reason(statement), "") << statement;
@@ -110,7 +110,7 @@ TEST_F(Choices, OtherAssembly) {
     for (const char* statement :
          {R"(asm volatile("vzeroupper"))", R"(asm volatile("ldmxcsr %0" :: "m"(*p)))",
           R"(asm volatile("pushq %0; popq %0" : "+r"(a)))", R"(asm volatile("xorl %%ecx, %%ecx" ::))",
-          R"(asm volatile("incq %0" :: "r"(b)))", R"(asm volatile("movq %0, (%1)" :: "r"(a), "r"(p)))",
+          R"(asm volatile("incq %0" :: "r"(b)))", R"c(asm volatile("movq %0, (%1)" :: "r"(a), "r"(p)))c",
           R"(asm("mulq %1" : "+a"(a) : "r"(b)))", R"(asm("movq %1, %0; addq %2, %0" : "=r"(c) : "r"(a), "r"(b)))"})
         EXPECT_THAT(assembly_reason(statement), HasSubstr("inline assembly")) << statement;
 }
