@@ -94,7 +94,8 @@ void copy_code_generation(const Function& from, Function& to) {
             is_contained({Attribute::UWTable, Attribute::NoUnwind, Attribute::StrictFP,
                           Attribute::OptimizeNone, Attribute::OptimizeForSize, Attribute::StackProtect,
                           Attribute::StackProtectStrong, Attribute::StackProtectReq,
-                          Attribute::NullPointerIsValid},
+                          Attribute::NullPointerIsValid, Attribute::NoRedZone, Attribute::NoImplicitFloat,
+                          Attribute::SpeculativeLoadHardening, Attribute::FnRetThunkExtern},
                          attribute.getKindAsEnum()))
             to.addFnAttr(attribute);
     to.addFnAttr(Attribute::NoInline);
