@@ -101,7 +101,7 @@ void keep_idle_code(Section& section) {
     for (const Section::Member& member : section.members()) {
         const LoopInfo loops((DominatorTree(*member.function)));
         SmallPtrSet<const BasicBlock*, 8> idle;
-        for (Loop* loop : reverse(loops.getLoopsInPreorder()))
+        for (Loop* loop : loops.getLoopsInPreorder())
             if (only_passes_time(*loop, acting))
                 idle.insert_range(loop->blocks());
         for (Instruction& instruction : instructions(*member.function))

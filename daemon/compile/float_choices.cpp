@@ -17,7 +17,8 @@ using namespace llvm;
 namespace halo::compile {
 namespace {
 
-/// The linker's optimizer inlines no larger function whose address a record takes.
+/// The linker's optimizer inlines no more instructions through one call, since a record takes each function's
+/// address.
 constexpr unsigned largest_inlined = 1000;
 constexpr unsigned most_followed_values = 200;
 
@@ -72,13 +73,19 @@ bool is_narrow_float(const Value* value) {
     return value->getType()->getScalarType()->is16bitFPTy();
 }
 
+bool has_float_operand(const Instruction& instruction) {
+    return any_of(instruction.operand_values(),
+                  [](const Value* each) { return each->getType()->isFPOrFPVectorTy(); });
+}
+
 /// What libm computes, to within its own rounding.
 bool is_inexact_call(const Instruction& instruction) {
     static const Regex inexact(
         R"(^(llvm\.)?(a?(sin|cos|tan)h?|atan2|sincos|exp(2|10|m1)?|log(2|10|1p)?|powi?|)"
         R"(cbrt|hypot|erfc?|[lt]gamma)([fl]?$|\.))");
     const auto* call = dyn_cast<CallBase>(&instruction);
-    return call && call->getCalledFunction() && inexact.match(call->getCalledFunction()->getName());
+    return call && call->getCalledFunction() && has_float_operand(*call) &&
+           inexact.match(call->getCalledFunction()->getName());
 }
 
 /// Whether no inlining can make a value constant, since it comes from a volatile or changes round a loop.
@@ -109,6 +116,9 @@ bool may_be_rewritten(const Instruction& instruction) {
 }
 
 const char* instruction_obstacle(const Program& program, const Instruction& instruction, FloatMode mode) {
+    if (!has_float_operand(instruction) && !instruction.getType()->isFPOrFPVectorTy() &&
+        !instruction.hasMetadata(LLVMContext::MD_loop))
+        return nullptr;
     const Function& function = *instruction.getFunction();
     if (computes_with_floats(instruction)) {
         // Such a program may change the mode in the middle of new code, or see flags that it raises ahead of
@@ -140,28 +150,31 @@ bool is_linked_as_ir(const Function& function) {
     return function.getParent()->getModuleFlag(abi::lto_flag);
 }
 
+const Function* source_of(Program& program, const Value& value) {
+    const auto* named = dyn_cast<GlobalValue>(&value);
+    const auto target =
+        named && named->getValueType()->isFunctionTy() ? program.callee_of(*named) : std::nullopt;
+    const FunctionRecord* record =
+        target && target->kind == Binding::Kind::Direct ? program.record(target->address) : nullptr;
+    return record ? &program.source(*record) : nullptr;
+}
+
 /// Whether the link may have chosen a result in the function, or in one that it inlined there. Calling the
 /// latter's own code would not bring that choice back.
 bool link_may_have_chosen(Program& program, const Function& function, FloatMode mode) {
-    SetVector<const Function*> joined;
-    joined.insert(&function);
-    for (std::size_t i = 0; i < joined.size(); ++i) {
-        for (const Instruction& instruction : instructions(*joined[i])) {
+    std::multimap<unsigned, const Function*> by_size{{0, &function}}; // of the callees on the way to each
+    SmallPtrSet<const Function*, 32> seen{&function};
+    for (const auto& [size, joined] : by_size) {
+        for (const Instruction& instruction : instructions(*joined)) {
             if (may_be_rewritten(instruction) || instruction_obstacle(program, instruction, mode))
                 return true;
-            for (const Value* operand : instruction.operand_values()) {
-                const auto* named = dyn_cast<GlobalValue>(operand);
-                const auto target =
-                    named && named->getValueType()->isFunctionTy() ? program.callee_of(*named) : std::nullopt;
-                const FunctionRecord* record = target && target->kind == Binding::Kind::Direct
-                                                   ? program.record(target->address)
-                                                   : nullptr;
-                const Function* callee = record ? &program.source(*record) : nullptr;
-                if (callee && !joined.contains(callee) && is_linked_as_ir(*callee) &&
+            // The link may also have found where a pointer to a function is called.
+            for (const Value* operand : instruction.operand_values())
+                if (const Function* callee = source_of(program, *operand);
+                    callee && seen.insert(callee).second && is_linked_as_ir(*callee) &&
                     !callee->hasFnAttribute(Attribute::NoInline) &&
-                    callee->getInstructionCount() <= largest_inlined)
-                    joined.insert(callee);
-            }
+                    size + callee->getInstructionCount() <= largest_inlined)
+                    by_size.emplace(size + callee->getInstructionCount(), callee);
         }
     }
     return false;

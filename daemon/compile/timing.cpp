@@ -18,7 +18,7 @@ bool steps_from(const Value* next, const PHINode& counter) {
     const auto* step = dyn_cast<Instruction>(next);
     return step &&
            is_contained<unsigned>({Instruction::Add, Instruction::Sub, Instruction::GetElementPtr},
-                        step->getOpcode()) &&
+                                  step->getOpcode()) &&
            is_contained(step->operand_values(), &counter);
 }
 

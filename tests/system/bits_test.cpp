@@ -15,16 +15,19 @@ using testing::Not;
 class Choices : public ShellTest {
 protected:
     /// `other` is a second file.
-    JobResult instrument(const std::string& source, const std::string& flags = "", const std::string& other = "") {
+    JobResult instrument(const std::string& source, const std::string& flags = "",
+                         const std::string& other = "") {
         write("work.c", "#include <math.h>\n" + source + "\nint main(void) {}\n");
         write("other.c", "#include <math.h>\n" + other);
-        sh(fmt::format("halo-cc -O2 -w -rdynamic work.c {} {} -lm -o app", other.empty() ? "" : "other.c", flags));
+        sh(fmt::format("halo-cc -O2 -w -rdynamic work.c {} {} -lm -o app", other.empty() ? "" : "other.c",
+                       flags));
         job_ = {.kind = JobKind::Instrument,
                 .section = {.root = std::stoull(sh("nm app | grep ' T work$'"), nullptr, 16)}};
         return run();
     }
 
-    std::string reason(const std::string& source, const std::string& flags = "", const std::string& other = "") {
+    std::string reason(const std::string& source, const std::string& flags = "",
+                       const std::string& other = "") {
         return instrument(source, flags, other).error;
     }
 
@@ -33,7 +36,8 @@ protected:
     }
 
     /// Disassembles the optimised version, for a profile in which every block ran alike.
-    std::string optimised(const std::string& source, const std::string& flags = "", const std::string& other = "") {
+    std::string optimised(const std::string& source, const std::string& flags = "",
+                          const std::string& other = "") {
         const JobResult counting = instrument(source, flags, other);
         EXPECT_EQ(counting.error, "");
         std::string counters(counting.image.value_or(Image()).counters_size, '\0');
@@ -75,7 +79,8 @@ TEST_F(Choices, SignOfZero) {
     EXPECT_THAT(reason(peak("p[i]")), HasSubstr("sign of zero"));
     EXPECT_EQ(reason(peak("fabs(p[i])")), "");
     EXPECT_EQ(reason("double work(double x) { return fmin(fmax(x, 0), 1); }"), "");
-    EXPECT_THAT(reason("double work(double x) { return x + 1; }", "-fno-signed-zeros"), HasSubstr("results vary"));
+    EXPECT_THAT(reason("double work(double x) { return x + 1; }", "-fno-signed-zeros"),
+                HasSubstr("results vary"));
 }
 
 TEST_F(Choices, LibmUnderLtoOrWithAVectorLibrary) {
@@ -111,7 +116,8 @@ TEST_F(Choices, OtherAssembly) {
          {R"(asm volatile("vzeroupper"))", R"(asm volatile("ldmxcsr %0" :: "m"(*p)))",
           R"(asm volatile("pushq %0; popq %0" : "+r"(a)))", R"(asm volatile("xorl %%ecx, %%ecx" ::))",
           R"(asm volatile("incq %0" :: "r"(b)))", R"c(asm volatile("movq %0, (%1)" :: "r"(a), "r"(p)))c",
-          R"(asm("mulq %1" : "+a"(a) : "r"(b)))", R"(asm("movq %1, %0; addq %2, %0" : "=r"(c) : "r"(a), "r"(b)))"})
+          R"(asm("mulq %1" : "+a"(a) : "r"(b)))",
+          R"(asm("movq %1, %0; addq %2, %0" : "=r"(c) : "r"(a), "r"(b)))"})
         EXPECT_THAT(assembly_reason(statement), HasSubstr("inline assembly")) << statement;
 }
 
@@ -127,7 +133,8 @@ TEST_F(Choices, UnknownFlagsAttributesAndIntrinsics) {
 TEST_F(Choices, CallerOfADeclinedFunctionIsRecompiled) {
     const std::string caller = "int step(int); int work(int n) { return step(n) * 3; }";
     EXPECT_EQ(instrument(caller, "", "int step(int n) { return n + 1; }").members.size(), 2);
-    EXPECT_EQ(instrument(caller, "", R"(int step(int n) { asm("vzeroall"); return n + 1; })").members.size(), 1);
+    EXPECT_EQ(instrument(caller, "", R"(int step(int n) { asm("vzeroall"); return n + 1; })").members.size(),
+              1);
 }
 
 TEST_F(Choices, HardeningIsKept) {
@@ -157,11 +164,12 @@ TEST_F(Choices, StackAlignmentAndRedZone) {
 }
 
 TEST_F(Choices, LoopOverAnotherFilesAccessorIsVectorized) {
-    EXPECT_THAT(optimised("int at(const int*, int);"
-                          "int work(const int* p, int n) { int s = 0; for (int i = 0; i < n; ++i) s += at(p, i);"
-                          "return s; }",
-                          "", "int at(const int* p, int i) { return p[i]; }"),
-                HasSubstr("paddd"));
+    EXPECT_THAT(
+        optimised("int at(const int*, int);"
+                  "int work(const int* p, int n) { int s = 0; for (int i = 0; i < n; ++i) s += at(p, i);"
+                  "return s; }",
+                  "", "int at(const int* p, int i) { return p[i]; }"),
+        HasSubstr("paddd"));
 }
 
 class Bits : public SystemTest {};

@@ -8,13 +8,14 @@ namespace {
 class Border : public SystemTest {
 protected:
     void build_and_start(const std::string& kind, const std::string& other_flags = "") {
-        ASSERT_EQ(build(fmt::format("S=\"$P/border\"; clang-22 -O2 -fno-stack-protector -c \"$S/plain.c\";"
-                                    "$CC -O2 {} -c \"$S/other.c\";"
-                                    "$CC -O2 -fno-stack-protector \"$S/main.c\" other.o plain.o $SUBJECT -o app;"
-                                    "sed -i s/edition:blank/edition:Final/ app",
-                                    other_flags),
-                        kind),
-                  0);
+        ASSERT_EQ(
+            build(fmt::format("S=\"$P/border\"; clang-22 -O2 -fno-stack-protector -c \"$S/plain.c\";"
+                              "$CC -O2 {} -c \"$S/other.c\";"
+                              "$CC -O2 -fno-stack-protector \"$S/main.c\" other.o plain.o $SUBJECT -o app;"
+                              "sed -i s/edition:blank/edition:Final/ app",
+                              other_flags),
+                  kind),
+            0);
         start("./app " + kind);
     }
 };

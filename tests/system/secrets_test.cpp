@@ -1,4 +1,5 @@
-// With no setting, a key steers no branch, and reaches neither new code nor anything that Halo keeps or prints.
+// With no setting, a key steers no branch, and reaches neither new code nor anything that Halo keeps or
+// prints.
 
 #include "tests/programs/secrets/secrets.h"
 #include "tests/system/fixture.hpp"

@@ -1,4 +1,5 @@
-// Knows nothing of its caller's floating-point mode. New code folds the quotients, since `parts` is a constant.
+// Knows nothing of its caller's floating-point mode. New code folds the quotients, since `parts` is a
+// constant.
 
 #include "../subject.h"
 

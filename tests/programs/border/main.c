@@ -142,8 +142,9 @@ int main(int argc, char** argv) {
     cell = malloc(sizeof(float));
     if (argc > 1 && strcmp(argv[1], "canary") == 0)
         for (int question; (question = ask()) >= 0;)
-            answer(question, question % 8 ? calls_a_protected_function(question)
-                                          : (uint64_t)notices_a_changed_canary(calls_a_protected_function, question));
+            answer(question, question % 8
+                                 ? calls_a_protected_function(question)
+                                 : (uint64_t)notices_a_changed_canary(calls_a_protected_function, question));
     else
         serve_with(argc > 1 ? recurses : crosses_files);
 }

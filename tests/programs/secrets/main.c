@@ -58,7 +58,8 @@ int main(int argc, char** argv) {
     }
     guarded = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     // As a library would do it, unseen by the program's own imports.
-    if (strcmp(argv[1], "locked") == 0 ? syscall(SYS_mlock, guarded, 4096) : madvise(guarded, 4096, MADV_DONTDUMP))
+    if (strcmp(argv[1], "locked") == 0 ? syscall(SYS_mlock, guarded, 4096)
+                                       : madvise(guarded, 4096, MADV_DONTDUMP))
         return 1;
     *guarded = ~hidden_divisor;
     for (int question; (question = ask()) >= 0;)
