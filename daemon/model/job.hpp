@@ -34,7 +34,8 @@ struct SectionFacts {
     Traits traits;                          ///< estimated, until the profile is complete
     double likely_gain = 0; ///< the share of its time that tuning saved on such code; 0 until it has traits
     std::vector<Configuration> openings;
-    std::string build; ///< of the Halo that took the profile; the first release stored none
+    std::string build;          ///< of the Halo that took the profile; the first release stored none
+    bool keeps_secrets = false; ///< a process has locked or undumpable memory, so no values are sampled
 };
 
 enum class JobKind : std::uint8_t {
