@@ -31,7 +31,7 @@ Seconds look_interval(const Process& process, Time now) {
     return std::clamp<Seconds>(now - process.first_seen, 5s, process.grant ? 1min : 10min);
 }
 
-/// A process with new code may load an unwinder whenever it runs, however little.
+/// A process with new code may load a library or change its user whenever it runs, however little.
 bool wants_looks(const Process& process) {
     return process.hot() || process.urgent || (!process.instances.empty() && process.cores > 0);
 }

@@ -50,8 +50,11 @@ const KnobDefinition general[] = {
     {{"unroll_and_jam", {0, 1}}, Nests, "-enable-unroll-and-jam -allow-unroll-and-jam"},
 
     // -polly-invariant-load-hoisting miscompiles: Polly then takes arrays whose pointers come from one struct
-    // to be apart, with no test.
-    {{"polly", {0, 1}}, Nests, "-polly -polly-process-unprofitable -polly-pattern-matching-based-opts=false"},
+    // to be apart, with no test. DeLICM does too: it stores a vector into an element as if that were aligned.
+    {{"polly", {0, 1}},
+     Nests,
+     "-polly -polly-process-unprofitable -polly-pattern-matching-based-opts=false "
+     "-polly-enable-delicm=false"},
     {{"polly.early", {0, 1}, "polly"}, Nests, "-polly-position=early"},
     {{"polly.tiling", {1, 0}, "polly"}, Nests, "-polly-tiling=false"},
     {{"polly.tile", {32, 8, 16, 64, 128, 256}, "polly"}, Nests, "-polly-default-tile-size={0}"},

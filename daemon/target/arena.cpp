@@ -126,7 +126,8 @@ Placement Arena::place(const Image& image, unsigned section, Use use) {
     const auto closed = [&](std::uint64_t whole) { return use == Use::Lasting ? 0 : whole / lasting_share; };
     if (start + size + closed(room) > layout_.arena.end ||
         frames.size() + closed(frames_.capacity()) > frames_.unused() ||
-        aligned(image.counters_size) > used.data_start - layout_.scratch.start)
+        aligned(image.counters_size) + closed(layout_.scratch.size()) >
+            used.data_start - layout_.scratch.start)
         throw used_up(layout_.room);
 
     append(bytes);

@@ -11,8 +11,11 @@ namespace {
 
 constexpr std::uint64_t ring_size = page_up(sizeof(abi::Ring));
 constexpr std::uint64_t least_part = 64 << 10;
-/// Of what is free, this part is for counters.
-constexpr unsigned scratch_share = 8;
+
+/// Each version has counters of its own, which weigh more where versions are small.
+std::uint64_t counters_size(std::uint64_t free) {
+    return page_down(std::max({least_part, std::min<std::uint64_t>(free / 4, 512 << 10), free / 12}));
+}
 
 bool is_from_halod(const Mapping& mapping) {
     return mapping.path.starts_with("/memfd:halo-");
@@ -58,8 +61,7 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
     if (free.end < free.start || free.size() < ring_size + sizeof(abi::Scratch) + 2 * least_part)
         throw used_up(room);
     const std::uint64_t ring = free.end - ring_size;
-    const std::uint64_t scratch =
-        ring - sizeof(abi::Scratch) - std::max(least_part, page_down(free.size() / scratch_share));
+    const std::uint64_t scratch = ring - sizeof(abi::Scratch) - counters_size(free.size());
 
     const AddressRange table{page_down(room.spares.start), page_up(room.spares.end)};
     const Mapping* mapped = space.find(table.start);
