@@ -113,7 +113,13 @@ APART uint64_t calls_a_protected_function(int question) {
     return sum;
 }
 
-static const char* deepest;
+static volatile uintptr_t deepest;
+
+APART uint64_t at_the_bottom(uint64_t seed) {
+    const char here = 0;
+    deepest = (uintptr_t)&here;
+    return churn(1, seed);
+}
 
 uint64_t descend(int depth, uint64_t seed);
 uint64_t (*volatile next_level)(int, uint64_t) = descend;
@@ -123,11 +129,7 @@ APART uint64_t step_down(int depth, uint64_t seed) {
 }
 
 APART uint64_t descend(int depth, uint64_t seed) {
-    if (depth != 0)
-        return step_down(depth, mix_in_a_table(seed)) * 5 + 1;
-    char here = 0;
-    __atomic_store_n(&deepest, &here, __ATOMIC_RELAXED);
-    return churn(1, seed);
+    return depth == 0 ? at_the_bottom(seed) : step_down(depth, mix_in_a_table(seed)) * 5 + 1;
 }
 
 /// From phase 1 on, it is deep. The build takes under 100 bytes for each level.
@@ -135,7 +137,7 @@ static uint64_t recurses(int question) {
     const char top = 0;
     const int depth = question < ROUND ? 3 : 4000;
     const uint64_t sum = churn(0, question) + descend(depth, question);
-    return sum + ((uintptr_t)&top - (uintptr_t)deepest < 100U * depth + 32768);
+    return sum + ((uintptr_t)&top - deepest < 100U * depth + 32768);
 }
 
 int main(int argc, char** argv) {
