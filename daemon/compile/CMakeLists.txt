@@ -17,7 +17,7 @@ add_executable(halo_worker
   eligibility.cpp float_choices.cpp float_mode.cpp harness.cpp hot_loops.cpp intrinsics.cpp lines.cpp link.cpp
   main.cpp markers.cpp members.cpp names.cpp notes.cpp pipeline.cpp polly_notes.cpp probes.cpp program.cpp
   promises.cpp protections.cpp recursion.cpp restart.cpp sandbox.cpp section.cpp settings_scan.cpp specialise.cpp
-  stamps.cpp target.cpp timing.cpp traits.cpp)
+  stack_wipes.cpp stamps.cpp target.cpp timing.cpp traits.cpp)
 set_target_properties(halo_worker PROPERTIES OUTPUT_NAME halo-worker)
 target_link_libraries(halo_worker PRIVATE halo_format halo_loops halo_model PkgConfig::seccomp)
 target_precompile_headers(halo_worker PRIVATE

@@ -4,6 +4,7 @@
 #include "compile/float_choices.hpp"
 #include "compile/intrinsics.hpp"
 #include "compile/protections.hpp"
+#include "compile/stack_wipes.hpp"
 #include "model/exclusion.hpp"
 #include "shim/abi/choices.hpp"
 
@@ -52,7 +53,7 @@ bool is_portable(CallingConv::ID convention) {
                         convention);
 }
 
-std::string call_obstacle(const CallBase& call) {
+std::string call_obstacle(Program& program, const CallBase& call) {
     if (call.isInlineAsm())
         return is_movable_assembly(call) ? "" : "has inline assembly that is not known to be safe to move";
     const StringRef callee = call.getCalledOperand()->getName();
@@ -76,6 +77,8 @@ std::string call_obstacle(const CallBase& call) {
         return "calls vfork or changes the rounding mode";
     if (is_contained({"dlopen", "dlmopen", "dlsym", "dlvsym"}, callee))
         return "calls the loader, whose answer depends on where the call comes from";
+    if (wipes_stack(program, call))
+        return "wipes the stack below it, where the frames of its callees must stay";
     if (!is_portable(call.getCallingConv()))
         return "uses a calling convention that depends on the CPU";
     return passes_wide_vectors(*call.getFunctionType()) ? "passes a wide vector by value" : "";
@@ -104,7 +107,7 @@ std::string obstacle(Program& program, const Function& function, const Job& job)
         return "stores the addresses of its labels";
     for (const Instruction& instruction : instructions(function))
         if (const auto* call = dyn_cast<CallBase>(&instruction))
-            if (std::string found = call_obstacle(*call); !found.empty())
+            if (std::string found = call_obstacle(program, *call); !found.empty())
                 return found;
     if (const char* found = float_obstacle(program, function, job.float_mode))
         return found;

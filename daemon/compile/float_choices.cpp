@@ -150,15 +150,6 @@ bool is_linked_as_ir(const Function& function) {
     return function.getParent()->getModuleFlag(abi::lto_flag);
 }
 
-const Function* source_of(Program& program, const Value& value) {
-    const auto* named = dyn_cast<GlobalValue>(&value);
-    const auto target =
-        named && named->getValueType()->isFunctionTy() ? program.callee_of(*named) : std::nullopt;
-    const FunctionRecord* record =
-        target && target->kind == Binding::Kind::Direct ? program.record(target->address) : nullptr;
-    return record ? &program.source(*record) : nullptr;
-}
-
 /// Whether the link may have chosen a result in the function, or in one that it inlined there. Calling the
 /// latter's own code would not bring that choice back.
 bool link_may_have_chosen(Program& program, const Function& function, FloatMode mode) {
@@ -170,7 +161,7 @@ bool link_may_have_chosen(Program& program, const Function& function, FloatMode 
                 return true;
             // The link may also have found where a pointer to a function is called.
             for (const Value* operand : instruction.operand_values())
-                if (const Function* callee = source_of(program, *operand);
+                if (const Function* callee = program.source_of(*operand);
                     callee && seen.insert(callee).second && is_linked_as_ir(*callee) &&
                     !callee->hasFnAttribute(Attribute::NoInline) &&
                     size + callee->getInstructionCount() <= largest_inlined)

@@ -30,8 +30,11 @@ using namespace llvm;
 namespace halo::compile {
 namespace {
 
-/// A thread's stack may be small, so a frame may outgrow the locals of the original by no more than this.
-constexpr std::uint64_t most_extra_stack = 32 << 10;
+/// A stack may be small, so a frame may outgrow the locals of the original by no more than a signal would
+/// take.
+constexpr std::uint64_t most_extra_stack = 4 << 10;
+/// Only tune.experimental offers the knob that needs this.
+constexpr std::uint64_t most_extra_stack_for_matmul = 32 << 10;
 
 /// Keeps the first problem, and passes remarks on. Warnings about hints that could not be followed are
 /// expected.
@@ -159,7 +162,7 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
         .run(module, modules);
 }
 
-void limit_frames(Module& module) {
+void limit_frames(Module& module, std::uint64_t extra) {
     std::uint64_t locals = 0;
     for (const Function& function : module)
         if (!function.isDeclaration())
@@ -169,7 +172,7 @@ void limit_frames(Module& module) {
     for (Function& function : module)
         if (!function.isDeclaration())
             function.addFnAttr("warn-stack-size",
-                               std::to_string(std::min<std::uint64_t>(locals + most_extra_stack, INT_MAX)));
+                               std::to_string(std::min<std::uint64_t>(locals + extra, INT_MAX)));
 }
 
 } // namespace
@@ -202,7 +205,8 @@ std::string generate_code(Section& section, const Configuration& configuration, 
     };
 
     verify();
-    limit_frames(module);
+    limit_frames(module,
+                 knob_value(configuration, "polly.matmul") ? most_extra_stack_for_matmul : most_extra_stack);
     const std::unique_ptr<TargetMachine> machine =
         make_machine(module.getTargetTriple(), configuration, effort);
     const TargetLibraryInfoImpl library = make_library(section);

@@ -208,10 +208,18 @@ std::optional<Binding> Program::accessor_of(const GlobalValue& global) {
 }
 
 // Another module's definition may stand behind a slot, and a section of its own marks data that is patched.
+const Function* Program::source_of(const Value& value) {
+    const auto* named = dyn_cast<GlobalValue>(&value);
+    const auto target = named && named->getValueType()->isFunctionTy() ? callee_of(*named) : std::nullopt;
+    const FunctionRecord* found =
+        target && target->kind == Binding::Kind::Direct ? record(target->address) : nullptr;
+    return found ? &source(*found) : nullptr;
+}
+
 bool Program::holds_as_written(const GlobalVariable& constant, Binding binding) const {
     const DataLayout& layout = constant.getDataLayout();
     const std::uint64_t size = layout.getTypeStoreSize(constant.getValueType());
-    return binding.kind == Binding::Kind::Direct && !constant.hasSection() && size != 0 &&
+    return binding.kind == Binding::Kind::Direct && stays_constant(constant) && size != 0 &&
            !holds(variables_, binding.address) &&
            is_unchanged(*constant.getInitializer(), bytes(binding.address, size), layout);
 }

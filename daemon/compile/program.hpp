@@ -56,10 +56,16 @@ public:
     std::optional<Binding> address_of(const llvm::GlobalValue& global);
     std::optional<Binding> callee_of(const llvm::GlobalValue& global);
     std::optional<Binding> accessor_of(const llvm::GlobalValue& global);
+    /// The IR of the function that a value names; null if it names none, or one with no record.
+    const llvm::Function* source_of(const llvm::Value& value);
 
     /// Whether a constant with an initializer lies at `binding` as its IR says, and can be relied on to stay
     /// so.
     [[nodiscard]] bool holds_as_written(const llvm::GlobalVariable& constant, Binding binding) const;
+    /// False for one that a tool may stamp or the program may make writable.
+    [[nodiscard]] bool stays_constant(const llvm::GlobalVariable& variable) const {
+        return variable.isConstant() && !variable.hasSection() && !imports_.contains("mprotect");
+    }
     [[nodiscard]] bool imports_vector_library() const { return imports_vector_library_; }
     /// Such a module handles secrets, whose pages may be locked only while it works on them.
     [[nodiscard]] bool locks_memory() const {

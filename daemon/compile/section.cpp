@@ -287,9 +287,9 @@ GlobalValue* Section::declare(Binding binding, const GlobalValue& like) {
             function->addFnAttr(Attribute::NonLazyBind);
         declaration = function;
     } else {
-        auto* created = new GlobalVariable(*module_, like.getValueType(),
-                                           variable && variable->isConstant() && !variable->hasSection(),
-                                           linkage, nullptr, name);
+        auto* created =
+            new GlobalVariable(*module_, like.getValueType(), variable && program_.stays_constant(*variable),
+                               linkage, nullptr, name);
         created->setAlignment(variable ? variable->getAlign() : MaybeAlign(1));
         // The linker may have merged such a constant with another, or into the tail of one.
         created->setUnnamedAddr(variable && variable->isConstant() ? like.getUnnamedAddr()

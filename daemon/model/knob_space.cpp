@@ -36,8 +36,11 @@ bool is_met(Needs needs, const SectionShape& shape, const TuneSettings& settings
 
 KnobSpace knob_space(const SectionShape& shape, const TuneSettings& settings) {
     KnobSpace space;
+    const auto has_parent = [&](const Knob& knob) {
+        return knob.parent.empty() || std::ranges::count(space, knob.parent, &Knob::name) != 0;
+    };
     for (const KnobDefinition& definition : general_knobs())
-        if (is_met(definition.needs, shape, settings))
+        if (is_met(definition.needs, shape, settings) && has_parent(definition.knob))
             space.push_back(definition.knob);
     for (unsigned loop = 0; loop < std::min(shape.hot_loops, max_hot_loops); ++loop)
         for (const KnobDefinition& definition : loop_knobs())

@@ -73,7 +73,7 @@ const KnobDefinition general[] = {
     // The pattern packs blocks of both matrices on the stack. These sizes keep that to 29 KiB instead of 4
     // MiB.
     {{"polly.matmul", {0, 1}, "polly"},
-     Nests,
+     Experimental,
      "-polly-pattern-matching-based-opts -polly-pattern-matching-nc-quotient=2 "
      "-polly-target-1st-cache-level-size=16384 -polly-target-2nd-cache-level-size=16384"},
 

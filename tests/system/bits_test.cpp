@@ -163,6 +163,25 @@ TEST_F(Choices, StackAlignmentAndRedZone) {
     EXPECT_THAT(optimised(caller, "-mno-red-zone", body), Not(ContainsRegex(below_the_stack)));
 }
 
+TEST_F(Choices, CallerOfAWipeOfTheStack) {
+    const std::string caller =
+        "int mix(int); void after(int); int work(int n) { n = mix(n); after(n); return n; }";
+    const std::string mix = "#include <string.h>\nchar kept[99]; int mix(int n) { return n * 3; }";
+    EXPECT_THAT(reason(caller, "", mix + "void after(int n) { char b[n]; explicit_bzero(b, n); }"),
+                HasSubstr("wipes the stack"));
+    EXPECT_EQ(
+        reason(caller, "", mix + "void after(int n) { char b[n]; explicit_bzero(b, n); kept[0] = *b; }"), "");
+}
+
+TEST_F(Choices, ConstantOfAProgramThatCallsMprotect) {
+    const std::string caller =
+        "int at(int); int work(int n) { for (int i = 0; i < n; ++i) n /= at(1); return n; }";
+    const std::string table = "const int table[] = {0, 8}; int at(int i) { return table[i]; }";
+    EXPECT_THAT(optimised(caller, "", table), Not(HasSubstr("div")));
+    EXPECT_THAT(optimised(caller, "", table + "int mprotect(); int open_up(void) { return mprotect(); }"),
+                HasSubstr("div"));
+}
+
 TEST_F(Choices, LoopOverAnotherFilesAccessorIsVectorized) {
     EXPECT_THAT(
         optimised("int at(const int*, int);"
