@@ -39,7 +39,7 @@ public:
     }
 
     static std::string request(const std::string& token) {
-        constexpr Request start;
+        constexpr BusRequest start;
         return std::string(start.bytes, start.size) + token + '\0';
     }
 
