@@ -4,6 +4,7 @@
 #include "compile/markers.hpp"
 #include "compile/promises.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -92,6 +93,12 @@ void count_in_memory(Loop& loop) {
         count, true);
 }
 
+/// Such a call is there to hide a value from the compiler.
+bool only_returns_an_argument(const CallBase& call) {
+    const auto* exit = dyn_cast<ReturnInst>(&call.getCalledFunction()->getEntryBlock().front());
+    return exit && isa_and_nonnull<Argument>(exit->getReturnValue()) && !Section::was_seen_through(call);
+}
+
 void keep_idle_code(Section& section) {
     const Functions acting = members_with(section, acts, [](const CallBase&) { return true; });
     DenseMap<const Function*, const Section::Member*> members;
@@ -107,7 +114,8 @@ void keep_idle_code(Section& section) {
         for (Instruction& instruction : instructions(*member.function))
             if (const Function* callee = copied_callee(instruction);
                 callee && !acting.contains(callee) &&
-                (instruction.use_empty() || idle.contains(instruction.getParent())))
+                (instruction.use_empty() || idle.contains(instruction.getParent()) ||
+                 only_returns_an_argument(cast<CallBase>(instruction))))
                 cast<CallBase>(instruction).setCalledOperand(section.address_of(*members.at(callee)));
         if (section.program().source(*member.record).hasOptNone())
             for (Loop* loop : loops.getLoopsInPreorder())
@@ -116,16 +124,63 @@ void keep_idle_code(Section& section) {
     }
 }
 
-/// The build dropped no store of a function that it did not optimize.
-void keep_unoptimized_stores(Function& function) {
-    SmallVector<Value*> locals;
-    for (Instruction& local : function.getEntryBlock())
-        if (isa<AllocaInst>(local))
-            locals.push_back(&local);
-    for (BasicBlock& block : function)
-        if (IRBuilder<> builder(block.getTerminator());
-            !locals.empty() && isa<ReturnInst>(block.getTerminator()) && !block.getTerminatingMustTailCall())
-            mark_stores_seen(builder, locals, false);
+bool is_opaque(const Instruction& instruction) {
+    return leaves_section(instruction) ||
+           (copied_callee(instruction) && !Section::was_seen_through(cast<CallBase>(instruction)));
+}
+
+/// The build dropped no store to a local that an opaque call could see, or in a function that it did not
+/// optimize.
+SetVector<Value*> exposed_locals(Function& function, bool is_optimized) {
+    SetVector<Value*> locals;
+    for (Instruction& instruction : instructions(function)) {
+        if (!is_optimized)
+            locals.insert(&instruction);
+        else if (is_opaque(instruction))
+            for (Value* argument : cast<CallBase>(instruction).args())
+                locals.insert(getUnderlyingObject(argument));
+    }
+    locals.remove_if([](const Value* each) {
+        return !isa<AllocaInst>(each) || !cast<AllocaInst>(each)->isStaticAlloca();
+    });
+    return locals;
+}
+
+/// Marks the end of each local's life.
+void keep_stores_to(ArrayRef<Value*> locals, Function& function) {
+    SmallVector<Value*> lifelong;
+    for (Value* local : locals) {
+        SmallVector<Instruction*> ends;
+        for (User* user : local->users())
+            if (auto* end = dyn_cast<LifetimeIntrinsic>(user);
+                end && end->getIntrinsicID() == Intrinsic::lifetime_end)
+                ends.push_back(end);
+        for (Instruction* end : ends) {
+            IRBuilder<> builder(end);
+            mark_stores_seen(builder, local, false);
+        }
+        if (ends.empty())
+            lifelong.push_back(local);
+    }
+    for (BasicBlock& block : function) {
+        if (lifelong.empty() || !isa<ReturnInst>(block.getTerminator()))
+            continue;
+        auto* jump = dyn_cast_or_null<CallInst>(block.getTerminator()->getPrevNode());
+        IRBuilder<> builder(jump && jump->isTailCall() && !isa<IntrinsicInst>(jump) ? jump
+                                                                                    : block.getTerminator());
+        mark_stores_seen(builder, lifelong, false);
+    }
+}
+
+/// A word that the callee ignores may be a pointer in disguise.
+void keep_arguments_alive(CallBase& call) {
+    IRBuilder<> builder(&call);
+    for (const auto& [argument, parameter] : zip(call.args(), call.getCalledFunction()->args())) {
+        if (argument->getType()->isPointerTy())
+            mark_alive(builder, *argument);
+        else if (argument->getType()->isIntegerTy(64) && parameter.use_empty())
+            mark_alive(builder, *builder.CreateIntToPtr(argument, builder.getPtrTy()));
+    }
 }
 
 bool has_loop(const Function& function) {
@@ -154,6 +209,9 @@ void keep_borders(Section& section) {
     keep_idle_code(section);
     const SmallVector<CallBase*> calls = calls_between_members(section);
     const Functions storing = members_with(section, stores_for_others, is_in_tail_position);
+    std::vector<SetVector<Value*>> locals;
+    for (const auto& [record, function] : section.members())
+        locals.push_back(exposed_locals(*function, !section.program().source(*record).hasOptNone()));
     separate_types(section);
     if (!all_of(calls, [](const CallBase* call) { return Section::was_seen_through(*call); }))
         for (const Section::Member& member : section.members())
@@ -167,10 +225,7 @@ void keep_borders(Section& section) {
         const bool opaque = !Section::was_seen_through(*call);
         if (opaque) {
             forget_value_attributes(*call);
-            IRBuilder<> builder(call);
-            for (Value* argument : call->args())
-                if (argument->getType()->isPointerTy())
-                    mark_alive(builder, *argument);
+            keep_arguments_alive(*call);
         }
         if (!storing.contains(&callee))
             continue;
@@ -180,9 +235,8 @@ void keep_borders(Section& section) {
             forget_types(callee);
         keep_stores(*call, opaque && loops.at(&callee));
     }
-    for (const Section::Member& member : section.members())
-        if (section.program().source(*member.record).hasOptNone())
-            keep_unoptimized_stores(*member.function);
+    for (const auto& [member, exposed] : zip(section.members(), locals))
+        keep_stores_to(exposed.getArrayRef(), *member.function);
 }
 
 } // namespace halo::compile

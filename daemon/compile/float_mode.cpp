@@ -97,7 +97,7 @@ void watch_mode(Section& section, std::size_t counter) {
         for (Instruction& each : instructions(*member.function))
             if (auto* call = dyn_cast<CallBase>(&each);
                 call && leaves_section(*call) && !is_in_tail_position(*call) &&
-                !call->getCalledOperand()->getName().starts_with("halo"))
+                !call->getCalledOperand()->getName().starts_with("halo."))
                 calls.push_back(call);
         Value* room = calls.empty() ? nullptr : make_room(*member.function);
         for (CallBase* call : calls) {

@@ -130,6 +130,8 @@ void allow_overflow(Function& function) {
             continue;
         if (isa<ICmpInst>(user))
             user.dropPoisonGeneratingFlags();
+        if (auto* call = dyn_cast<IntrinsicInst>(&user); call && call->getIntrinsicID() == Intrinsic::abs)
+            call->setArgOperand(1, ConstantInt::getFalse(user.getContext()));
         for (const Use& use : user.operands())
             if (!is_address(use))
                 add(use);

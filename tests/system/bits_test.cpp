@@ -163,6 +163,19 @@ TEST_F(Choices, StackAlignmentAndRedZone) {
     EXPECT_THAT(optimised(caller, "-mno-red-zone", body), Not(ContainsRegex(below_the_stack)));
 }
 
+TEST_F(Choices, CallThatHidesAValueStays) {
+    EXPECT_THAT(optimised("int hide(int); int work(int n) { return hide(n) - n; }", "",
+                          "int hide(int n) { return n; }"),
+                HasSubstr("call"));
+}
+
+TEST_F(Choices, CallersOwnWipeBeforeAHookStays) {
+    EXPECT_THAT(optimised("int peek(const long*); int work(void (*fill)(long*)) { long key[2]; fill(key);"
+                          "key[1] = 0x1234; return peek(key); }",
+                          "", "int peek(const long* key) { return key[0]; }"),
+                HasSubstr("$0x1234,"));
+}
+
 TEST_F(Choices, LoopOverAnotherFilesAccessorIsVectorized) {
     EXPECT_THAT(
         optimised("int at(const int*, int);"
