@@ -67,7 +67,7 @@ bool acts(const Instruction& instruction) {
     const auto* fence = dyn_cast<FenceInst>(&instruction);
     return instruction.mayHaveSideEffects() && !copied_callee(instruction) &&
            !instruction.isLifetimeStartOrEnd() && !isa_and_nonnull<AllocaInst>(written_object(instruction)) &&
-           !(fence && fence->getSyncScopeID() == SyncScope::SingleThread);
+           (!fence || fence->getSyncScopeID() != SyncScope::SingleThread);
 }
 
 /// Whether a loop leaves nothing behind, and so is there for the time that it takes.

@@ -2,7 +2,6 @@
 
 #include "compile/calls.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
@@ -120,10 +119,11 @@ void forget_types(Function& function) {
 
 void allow_overflow(Function& function) {
     const auto control = find_loop_control(function);
-    SetVector<Instruction*> data;
+    SmallPtrSet<const Value*, 32> data;
+    SmallVector<Instruction*> pending;
     const auto add = [&](Value* value) {
-        if (passes_value_on(*value) && !control.contains(value))
-            data.insert(cast<Instruction>(value));
+        if (passes_value_on(*value) && !control.contains(value) && data.insert(value).second)
+            pending.push_back(cast<Instruction>(value));
     };
     for (Instruction& user : instructions(function)) {
         if (passes_value_on(user) || control.contains(&user))
@@ -136,8 +136,8 @@ void allow_overflow(Function& function) {
             if (!is_address(use))
                 add(use);
     }
-    for (std::size_t i = 0; i < data.size(); ++i) {
-        Instruction& each = *data[i];
+    while (!pending.empty()) {
+        Instruction& each = *pending.pop_back_val();
         if (isa<OverflowingBinaryOperator, GetElementPtrInst, PossiblyNonNegInst, TruncInst>(each))
             each.dropPoisonGeneratingFlags();
         for (Value* operand : each.operand_values())

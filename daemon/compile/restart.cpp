@@ -36,8 +36,7 @@ BasicBlock* restart_in_original(Section& section, const Section::Member& member)
                                         SmallVector<Value*>(make_pointer_range(function.args())));
     call->setCallingConv(function.getCallingConv());
     call->setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
-    const bool must_jump = &member == &section.root() && !call->hasByValArgument();
-    call->setTailCallKind(must_jump ? CallInst::TCK_MustTail : CallInst::TCK_Tail);
+    call->setTailCallKind(&member == &section.root() ? CallInst::TCK_MustTail : CallInst::TCK_Tail);
     builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
     return start;
 }
