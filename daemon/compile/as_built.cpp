@@ -130,6 +130,10 @@ bool implements_an_idiom(const Module& module) {
 void keep_as_built(Function& function) {
     // The build's callers never saw these, and Polly draws wrong conclusions from some.
     forget_assumptions(function);
+    // From here on, a select has weights only if its choice is no secret.
+    for (Instruction& instruction : instructions(function))
+        if (isa<SelectInst>(instruction))
+            instruction.setMetadata(LLVMContext::MD_prof, nullptr);
     keep_tail_calls(function);
     keep_waits(function);
     wrap_shift_counts(function);

@@ -5,18 +5,20 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/IR/ProfDataUtils.h>
 
 using namespace llvm;
 
 namespace halo::compile {
 namespace {
 
-/// A select of truth values is a logical operator, and no pass makes it a branch.
+/// A select that may choose by a secret. One of truth values is a logical operator, which no pass makes a
+/// branch.
 SelectInst* as_choice(Instruction& instruction) {
     auto* select = dyn_cast<SelectInst>(&instruction);
-    return select && select->getCondition()->getType()->isIntegerTy() && !select->getType()->isIntegerTy(1)
-               ? select
-               : nullptr;
+    const bool is_choice =
+        select && select->getCondition()->getType()->isIntegerTy() && !select->getType()->isIntegerTy(1);
+    return is_choice && !hasBranchWeightMD(*select) ? select : nullptr;
 }
 
 bool has_invariant_part(const Value* condition, const Loop& loop, unsigned depth = 0) {
@@ -109,10 +111,13 @@ void keep_selects(PassInstrumentationCallbacks& callbacks) {
 void mask_selects(Module& module) {
     for (Function& function : module) {
         SmallVector<SelectInst*> selects;
-        for (Instruction& instruction : instructions(function))
+        for (Instruction& instruction : instructions(function)) {
+            if (isa<SelectInst>(instruction) && !hasBranchWeightMD(instruction))
+                instruction.setMetadata(LLVMContext::MD_unpredictable, MDNode::get(module.getContext(), {}));
             if (SelectInst* select = as_choice(instruction);
                 select && !isa<InvokeInst>(select->getCondition()) && needs_mask(*select))
                 selects.push_back(select);
+        }
         DenseMap<Value*, Value*> masks;
         for (SelectInst* select : selects) {
             Value*& mask = masks[select->getCondition()];

@@ -70,6 +70,8 @@ Counts::Counts(const Section& section, const LiveProfile& profile, bool with_val
                        (words[Probes::misses_word] != 0 && entries(*section.root().function) == 0);
     for (const auto& [from, to, counter] : probes.edges)
         edges[{from, to}] = count(counter);
+    for (const auto& [select, counter] : probes.selects)
+        selects_taken[select] = std::min(count(counter), of(*select));
     for (const auto& [call, counter] : probes.indirect_calls) {
         Histogram& seen = targets[call] = histogram(ArrayRef(words).drop_front(counter), abi::target_ways);
         for (Histogram::Bin& bin : seen.bins)
@@ -105,6 +107,12 @@ void annotate(Section& section, const Counts& counts) {
         for (BasicBlock& block : function) {
             record.Counts.push_back(counts.of(block));
             weigh_branch(block, counts);
+            for (Instruction& instruction : block)
+                if (const auto select = counts.selects_taken.find(&instruction);
+                    select != counts.selects_taken.end())
+                    instruction.setMetadata(
+                        LLVMContext::MD_prof,
+                        weights(context, {select->second, counts.of(block) - select->second}));
         }
         summary.addRecord(record);
     }

@@ -29,6 +29,7 @@ struct Counts {
 
     llvm::DenseMap<const llvm::BasicBlock*, std::uint64_t> blocks;
     llvm::DenseMap<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>, std::uint64_t> edges;
+    llvm::DenseMap<const llvm::Instruction*, std::uint64_t> selects_taken;
     /// The values are addresses in the file.
     llvm::DenseMap<const llvm::Instruction*, Histogram> targets;
     std::map<const llvm::Function*, std::vector<std::pair<Candidate, Histogram>>> values;

@@ -1,9 +1,11 @@
 #include "compile/probes.hpp"
 
 #include "compile/harness.hpp"
+#include "compile/timing.hpp"
 #include "shim/abi/arena.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -23,9 +25,11 @@ public:
                                                             builder_.getPtrTy(), builder_.getInt64Ty(),
                                                             builder_.getInt32Ty())) {}
 
-    void count(BasicBlock::iterator before, std::size_t counter) {
+    void count(BasicBlock::iterator before, std::size_t counter, Value* condition = nullptr) {
         builder_.SetInsertPoint(before);
-        builder_.CreateStore(builder_.CreateAdd(read(counter), builder_.getInt64(1)), address(counter));
+        Value* step =
+            condition ? builder_.CreateZExt(condition, builder_.getInt64Ty()) : builder_.getInt64(1);
+        builder_.CreateStore(builder_.CreateAdd(read(counter), step), address(counter));
     }
 
     /// The first way is tried in line, since a setting always hits it.
@@ -99,16 +103,23 @@ Probes lay_out_probes(const Section& section, bool with_values) {
     Probes probes;
     const auto take = [&](std::size_t words) { return std::exchange(probes.words, probes.words + words); };
     for (const Section::Member& member : section.members()) {
+        const DominatorTree dominators(*member.function);
+        const LoopInfo loops(dominators);
         for (BasicBlock& block : *member.function) {
             probes.blocks.emplace_back(&block, take(1));
             if (isa<BranchInst, SwitchInst>(block.getTerminator()) && !block.getUniqueSuccessor())
                 for (BasicBlock* to : SmallSetVector<BasicBlock*, 8>(succ_begin(&block), succ_end(&block)))
                     if (!to->getUniquePredecessor())
                         probes.edges.push_back({&block, to, take(1)});
-            for (Instruction& instruction : block)
-                if (auto* call = dyn_cast<CallBase>(&instruction);
-                    call && call->isIndirectCall() && !call->isMustTailCall())
+            for (Instruction& instruction : block) {
+                auto* select = dyn_cast<SelectInst>(&instruction);
+                auto* call = dyn_cast<CallBase>(&instruction);
+                if (select && select->getCondition()->getType()->isIntegerTy() &&
+                    where_timing_reveals(*select, loops, dominators))
+                    probes.selects.emplace_back(select, take(1));
+                else if (call && call->isIndirectCall() && !call->isMustTailCall())
                     probes.indirect_calls.emplace_back(call, take(1 + 2 * abi::target_ways));
+            }
         }
         if (with_values && !section.program().locks_memory())
             for (Candidate& candidate : find_candidates(*member.function))
@@ -123,6 +134,8 @@ void instrument(Section& section, const Probes& probes) {
         instrumenter.count(block->getFirstNonPHIOrDbgOrAlloca(), counter);
     for (const auto& [from, to, counter] : probes.edges)
         instrumenter.count(SplitBlockPredecessors(to, from, "")->getFirstInsertionPt(), counter);
+    for (const auto& [select, counter] : probes.selects)
+        instrumenter.count(select->getIterator(), counter, select->getCondition());
     for (const auto& [call, counter] : probes.indirect_calls) {
         instrumenter.count_value(call->getIterator(), counter, call->getCalledOperand(), abi::target_ways);
         instrumenter.redirect(*call);

@@ -6,8 +6,7 @@
 namespace halo::compile {
 
 /// What an instrumented version counts, and in which counter. The same members always give the same layout,
-/// which is how a later job reads the counters. Selects are not counted, since their conditions may be
-/// secrets.
+/// which is how a later job reads the counters.
 struct Probes {
     static constexpr std::size_t misses_word = 0;     ///< calls that were left to the original code
     static constexpr std::size_t other_mode_word = 1; ///< set if a callee has changed the floating-point mode
@@ -23,7 +22,8 @@ struct Probes {
     using Placed = std::vector<std::pair<Site, std::size_t>>;
 
     Placed<llvm::BasicBlock*> blocks;
-    std::vector<Edge> edges; ///< those whose count neither of their blocks gives
+    std::vector<Edge> edges;           ///< those whose count neither of their blocks gives
+    Placed<llvm::SelectInst*> selects; ///< those whose choice the timing reveals; any other may be a secret
     Placed<llvm::CallBase*> indirect_calls;
     Placed<Candidate> values;
     std::size_t words = first_word;

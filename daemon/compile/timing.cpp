@@ -58,6 +58,8 @@ bool reveals(const Use& use, const LoopInfo& loops) {
     // The default case tells only which values it was not.
     if (const auto* choice = dyn_cast<SwitchInst>(user))
         return choice->defaultDestUnreachable() || use->getType()->getIntegerBitWidth() <= 8;
+    if (isa<LoadInst, StoreInst, MemIntrinsic>(user) && use->getType()->isPointerTy())
+        return !isa<StoreInst>(user) || use.getOperandNo() == StoreInst::getPointerOperandIndex();
     return isa<BranchInst, GetElementPtrInst>(user) || (user->isIntDivRem() && use.getOperandNo() == 1) ||
            is_size_of_copy(use);
 }
