@@ -64,11 +64,11 @@ JobResult build_instrumented(Program& program, const Job& job) {
     const Lines lines(section);
     RecursionLimit recursion(section, RecursionLimit::Pointers::ToCopies);
     instrument(section, probes);
-    recursion.impose(probes.words);
     if (job.float_mode != FloatMode::Relaxed) {
         watch_mode(section, Probes::other_mode_word);
         require_default_mode(section);
     }
+    recursion.impose(probes.words);
     return {.image = finish(section, job, Effort::Quick, &lines, probes.words + RecursionLimit::words),
             .members = members,
             .traits = traits};
@@ -101,9 +101,9 @@ Image build_optimised(Program& program, const Job& job) {
     for (const auto& [member, assumed] : zip(section.members(), assumptions))
         if (!assumed.empty())
             specialise(section, member, assumed);
-    const std::size_t words = 1 + (recursion.impose(1) ? RecursionLimit::words : 0);
     if (job.float_mode != FloatMode::Relaxed)
         require_default_mode(section);
+    const std::size_t words = 1 + (recursion.impose(1) ? RecursionLimit::words : 0);
     retarget(section.module(), job.configuration);
     Image image = finish(section, job, Effort::Full, &lines, words, &notes);
     image.notes = notes.finish();

@@ -100,6 +100,29 @@ Function* make_judge(Section& section, std::size_t first_word) {
     return judge;
 }
 
+/// Leaves only a jump in the root, so that its check has no bearing on how the real code uses registers.
+void move_body_out(Section& section) {
+    Function& root = *section.root().function;
+    Function* body = Function::Create(root.getFunctionType(), GlobalValue::InternalLinkage,
+                                      section.program().source(*section.root().record).getName() + ".halo",
+                                      section.module());
+    body->setCallingConv(root.getCallingConv());
+    body->setAttributes(root.getAttributes());
+    body->removeFnAttr(Attribute::AlwaysInline);
+    body->addFnAttr(Attribute::NoInline);
+    body->setPersonalityFn(root.hasPersonalityFn() ? root.getPersonalityFn() : nullptr);
+    body->copyMetadata(&root, 0);
+    body->splice(body->end(), &root);
+    for (const auto& [from, to] : zip(root.args(), body->args()))
+        from.replaceAllUsesWith(&to);
+    root.setPersonalityFn(nullptr);
+    root.setSubprogram(nullptr);
+    root.removeFnAttr(Attribute::StackProtectReq);
+
+    IRBuilder<> builder(BasicBlock::Create(root.getContext(), "", &root));
+    jump_to(body, CallInst::TCK_MustTail, builder);
+}
+
 void check_depth(Section& section, const Section::Member& member, Function& judge, std::size_t first_word) {
     Function& function = *member.function;
     BasicBlock& entry = function.getEntryBlock();
@@ -178,6 +201,8 @@ bool RecursionLimit::impose(std::size_t first_word) {
     Function* judge = make_judge(section_, first_word);
     for (const Section::Member* member : checked_) {
         if (!member->function->isVarArg()) {
+            if (member == &section_.root())
+                move_body_out(section_);
             check_depth(section_, *member, *judge, first_word);
             continue;
         }

@@ -18,7 +18,8 @@ public:
     /// Finds members that every cycle of calls must pass.
     RecursionLimit(Section& section, Pointers pointers);
 
-    /// Adds the checks, with their counters from `first_word` on. Returns whether any are needed.
+    /// Adds the checks, with their counters from `first_word` on. Returns whether any are needed. The root's
+    /// code may move to another function, so this comes last.
     bool impose(std::size_t first_word);
 
 private:

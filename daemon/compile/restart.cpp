@@ -25,6 +25,15 @@ BasicBlock* count_miss(Section& section, Function& function, IRBuilder<>& builde
     return start;
 }
 
+void jump_to(FunctionCallee target, CallInst::TailCallKind kind, IRBuilder<>& builder) {
+    Function& function = *builder.GetInsertBlock()->getParent();
+    CallInst* call = builder.CreateCall(target, SmallVector<Value*>(make_pointer_range(function.args())));
+    call->setCallingConv(function.getCallingConv());
+    call->setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
+    call->setTailCallKind(kind);
+    builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
+}
+
 BasicBlock* restart_in_original(Section& section, const Section::Member& member) {
     Function& function = *member.function;
     IRBuilder<> builder(function.getContext());
@@ -32,12 +41,8 @@ BasicBlock* restart_in_original(Section& section, const Section::Member& member)
     static_assert(offsetof(abi::LoopControl, iterations) == 0);
     if (member.record->is_loop())
         builder.CreateStore(builder.CreateCall(section.chunk()), function.getArg(0));
-    CallInst* call = builder.CreateCall(section.original_of(member),
-                                        SmallVector<Value*>(make_pointer_range(function.args())));
-    call->setCallingConv(function.getCallingConv());
-    call->setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
-    call->setTailCallKind(&member == &section.root() ? CallInst::TCK_MustTail : CallInst::TCK_Tail);
-    builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
+    jump_to(section.original_of(member),
+            &member == &section.root() ? CallInst::TCK_MustTail : CallInst::TCK_Tail, builder);
     return start;
 }
 
