@@ -73,6 +73,7 @@ bool keeps_all_bits(const Use& use) {
     case Instruction::Mul:
     case Instruction::SExt:
     case Instruction::ZExt:
+    case Instruction::PtrToInt:
     case Instruction::Freeze:
     case Instruction::PHI:
         return true;
