@@ -105,9 +105,7 @@ struct Load {
 };
 
 struct Mailbox {
-    Load load;                   ///< the runtime's constructor sets this
-    std::uint32_t filters_begun; ///< seccomp filters that the module has set out to install
-    std::uint32_t filters_ended;
+    Load load; ///< the runtime's constructor sets this
     std::uint8_t lacks_clock;
     Request request;
 };

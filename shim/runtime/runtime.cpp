@@ -30,6 +30,9 @@ constexpr std::uint64_t largest_writable_room = 4 << 20;
 
 Request& request = halo_mailbox.request;
 halo::Attacher attacher;
+std::uint32_t holds_begun;
+std::uint32_t holds_ended;
+bool room_is_used;
 
 template <typename Value>
 Value load(const Value& shared) {
@@ -50,23 +53,35 @@ void stop_waking() {
             __atomic_fetch_and(gates + at, ~Waking, __ATOMIC_RELAXED);
 }
 
+/// Until go_on(), no thread of this module attaches. In the child of a fork, one that was doing so is gone.
+void hold_off() {
+    __atomic_fetch_add(&holds_begun, 1, __ATOMIC_SEQ_CST);
+    for (std::uint64_t spins = 32 * request.spins; spins && load(request.state) == Attachment::Working;
+         --spins)
+        __builtin_ia32_pause();
+}
+
+void go_on() {
+    __atomic_fetch_add(&holds_ended, 1, __ATOMIC_SEQ_CST);
+}
+
 long attach() {
     return attacher.attach();
 }
 
 /// Returns the state in which the request ends.
 Attachment knock() {
-    const std::uint32_t filters = load(halo_mailbox.filters_ended);
+    const std::uint32_t holds = load(holds_ended);
     const std::uint64_t most_spins = request.spins;
     std::uint64_t spins = 0;
     for (; load(request.permit) == Permit::None && spins < most_spins; ++spins)
         __builtin_ia32_pause();
     const Permit permit = load(request.permit);
-    // halo_notice() waits while the state is Working, so no filter of this module's comes after the last
-    // test.
-    if (permit == Permit::None || permit == Permit::Refused || load(halo_mailbox.load.seal) == 0 ||
-        !advance(Attachment::Knocking, Attachment::Working) || load(halo_mailbox.filters_begun) != filters)
+    // hold_off() waits while the state is Working, so nothing that it guards comes after the last test.
+    if (permit == Permit::None || permit == Permit::Refused ||
+        !advance(Attachment::Knocking, Attachment::Working) || load(holds_begun) != holds)
         return Attachment::Missed;
+    __atomic_store_n(&room_is_used, true, __ATOMIC_SEQ_CST);
 
     // A handler must neither see the descriptors nor leave by longjmp while they are open.
     const halo::BlockedSignals blocked;
@@ -81,8 +96,10 @@ Attachment knock() {
 void halo_start() {
     const auto start = (reinterpret_cast<std::uint64_t>(halo_room_start) + page_size - 1) & -4096UL;
     const auto end = reinterpret_cast<std::uint64_t>(halo_room_end) & -4096UL;
-    if (end - start > largest_writable_room)
+    hold_off();
+    if (end - start > largest_writable_room && !load(room_is_used))
         system_call(SYS_mmap, start, end - start, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+    go_on();
     halo_mailbox.load = Load::at(__builtin_ia32_rdtsc());
 }
 
@@ -97,15 +114,11 @@ void halo_wake() {
 void halo_notice(Notice notice) {
     if (notice == Notice::LosingClock)
         __atomic_store_n(&halo_mailbox.lacks_clock, 1, __ATOMIC_SEQ_CST);
+    // A filter can reach other threads too.
+    if (notice == Notice::Confining)
+        hold_off();
     if (notice == Notice::Confined)
-        __atomic_fetch_add(&halo_mailbox.filters_ended, 1, __ATOMIC_SEQ_CST);
-    if (notice != Notice::Confining)
-        return;
-    __atomic_fetch_add(&halo_mailbox.filters_begun, 1, __ATOMIC_SEQ_CST);
-    // A filter can reach other threads too. In the child of a fork, the one that was working is gone.
-    for (std::uint64_t spins = 32 * request.spins; spins && load(request.state) == Attachment::Working;
-         --spins)
-        __builtin_ia32_pause();
+        go_on();
 }
 
 // A gate that is open jumps to one of the first two functions, with its word in r11. The arguments of the

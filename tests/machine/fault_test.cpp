@@ -169,12 +169,13 @@ TEST_F(Faults, SoakLeavesMemoryAndDescriptorsFlat) {
             control(random() % 2 ? "reload" : "status");
         }
         least.push_back(low);
-        fmt::print("{:.0f} s: {:.1f} MB, {} descriptors, {} trials, arena {}", least.size() * period.count(),
-                   low.resident / 1e6, low.descriptors, trials(),
-                   sh(fmt::format(
-                       "du -hL /proc/{0}/map_files/$(awk '/halo-arena/ {{print $1; exit}}' /proc/{0}/maps) "
-                       "| cut -f1",
-                       pid())));
+        fmt::print(
+            "{:.0f} s: {:.1f} MB, {} descriptors, {} trials, arena {}", least.size() * period.count(),
+            low.resident / 1e6, low.descriptors, trials(),
+            sh(fmt::format(
+                "du -hL /proc/{0}/map_files/$(awk '/r-xs.*halo-arena/ {{print $1; exit}}' /proc/{0}/maps) "
+                "| cut -f1",
+                pid())));
     }
     constexpr unsigned descriptors_of_two_jobs = 4;
     EXPECT_LE(least.back().descriptors, least[1].descriptors + descriptors_of_two_jobs);

@@ -153,7 +153,8 @@ TEST_F(Policies, AChildOfAnotherUserSeesNoLaterCode) {
 
     const std::string child = sh(fmt::format("printf %d $(cat /proc/{0}/task/{0}/children)", pid()));
     const std::string arena = sh(fmt::format(
-        "head -c 2M /proc/{0}/map_files/$(awk '/halo-arena/ {{print $1}}' /proc/{0}/maps); kill {0}", child));
+        "head -c 2M /proc/{0}/map_files/$(awk '/r-xs.*halo-arena/ {{print $1}}' /proc/{0}/maps); kill {0}",
+        child));
     const auto holds = [&](std::uint32_t value) {
         return arena.find(reinterpret_cast<const char*>(&value), 0, sizeof value) != arena.npos;
     };

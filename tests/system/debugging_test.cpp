@@ -40,7 +40,8 @@ protected:
     void expect_new_code_in(const std::string& file, const std::string& maps) {
         const std::uint64_t caller =
             std::stoull(sh(fmt::format("awk '/^#1 / {{print $2}}' {} | tail -1", file)), nullptr, 16);
-        const std::uint64_t arena = std::stoull(sh(fmt::format("grep halo-arena {}", maps)), nullptr, 16);
+        const std::uint64_t arena =
+            std::stoull(sh(fmt::format("grep r-xs.*halo-arena {}", maps)), nullptr, 16);
         EXPECT_LT(caller - arena, 1 << 20);
     }
 };
@@ -109,7 +110,7 @@ TEST_F(Debugging, PerfAndGdbNameWhatAChildInherits) {
     ASSERT_NE(pid(), parent);
     sh(fmt::format("perf record --no-buildid-cache -e cpu-clock -p {} sleep 0.3", pid()));
     wait_for("a second arena",
-             [&] { return sh(fmt::format("grep -c halo-arena /proc/{}/maps", pid())) == "2\n"; });
+             [&] { return sh(fmt::format("grep -c r-xs.*halo-arena /proc/{}/maps", pid())) == "2\n"; });
     wait_for_rounds();
     sh(fmt::format("{} -p {} {} > live 2>&1", gdb, pid(), stop_in_new_code));
     EXPECT_THAT(frames_in("live"),
