@@ -1,7 +1,5 @@
 // Threads that throw through new code while it is swapped. The answers go to standard output. The status is 1
-// with an argument, unless some calls came from code that lies in no file.
-
-#include <dlfcn.h>
+// with an argument, unless some calls came from code that lies past the file's own.
 
 #include <atomic>
 #include <cstdio>
@@ -10,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+extern "C" char etext;
+
 namespace {
 
 std::atomic<unsigned> calls_from_new_code;
@@ -17,8 +17,7 @@ thread_local unsigned long destroyed;
 
 // It reads its return address, so Halo never copies it.
 [[gnu::noinline]] void note_caller() {
-    Dl_info file;
-    if (dladdr(__builtin_return_address(0), &file) == 0)
+    if (__builtin_return_address(0) > &etext)
         ++calls_from_new_code;
 }
 
