@@ -6,7 +6,7 @@ find_program(HALO_CLANGXX clang++-22 REQUIRED)
 set(CMAKE_C_COMPILER "${HALO_CLANG}" CACHE FILEPATH "C compiler")
 set(CMAKE_CXX_COMPILER "${HALO_CLANGXX}" CACHE FILEPATH "C++ compiler")
 
-project(halo VERSION 0.1.0 LANGUAGES C CXX ASM)
+project(halo VERSION 0.2.0 LANGUAGES C CXX ASM)
 
 option(HALO_TESTS "Build the tests and the benchmark" ON)
 option(HALO_SANITIZE "Build the daemon with ASan and UBSan, for tests/sanitize/run" OFF)
