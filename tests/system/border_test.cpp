@@ -22,7 +22,7 @@ protected:
 
 TEST_F(Border, WipesKeepAlivesDelaysPunsOverflowsAllocationsAndStamps) {
     build_and_start("");
-    wait_for_winner({0, 1, 2, 3, 4, 5, 6, 7});
+    wait_for_winner({0, 1, 2, 3, 4, 5, 6, 7, 8});
     EXPECT_EQ(finish(), 0);
 }
 

@@ -8,19 +8,22 @@
 
 enum { TIMES = 100 };
 
-APART void use_keys(int way) {
+/// With no result it would look like a wipe of the stack, and its caller would be declined.
+APART uint64_t use_keys(int way) {
+    const uint64_t nothing = witness(8);
     unsigned char key[KEY_SIZE];
     fill_key(key);
     if (way == 0)
         wipe(key, sizeof key);
     else
         wipe_by_pointer(key, sizeof key);
+    return nothing;
 }
 
 APART uint64_t wipes(void) {
     uint64_t left = witness(1);
     for (int i = 0; i < TIMES; ++i) {
-        use_keys(i % 2);
+        left += use_keys(i % 2);
         left += key_is_left();
         unsigned char* key = malloc(KEY_SIZE);
         fill_key(key);
