@@ -34,31 +34,57 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, trai
 
 namespace {
 
+using Json = nlohmann::json;
+
 /// The parser recurses and turns one byte into dozens, and a worker's output is untrusted. In CBOR, strings
 /// could nest too, unseen.
-class LimitedParser : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
+class LimitedParser final : public Json::json_sax_t {
 public:
-    using json_sax_dom_parser::json_sax_dom_parser;
+    explicit LimitedParser(Json& result) : next_(&result) {}
 
-    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser is a template on its handler.
-    bool start_object(std::size_t size) { return enter(size) && json_sax_dom_parser::start_object(size); }
-    bool start_array(std::size_t size) { return enter(size) && json_sax_dom_parser::start_array(size); }
-    bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
-    bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
+    bool null() override { return add(nullptr); }
+    bool boolean(bool value) override { return add(value); }
+    bool number_integer(std::int64_t value) override { return add(value); }
+    bool number_unsigned(std::uint64_t value) override { return add(value); }
     /// Shares and seconds are the only fractions. The library casts one to whatever integer a field has.
-    bool number_float(double value, const std::string& text) {
-        return json_sax_dom_parser::number_float(value >= 0 ? std::min(value, 255.0) : 0, text);
+    bool number_float(double value, const std::string& /*text*/) override {
+        return add(value >= 0 ? std::min(value, 255.0) : 0);
     }
-    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+    bool string(std::string& value) override { return add(std::move(value)); }
+    bool binary(Json::binary_t& value) override { return add(std::move(value)); }
+    bool key(std::string& name) override {
+        next_ = &(*open_.back())[name];
+        return true;
+    }
+    bool start_object(std::size_t size) override { return enter(Json::object(), size); }
+    bool start_array(std::size_t size) override { return enter(Json::array(), size); }
+    bool end_object() override { return leave(); }
+    bool end_array() override { return leave(); }
+    bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                     const Json::exception& error) override {
+        throw Error("malformed message: {}", error.what());
+    }
 
 private:
-    bool enter(std::size_t size) {
-        values_ += size;
-        return ++depth_ < 16 && values_ <= 1'000'000;
+    bool add(Json value) {
+        if (!open_.empty() && open_.back()->is_array())
+            next_ = &open_.back()->emplace_back();
+        *next_ = std::move(value);
+        return true;
     }
-    bool leave() { return depth_-- > 0; }
+    bool enter(Json container, std::size_t size) {
+        add(std::move(container));
+        open_.push_back(next_);
+        values_ += size;
+        return open_.size() < 16 && values_ <= 1'000'000;
+    }
+    bool leave() {
+        open_.pop_back();
+        return true;
+    }
 
-    int depth_ = 0;
+    Json* next_;              ///< where a value goes
+    std::vector<Json*> open_; ///< the containers around it, the innermost last
     std::size_t values_ = 0;
 };
 
@@ -82,16 +108,16 @@ void hold_to_limits(std::vector<Note>& notes) {
 template <typename Message>
 std::string encode(const Message& message) {
     std::string bytes;
-    nlohmann::json::to_msgpack(message, bytes);
+    Json::to_msgpack(message, bytes);
     return bytes;
 }
 
 template <typename Message>
 Message decode(std::string_view bytes) {
     try {
-        nlohmann::json parsed;
+        Json parsed;
         LimitedParser parser(parsed);
-        if (!nlohmann::json::sax_parse(bytes, &parser, nlohmann::json::input_format_t::msgpack))
+        if (!Json::sax_parse(bytes, &parser, Json::input_format_t::msgpack))
             throw Error("malformed message: nested too deeply, or over the limit of a million values");
         auto message = parsed.get<Message>();
         if constexpr (std::is_same_v<Message, Image>)
@@ -100,7 +126,7 @@ Message decode(std::string_view bytes) {
             if (message.image)
                 hold_to_limits(message.image->notes);
         return message;
-    } catch (const nlohmann::json::exception& error) {
+    } catch (const Json::exception& error) {
         throw Error("malformed message: {}", error.what());
     }
 }

@@ -74,6 +74,22 @@ TEST(Encoding, RefusesWhatIsCutShortOfAnotherTypeOrNestedDeeply) {
     EXPECT_THROW(decode<JobResult>(std::string(1 << 20, '\x91')), Error); // arrays in arrays
 }
 
+TEST(Encoding, RefusesMoreThanAMillionValues) {
+    JobResult result;
+    result.members.resize(1'000'000);
+    EXPECT_THAT([&] { decode<JobResult>(encode(result)); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr("a million values")));
+}
+
+TEST(Encoding, HoldsFractionsToWhatEveryIntegerCanTake) {
+    const auto decoded = [](double seconds) {
+        return decode<SectionFacts>(encode(SectionFacts{.call_seconds = seconds})).call_seconds;
+    };
+    EXPECT_EQ(decoded(1e300), 255);
+    EXPECT_EQ(decoded(-1), 0);
+    EXPECT_EQ(decoded(std::numeric_limits<double>::quiet_NaN()), 0);
+}
+
 TEST(Encoding, DamageIsAnErrorOrAMessage) {
     std::mt19937 random(1);
     int refused = 0;
