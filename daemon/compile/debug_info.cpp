@@ -19,7 +19,11 @@ constexpr std::size_t most_dwarf = std::size_t{8} << 20;
 class Reader {
 public:
     Reader(StringRef object, const SectionStarts& starts)
-        : object_(must(object::ELF64LEObjectFile::create({object, "code"}), reading)), starts_(starts) {}
+        : object_(must(object::ELF64LEObjectFile::create({object, "code"}), reading)) {
+        for (const object::ELFSectionRef section : object_.sections())
+            if (const auto start = starts.find(section.getOffset()); start != starts.end())
+                starts_[section.getIndex()] = start->second;
+    }
 
     void read_symbols(const std::string& entry) {
         for (const object::ELFSymbolRef symbol : object_.symbols()) {
@@ -97,7 +101,7 @@ private:
     }
 
     object::ELF64LEObjectFile object_;
-    const SectionStarts& starts_;
+    std::map<std::size_t, std::uint32_t> starts_; ///< by the index of the section
 };
 
 } // namespace

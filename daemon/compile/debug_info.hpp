@@ -4,7 +4,7 @@
 
 namespace halo::compile {
 
-/// Where the linker put an object's sections in the image, by their index.
+/// Where the linker put an object's sections in the image, by where they start in the object.
 using SectionStarts = std::map<std::size_t, std::uint32_t>;
 
 /// The symbols and the DWARF of an object that has been linked. The entry gets the name `entry`. Without

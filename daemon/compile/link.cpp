@@ -3,171 +3,159 @@
 #include "compile/debug_info.hpp"
 #include "compile/expected.hpp"
 
-#include <llvm/Support/Endian.h>
+#include <llvm/ExecutionEngine/JITLink/ELF_x86_64.h>
+#include <llvm/ExecutionEngine/JITLink/x86_64.h>
 
 using namespace llvm;
+using namespace llvm::jitlink::x86_64;
 
 namespace halo::compile {
 namespace {
 
-using Elf = object::ELF64LEFile;
 using Base = Fixup::Base;
+using jitlink::Block, jitlink::Edge, jitlink::Symbol;
 
 constexpr std::string_view linking = "link the new code";
 
-/// An address, as a fixup gives it.
-struct Place {
-    Base base = Base::Image;
-    std::int64_t offset = 0;
-    std::uint64_t slot = 0;
+bool is_supported(Edge::Kind kind) {
+    return is_contained({Pointer64, Delta32, Delta64, BranchPCRel32, RequestGOTAndTransformToDelta32,
+                         RequestGOTAndTransformToPCRel32GOTLoadRelaxable,
+                         RequestGOTAndTransformToPCRel32GOTLoadREXRelaxable},
+                        kind);
+}
 
-    auto operator<=>(const Place&) const = default;
-};
+bool is_hot_code(const jitlink::Section& part) {
+    return (part.getMemProt() & orc::MemProt::Exec) != orc::MemProt::None &&
+           !part.getName().starts_with(".text.split") && !part.getName().starts_with(".text.unlikely") &&
+           part.getName() != PLTTableManager::getSectionName();
+}
 
+/// Links at address 0. A graph keeps its blocks in no order, and equal objects must give equal images, so
+/// until the layout each block has an address that only ranks it.
 class Linker {
 public:
     Linker(StringRef object, const Section& section)
-        : elf_(must(Elf::create(object), linking)), sections_(must(elf_.sections(), linking)),
-          section_(section) {}
+        : graph_(must(jitlink::createLinkGraphFromELFObject_x86_64({object, "code"},
+                                                                   std::make_shared<orc::SymbolStringPool>()),
+                      linking)),
+          slots_(*graph_), stubs_(*graph_, slots_), section_(section) {
+        for (Block* block : blocks()) {
+            const jitlink::Section& part = block->getSection();
+            // Only the loader would write to .data: it holds addresses for the unwinder, or constants.
+            const bool writable = (part.getMemProt() & orc::MemProt::Write) != orc::MemProt::None;
+            if (block->isZeroFill() || (writable && !part.getName().starts_with(".data")))
+                throw Error("the new code has variables of its own, in {}", part.getName().str());
+            block->setAddress(orc::ExecutorAddr(block->getContent().data() - object.data()));
+            if (block->getSize() != 0)
+                by_offset_[block->getAddress().getValue()] = block;
+        }
+    }
 
     Image link() {
-        for (const bool cold : {false, true})
-            for (const auto& each : sections_)
-                if ((each.sh_flags & ELF::SHF_ALLOC) && is_hot_code(each) != cold)
-                    place(each);
-        for (const auto& each : sections_) {
-            if (each.sh_type == ELF::SHT_SYMTAB)
-                find_entry(each);
-            else if (each.sh_type == ELF::SHT_RELA && starts_.contains(each.sh_info))
-                relocate(each);
-        }
-        image_.assumed = section_.program().assumed();
+        for (Block* block : blocks())
+            for (Edge& edge : block->edges())
+                route(*block, edge);
+        lay_out();
+        for (Block* block : blocks())
+            for (const Edge& edge : block->edges())
+                relocate(*block, edge);
+        if (const Symbol* entry = graph_->findDefinedSymbolByName(graph_->intern(Section::entry_name)))
+            image_.entry = entry->getAddress().getValue();
         return std::move(image_);
     }
 
-    [[nodiscard]] const SectionStarts& starts() const { return starts_; }
+    [[nodiscard]] SectionStarts starts() const {
+        SectionStarts starts;
+        for (const auto& [offset, block] : by_offset_)
+            starts[offset] = block->getAddress().getValue();
+        return starts;
+    }
 
 private:
-    StringRef name_of(const Elf::Elf_Shdr& each) const { return must(elf_.getSectionName(each), linking); }
-
-    StringRef name_of(const Elf::Elf_Sym& symbol, const Elf::Elf_Shdr& table) const {
-        return must(symbol.getName(must(elf_.getStringTableForSymtab(table), linking)), linking);
+    /// Those that go into the image, by address.
+    std::vector<Block*> blocks() {
+        std::vector<Block*> found;
+        copy_if(graph_->blocks(), std::back_inserter(found), [](const Block* block) {
+            return block->getSection().getMemLifetime() != orc::MemLifetime::NoAlloc;
+        });
+        std::ranges::sort(found, {}, &Block::getAddress);
+        return found;
     }
 
-    bool is_hot_code(const Elf::Elf_Shdr& each) const {
-        return (each.sh_flags & ELF::SHF_EXECINSTR) && !name_of(each).starts_with(".text.split") &&
-               !name_of(each).starts_with(".text.unlikely");
-    }
-
-    std::uint32_t append(StringRef bytes, std::uint64_t alignment) {
-        image_.bytes.resize(alignTo(image_.bytes.size(), std::max<std::uint64_t>(alignment, 1)), '\xcc');
-        image_.bytes += bytes;
-        return image_.bytes.size() - bytes.size();
-    }
-
-    void place(const Elf::Elf_Shdr& each) {
-        // Only the loader would write to these: they hold addresses for the unwinder, or constants.
-        const bool relocated = name_of(each).starts_with(".data");
-        if ((each.sh_flags & ELF::SHF_WRITE) && !relocated)
-            throw Error("the new code has variables of its own, in {}", name_of(each).str());
-        const std::uint32_t start =
-            append(toStringRef(must(elf_.getSectionContents(each), linking)), each.sh_addralign);
-        starts_[&each - sections_.data()] = start;
-        if (name_of(each) == ".eh_frame") {
-            image_.frames = start;
-            append(StringRef("\0\0\0\0", 4), 1); // ends the list
-        }
-    }
-
-    void find_entry(const Elf::Elf_Shdr& table) {
-        for (const auto& symbol : must(elf_.symbols(&table), linking))
-            if (name_of(symbol, table) == Section::entry_name)
-                image_.entry = locate(symbol, table).offset;
-    }
-
-    Place locate(const Elf::Elf_Sym& symbol, const Elf::Elf_Shdr& table) const {
-        if (!symbol.isUndefined())
-            return {Base::Image, static_cast<std::int64_t>(starts_.at(symbol.st_shndx) + symbol.st_value)};
-        const std::optional<Binding> binding = section_.binding(name_of(symbol, table));
+    Fixup bind(Symbol& symbol) {
+        const std::optional<Binding> binding = section_.binding(*symbol.getName());
         if (!binding)
-            throw Error("the new code needs {}, which the program does not link",
-                        name_of(symbol, table).str());
+            throw Error("the new code needs {}, which the program does not link", (*symbol.getName()).str());
+        const Fixup in_module{.base = Base::Module, .addend = static_cast<std::int64_t>(binding->address)};
         if (binding->kind == Binding::Kind::Direct)
-            return {Base::Module, static_cast<std::int64_t>(binding->address)};
-        if (binding->kind == Binding::Kind::Slot)
-            return {Base::Slot, 0, binding->address};
-        return {static_cast<Base>(binding->address)};
+            return in_module;
+        if (binding->kind == Binding::Kind::Region)
+            return {.base = static_cast<Base>(binding->address)};
+        // The module has a word that holds this address, so the image needs none.
+        Symbol& slot = graph_->addAbsoluteSymbol(symbol.getName(), {}, 0, jitlink::Linkage::Strong,
+                                                 jitlink::Scope::Local, false);
+        outside_[&slot] = in_module;
+        slots_.registerPreExistingEntry(symbol, slot);
+        return {.base = Base::Slot, .slot = binding->address};
     }
 
-    void write(std::uint32_t position, bool relative, Place target, std::int64_t addend) {
-        if (relative && target.base == Base::Image)
-            support::endian::write32le(&image_.bytes[position], target.offset + addend - position);
-        else
-            image_.fixups.push_back({position, relative, target.base, target.offset + addend, target.slot});
-    }
-
-    /// A word that holds the address of `target`: the module's own, if it has one.
-    Place slot_for(Place target) {
-        if (target.base == Base::Slot)
-            return {Base::Module, static_cast<std::int64_t>(target.slot)};
-        const auto [slot, added] = slots_.try_emplace(target);
-        if (added) {
-            slot->second = append(std::string(8, '\0'), 8);
-            write(slot->second, false, target, 0);
-        }
-        return {Base::Image, slot->second};
-    }
-
-    Place stub_for(Place target) {
-        const auto [stub, added] = stubs_.try_emplace(target);
-        if (added) {
-            stub->second = append(StringRef("\xff\x25\0\0\0\0", 6), 8); // jmp *slot(%rip)
-            write(stub->second + 2, true, slot_for(target), -4);
-        }
-        return {Base::Image, stub->second};
-    }
-
-    void relocate(const Elf::Elf_Shdr& relocations) {
-        const auto& table = sections_[relocations.sh_link];
-        for (const auto& relocation : must(elf_.relas(relocations), linking)) {
-            const std::uint32_t position = starts_.at(relocations.sh_info) + relocation.r_offset;
-            const Place target = locate(*must(elf_.getRelocationSymbol(relocation, &table), linking), table);
-            switch (const auto type = relocation.getType(false)) {
-            case ELF::R_X86_64_64:
-                write(position, false, target, relocation.r_addend);
-                break;
-            case ELF::R_X86_64_PLT32:
-                write(position, true, target.base == Base::Slot ? stub_for(target) : target,
-                      relocation.r_addend);
-                break;
-            case ELF::R_X86_64_PC32:
-                write(position, true, target, relocation.r_addend);
-                break;
-            case ELF::R_X86_64_PC64: // where the landing pads of a split function start
-                if (target.base != Base::Image)
-                    throw Error("the new code holds a 64-bit distance to the program");
-                support::endian::write64le(&image_.bytes[position],
-                                           target.offset + relocation.r_addend - position);
-                break;
-            case ELF::R_X86_64_GOTPCREL:
-            case ELF::R_X86_64_GOTPCRELX:
-            case ELF::R_X86_64_REX_GOTPCRELX:
-                write(position, true, slot_for(target), relocation.r_addend);
-                break;
-            default:
-                throw Error("the new code has a relocation of type {}",
-                            elf_.getRelocationTypeName(type).str());
-            }
+    /// Leads an edge through a slot if it asks for one, and through a stub if it calls another module.
+    void route(Block& block, Edge& edge) {
+        if (!is_supported(edge.getKind()))
+            throw Error("the new code has a relocation of type {}", graph_->getEdgeKindName(edge.getKind()));
+        Symbol& target = edge.getTarget();
+        if (!target.isDefined() && !outside_.contains(&target))
+            outside_[&target] = bind(target);
+        const bool is_far = !target.isDefined() && outside_.at(&target).base == Base::Slot;
+        const bool led =
+            slots_.visitEdge(*graph_, &block, edge) || (is_far && stubs_.visitEdge(*graph_, &block, edge));
+        if (led && edge.getTarget().isDefined()) {
+            edge.getTarget().getBlock().setAddress(block.getFixupAddress(edge));
+            edge.getTarget().getBlock().setAlignment(PointerSize);
         }
     }
 
-    Elf elf_;
-    Elf::Elf_Shdr_Range sections_;
+    /// One segment, with the hot code first.
+    void lay_out() {
+        jitlink::Section* frames = graph_->findSectionByName(".eh_frame");
+        if (frames) // A zero length ends the list.
+            graph_->createMutableContentBlock(*frames, 4, jitlink::SectionRange(*frames).getEnd(), 1, 0);
+        for (jitlink::Section& part : graph_->sections()) {
+            part.setOrdinal(part.getOrdinal() + (is_hot_code(part) ? 0 : graph_->sections_size()));
+            part.setMemProt(orc::MemProt::Read | orc::MemProt::Exec);
+        }
+        jitlink::BasicLayout layout(*graph_);
+        for (auto& [group, segment] : layout.segments()) {
+            image_.bytes.assign(segment.ContentSize, '\xcc');
+            segment.WorkingMem = image_.bytes.data();
+        }
+        must(layout.apply(), linking);
+        if (frames)
+            image_.frames = jitlink::SectionRange(*frames).getStart().getValue();
+    }
+
+    void relocate(Block& block, const Edge& edge) {
+        const Symbol& target = edge.getTarget();
+        const bool relative = edge.getKind() != Pointer64;
+        if (relative && target.isDefined())
+            return must(applyFixup(*graph_, block, edge, nullptr), linking);
+        if (edge.getKind() == Delta64)
+            throw Error("the new code holds a 64-bit distance to the program");
+        Fixup& fixup = image_.fixups.emplace_back(target.isDefined() ? Fixup() : outside_.at(&target));
+        fixup.position = block.getFixupAddress(edge).getValue();
+        fixup.relative = relative;
+        // A fixup counts from the start of its field, as Delta32 does. The other kinds count from the end.
+        fixup.addend += target.getAddress().getValue() + edge.getAddend() -
+                        (relative && edge.getKind() != Delta32 ? 4 : 0);
+    }
+
+    std::unique_ptr<jitlink::LinkGraph> graph_;
+    GOTTableManager slots_;
+    PLTTableManager stubs_;
     const Section& section_;
+    std::map<std::size_t, const Block*> by_offset_; ///< in the object
+    std::map<const Symbol*, Fixup> outside_;
     Image image_;
-    SectionStarts starts_;
-    std::map<Place, std::uint32_t> slots_;
-    std::map<Place, std::uint32_t> stubs_;
 };
 
 } // namespace
@@ -175,6 +163,7 @@ private:
 Image link(StringRef object, const Section& section, const Lines* lines) {
     Linker linker(object, section);
     Image image = linker.link();
+    image.assumed = section.program().assumed();
     const std::string entry =
         lines ? section.program().source(*section.root().record).getName().str() + ".halo" : "halo_harness";
     image.debug = read_debug_info(object, linker.starts(), entry, lines);
