@@ -6,9 +6,11 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -65,20 +67,72 @@ bool polls_a_flag(const Loop& loop) {
     });
 }
 
-/// Whether an instruction asks for the time or waits for input, as the main loop of a server or a benchmark
-/// does.
-bool waits_or_keeps_time(const Instruction& instruction) {
-    const auto* call = dyn_cast<CallBase>(&instruction);
-    const StringRef callee = call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
-    return is_contained({"clock_gettime", "gettimeofday", "time", "clock",
-                         "_ZNSt6chrono3_V212steady_clock3nowEv", "_ZNSt6chrono3_V212system_clock3nowEv",
-                         "fgets", "getline", "accept", "accept4", "recv", "recvfrom", "poll", "epoll_wait",
-                         "pthread_cond_wait"},
-                        callee);
+/// Whether it is a call that deals with the world outside the program, and might wait for it. That is what
+/// reading input or a clock looks like, also through a wrapper. LLVM knows that allocation, copying and
+/// mathematics return, and which functions touch only the program's own memory.
+bool asks_the_world(const Value* value) {
+    const auto* call = dyn_cast<CallBase>(value);
+    return call && !isa<IntrinsicInst>(call) && !call->willReturn() && !call->doesNotReturn() &&
+           isModSet(call->getMemoryEffects().getModRef(IRMemLocation::InaccessibleMem));
 }
 
-bool serves(const Loop& loop) {
-    return any_of(loop.blocks(), [](const BasicBlock* block) { return any_of(*block, waits_or_keeps_time); });
+/// Whether a test in a loop follows from the loop's own progress, such as a count or a place in a list, and
+/// from no answer of the world. `asked` are the loop's calls that ask it.
+bool tests_progress(const Value* test, const Loop& loop, ArrayRef<const CallBase*> asked) {
+    using namespace PatternMatch;
+    if (const Value *first = nullptr, *second = nullptr;
+        match(test, m_LogicalOp(m_Value(first), m_Value(second))))
+        return tests_progress(first, loop, asked) || tests_progress(second, loop, asked);
+
+    const auto holds_an_answer = [&](const Value* object) {
+        return isa<AllocaInst>(object) &&
+               any_of(asked, [&](const CallBase* call) { return is_contained(call->args(), object); });
+    };
+    bool progresses = false;
+    SetVector<const Value*> sources;
+    sources.insert(test);
+    for (size_t i = 0; i < sources.size(); ++i) {
+        const auto* source = dyn_cast<Instruction>(sources[i]);
+        if (!source || !loop.contains(source))
+            continue;
+        const auto* load = dyn_cast<LoadInst>(source);
+        if (asks_the_world(source) ||
+            (load && holds_an_answer(getUnderlyingObject(load->getPointerOperand()))))
+            return false;
+        progresses |= isa<PHINode>(source) && source->getParent() == loop.getHeader();
+        sources.insert(source->value_op_begin(), source->value_op_end());
+        if (!load || isa<ConstantData>(load->getPointerOperand()))
+            continue;
+        // Progress may be kept in memory. To store a constant is only to set a flag.
+        for (const User* user : load->getPointerOperand()->users()) {
+            const auto* store = dyn_cast<StoreInst>(user);
+            if (store && loop.contains(store) && !isa<Constant>(store->getValueOperand())) {
+                progresses = true;
+                sources.insert(store->getValueOperand());
+            }
+        }
+    }
+    return progresses;
+}
+
+/// Whether a loop goes on for as long as the world wants, as the main loop of a server does: it asks the
+/// world, and no test that each iteration makes would end it by its own progress.
+bool serves(const Loop& loop, const DominatorTree& dominators) {
+    SmallVector<const CallBase*> asked;
+    for (const BasicBlock* block : loop.blocks())
+        for (const Instruction& instruction : *block)
+            if (asks_the_world(&instruction))
+                asked.push_back(cast<CallBase>(&instruction));
+    SmallVector<BasicBlock*> exiting;
+    SmallVector<BasicBlock*> latches;
+    loop.getExitingBlocks(exiting);
+    loop.getLoopLatches(latches);
+    return !asked.empty() && none_of(exiting, [&](const BasicBlock* block) {
+        const Instruction* exit = block->getTerminator();
+        return isa<BranchInst, SwitchInst>(exit) &&
+               all_of(latches, [&](const BasicBlock* latch) { return dominators.dominates(block, latch); }) &&
+               tests_progress(exit->getOperand(0), loop, asked);
+    });
 }
 
 /// The gate must not cost the original code its vectorization, which needs a counted loop with no call.
@@ -172,7 +226,7 @@ std::optional<LongLoop> describe(const Loop& loop) {
 bool may_loop_forever(const Function& function) {
     return function.doesNotReturn() || any_of(function, [](const BasicBlock& block) {
                return any_of(block, [](const Instruction& each) {
-                   return each.isVolatile() || each.isAtomic() || waits_or_keeps_time(each);
+                   return each.isVolatile() || each.isAtomic() || asks_the_world(&each);
                });
            });
 }
@@ -189,18 +243,20 @@ std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& a
         LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
         DominatorTree& dominators = analyses.getResult<DominatorTreeAnalysis>(function);
         // A loop's gate enlarges the frame, so a recursion that fits its stack in the plain build might not.
-        const Recursion recursion =
-            recursion_of(function, analyses.getResult<TargetLibraryAnalysis>(function));
+        std::optional<Recursion> recursion; // takes a walk through all callees to find
+        const auto may_enlarge_frame = [&](const Loop& loop) {
+            if (!recursion)
+                recursion = recursion_of(function, analyses.getResult<TargetLibraryAnalysis>(function));
+            return recursion == Recursion::None ||
+                   (recursion == Recursion::Possible && loop.getOutermostLoop()->hasNoExitBlocks());
+        };
         const auto is_long = [&](const Loop* loop) {
-            const bool is_final = loop->getOutermostLoop()->hasNoExitBlocks();
-            if (recursion == Recursion::Seen || (recursion == Recursion::Possible && !is_final))
-                return false;
             const bool outermost = loop->isOutermost();
             const bool endless = outermost && (loop->hasNoExitBlocks() || polls_a_flag(*loop) ||
-                                               (serves(*loop) && !loop->isInnermost()));
+                                               (!loop->isInnermost() && serves(*loop, dominators)));
             const bool driving = once.contains(&function) && loop->getLoopDepth() <= deepest_loop &&
                                  (outermost || !loop->isInnermost());
-            return (endless || driving) && hides_a_gate(*loop) && can_move(*loop);
+            return (endless || driving) && hides_a_gate(*loop) && can_move(*loop) && may_enlarge_frame(*loop);
         };
         if (none_of(loops.getLoopsInPreorder(), is_long))
             continue;

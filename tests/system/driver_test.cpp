@@ -149,6 +149,15 @@ TEST_F(Driver, AGatedLoopGainsNoDivision) {
     EXPECT_THAT(read("remainders.s"), AllOf(HasSubstr("main.loop"), Not(HasSubstr("\tdiv"))));
 }
 
+TEST_F(Driver, GatesTheLoopsThatOnlyTheWorldEnds) {
+    for (const char* flags : {"-O1", "-O2", "-O3 -D_FORTIFY_SOURCE=2"}) {
+        sh(fmt::format("halo-cc {} -c \"$P/serving.c\"", flags));
+        EXPECT_EQ(sh(R"(nm serving.o | sed -n 's/.* \([a-z_]*\)\.loop$/\1/p' | grep -vx main | sort)"),
+                  sh("grep -o 'serves_[a-z_]*' \"$P/serving.c\" | sort -u"))
+            << flags;
+    }
+}
+
 TEST_F(Driver, ARecursionKeepsItsFrames) {
     const auto frames = [&](const char* compiler) {
         return sh(fmt::format(
