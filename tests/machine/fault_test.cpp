@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <fstream>
 #include <random>
 #include <thread>
 
@@ -13,6 +14,17 @@ namespace {
 
 using testing::HasSubstr;
 using testing::IsEmpty;
+
+/// In bytes. Unlike resident memory, this does not grow when code runs for the first time.
+std::uint64_t allocated_memory_of(pid_t pid) {
+    std::ifstream status(fmt::format("/proc/{}/status", pid));
+    std::uint64_t total = 0;
+    for (std::string word; status >> word;)
+        if (std::uint64_t size = 0;
+            (word == "RssAnon:" || word == "RssShmem:" || word == "VmSwap:") && status >> size)
+            total += size << 10;
+    return total;
+}
 
 class Faults : public MachineTest {
 protected:
@@ -155,14 +167,17 @@ TEST_F(Faults, SoakLeavesMemoryAndDescriptorsFlat) {
     wait_for_winner();
     control("resume");
 
-    std::vector<Machine::Usage> least;
+    struct Held {
+        std::uint64_t memory = ~0UL;
+        unsigned descriptors = ~0U;
+    };
+    std::vector<Held> least;
     while (least.size() < periods) {
         // Processes and jobs come and go, so a leak shows in the least that halod holds.
-        Machine::Usage low{.resident = ~0UL, .descriptors = ~0U};
+        Held low;
         for (const Time end = Clock::now() + period; Clock::now() < end; run_for(period / 40)) {
-            const Machine::Usage usage = machine->usage();
-            low = {usage.cpu, std::min(low.resident, usage.resident),
-                   std::min(low.descriptors, usage.descriptors)};
+            low = {std::min(low.memory, allocated_memory_of(machine->daemon())),
+                   std::min(low.descriptors, machine->usage().descriptors)};
             // Each new workload is profiled and searched again, which fills the arena.
             if (random() % 4 == 0)
                 board->phase = (board->phase + 1) % PHASES;
@@ -170,8 +185,8 @@ TEST_F(Faults, SoakLeavesMemoryAndDescriptorsFlat) {
         }
         least.push_back(low);
         fmt::print(
-            "{:.0f} s: {:.1f} MB, {} descriptors, {} trials, arena {}", least.size() * period.count(),
-            low.resident / 1e6, low.descriptors, trials(),
+            "{:.0f} s: {:.2f} MB, {} descriptors, {} trials, arena {}", least.size() * period.count(),
+            low.memory / 1e6, low.descriptors, trials(),
             sh(fmt::format(
                 "du -hL /proc/{0}/map_files/$(awk '/r-xs.*halo-arena/ {{print $1; exit}}' /proc/{0}/maps) "
                 "| cut -f1",
@@ -179,8 +194,9 @@ TEST_F(Faults, SoakLeavesMemoryAndDescriptorsFlat) {
     }
     constexpr unsigned descriptors_of_two_jobs = 4;
     EXPECT_LE(least.back().descriptors, least[1].descriptors + descriptors_of_two_jobs);
-    // A short run ends before the first search has touched all of halod's code.
-    EXPECT_LE(least.back().resident, least[1].resident + ((period > 1min ? 2 : 16) << 20));
+    ASSERT_GT(least[1].memory, 0);
+    // halod keeps ten minutes of samples and the history of each search, so a longer run gets more room.
+    EXPECT_LE(least.back().memory, least[1].memory + (period > 1s ? 2 << 20 : 512 << 10));
     sh("touch done");
     EXPECT_EQ(finish(), 0);
 }

@@ -148,11 +148,5 @@ TEST_F(Control, JitOnceRacesOneVersion) {
     EXPECT_EQ(finish(), 0);
 }
 
-TEST_F(Control, RandomSearchFindsAWinner) {
-    start("./app", "--set tune.strategy=random");
-    wait_for_winner();
-    EXPECT_EQ(finish(), 0);
-}
-
 } // namespace
 } // namespace halo

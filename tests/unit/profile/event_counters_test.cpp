@@ -2,8 +2,10 @@
 
 #include <gtest/gtest.h>
 #include <linux/perf_event.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <ctime>
 
 namespace halo {
@@ -26,10 +28,23 @@ TEST(EventCounters, DividesCountsAndLeavesOutAMissingEvent) {
     EXPECT_NEAR(features.at("half"), 0.5, 0.1);
 }
 
+/// The kernel gives these errors for an event that no PMU offers. Any other is no reason to skip.
+bool lacks_pmu() {
+    perf_event_attr cycles{
+        .type = PERF_TYPE_HARDWARE, .size = sizeof cycles, .config = PERF_COUNT_HW_CPU_CYCLES};
+    cycles.exclude_kernel = cycles.exclude_hv = 1;
+    const int counter = syscall(SYS_perf_event_open, &cycles, 0, -1, -1, 0);
+    if (counter < 0)
+        return errno == ENOENT || errno == ENODEV || errno == EOPNOTSUPP;
+    close(counter);
+    return false;
+}
+
 TEST(EventCounters, ReadsThePmu) {
-    const auto features = features_of_a_spin(EventCounters::hardware());
-    if (features.empty())
+    if (lacks_pmu())
         GTEST_SKIP() << "this machine has no PMU";
+    const auto features = features_of_a_spin(EventCounters::hardware());
+    ASSERT_TRUE(features.contains("pmu.instructions"));
     EXPECT_GT(features.at("pmu.instructions"), 0);
 }
 
