@@ -14,7 +14,7 @@ foreach(name absences sampler seccomp witness)
     # Linking keeps the BTF and drops the DWARF.
     COMMAND ${HALO_BPFTOOL} gen object ${name}.bpf.o ${name}.debug.o
     COMMAND ${HALO_BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${skeleton}
-    DEPENDS ${name}.bpf.c absences.h events.h kernel.h tasks.h witness.h ../shim/abi/lane.h
+    DEPENDS ${name}.bpf.c absences.h events.h kernel.h tasks.h witness.h ../shim/abi/lane.h ../shim/abi/machine.h
     BYPRODUCTS ${name}.debug.o ${name}.bpf.o
     VERBATIM)
   list(APPEND skeletons ${skeleton})

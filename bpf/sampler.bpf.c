@@ -2,6 +2,7 @@
 
 #include "bpf/events.h"
 #include "bpf/tasks.h"
+#include "shim/abi/machine.h"
 
 // Set by halod before loading.
 const volatile __u8 family_only;
@@ -93,14 +94,14 @@ static void report(struct halo_event* event, __u64 wakeup) {
 
 // A read fails as a whole if any of its pages is absent, so none of these crosses a page boundary.
 static __u32 copy_stack(char* copy, __u64 sp) {
-    const __u64 first = PAGE_SIZE - (sp & (PAGE_SIZE - 1));
+    const __u64 first = HALO_PAGE_BYTES - (sp & (HALO_PAGE_BYTES - 1));
     if (bpf_probe_read_user(copy, first, (void*)sp))
         return 0;
     __u64 size = first;
-    for (int page = 1; page < HALO_STACK_BYTES / PAGE_SIZE; page++) {
-        if (bpf_probe_read_user(copy + size, PAGE_SIZE, (void*)(sp + size)))
+    for (int page = 1; page < HALO_STACK_BYTES / HALO_PAGE_BYTES; page++) {
+        if (bpf_probe_read_user(copy + size, HALO_PAGE_BYTES, (void*)(sp + size)))
             return size;
-        size += PAGE_SIZE;
+        size += HALO_PAGE_BYTES;
     }
     return size;
 }

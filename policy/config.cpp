@@ -11,8 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view daemon_file = "halod.toml";
-
 std::string read_text(const fs::path& file) {
     std::error_code failure;
     const bool regular = fs::is_regular_file(file, failure);
@@ -55,12 +53,12 @@ std::vector<fs::path> config_files(const std::vector<fs::path>& directories) {
         if (files.empty() && fs::exists(fs::symlink_status(directory / daemon_file)))
             files.push_back(directory / daemon_file);
         std::error_code failure;
-        for (const fs::path& file : fs::directory_iterator(directory / "policy.d", failure))
+        for (const fs::path& file : fs::directory_iterator(directory / policy_directory, failure))
             if (const std::string name = file.filename(); name.ends_with(".toml") && !name.starts_with('.'))
                 policies.emplace(name, file);
         if (failure &&
-            (failure != std::errc::no_such_file_or_directory || fs::is_symlink(directory / "policy.d")))
-            throw Error("cannot list {}: {}", (directory / "policy.d").string(), failure.message());
+            (failure != std::errc::no_such_file_or_directory || fs::is_symlink(directory / policy_directory)))
+            throw Error("cannot list {}: {}", (directory / policy_directory).string(), failure.message());
     }
     for (const auto& [name, file] : policies)
         files.push_back(file);
@@ -68,7 +66,8 @@ std::vector<fs::path> config_files(const std::vector<fs::path>& directories) {
 }
 
 Scope scope_of(const fs::path& file) {
-    const bool of_daemon = file.filename() == daemon_file && file.parent_path().filename() != "policy.d";
+    const bool of_daemon =
+        file.filename() == daemon_file && file.parent_path().filename() != policy_directory;
     return of_daemon ? Scope::DaemonFile : Scope::PolicyFile;
 }
 

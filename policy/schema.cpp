@@ -182,7 +182,7 @@ void assign(Settings& settings, const Assignment& assignment, Scope scope) {
         throw Error("unknown key; did you mean {}.{}?", key.table, key.name);
     if (!key.belongs_in(scope))
         throw Error("[{}] belongs in {}", key.table,
-                    scope == Scope::PolicyFile ? "halod.toml" : "a file in policy.d");
+                    scope == Scope::PolicyFile ? daemon_file : fmt::format("a file in {}", policy_directory));
     if (!bare_table)
         key.set(settings, assignment);
 }

@@ -5,6 +5,10 @@
 
 namespace halo {
 
+/// What a directory of configuration may hold.
+inline constexpr char daemon_file[] = "halod.toml";
+inline constexpr char policy_directory[] = "policy.d";
+
 /// All that assignments can set.
 struct Settings {
     Match match;

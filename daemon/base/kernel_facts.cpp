@@ -1,5 +1,6 @@
 #include "base/kernel_facts.hpp"
 
+#include "base/deleted_mark.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/threads.hpp"
@@ -18,11 +19,10 @@ namespace fs = std::filesystem;
 
 /// The kernel marks the link of a file that was removed or replaced, but a live file can have such a name.
 std::string read_exe(const fs::path& directory) {
-    constexpr std::string_view mark = " (deleted)";
     std::error_code missing;
     std::string exe = fs::read_symlink(directory / "exe", missing);
-    if (exe.ends_with(mark) && !fs::equivalent(directory / "exe", exe, missing))
-        exe.resize(exe.size() - mark.size());
+    if (exe.ends_with(deleted_mark) && !fs::equivalent(directory / "exe", exe, missing))
+        exe.resize(exe.size() - deleted_mark.size());
     return exe;
 }
 

@@ -2,6 +2,7 @@
 
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
+#include "shim/abi/bus.hpp"
 
 #include <utility>
 
@@ -29,8 +30,7 @@ Verdict verdict_in(sdbus::MethodReply& reply) try {
 } // namespace
 
 Gatekeeper::Gatekeeper(sdbus::IConnection& bus, uid_t owner, const Time& now)
-    : owner_(owner), now_(now),
-      driver_(sdbus::createProxy(bus, "org.freedesktop.DBus", "/org/freedesktop/DBus")),
+    : owner_(owner), now_(now), driver_(sdbus::createProxy(bus, abi::bus_driver_name, abi::bus_driver_path)),
       polkit_(
           sdbus::createProxy(bus, "org.freedesktop.PolicyKit1", "/org/freedesktop/PolicyKit1/Authority")) {}
 
@@ -55,7 +55,7 @@ void Gatekeeper::check(const sdbus::MethodCall& call, Right right, Decided decid
 }
 
 void Gatekeeper::identify(const std::string& sender) {
-    auto question = driver_->createMethodCall("org.freedesktop.DBus", "GetConnectionUnixUser");
+    auto question = driver_->createMethodCall(abi::bus_driver_name, "GetConnectionUnixUser");
     question << sender;
     const auto answered = [this, sender](sdbus::MethodReply& reply, const sdbus::Error* error) {
         Caller& caller = callers_[sender];

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "shim/abi/bus.hpp"
 
 #include <filesystem>
 #include <string>
 
 namespace halo::bus {
 
-inline constexpr const char* service_name = "org.halo.Halo1";
-inline constexpr const char* object_path = "/org/halo/Halo1";
-inline constexpr const char* interface_name = "org.halo.Halo1";
+inline constexpr const char* service_name = abi::bus_name;
+inline constexpr const char* object_path = abi::bus_path;
+inline constexpr const char* interface_name = abi::bus_name;
 
 /// Polkit's actions.
 inline constexpr const char* manage_action = "org.halo.Halo1.manage";

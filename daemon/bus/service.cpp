@@ -8,6 +8,7 @@
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
 #include "bus/status_json.hpp"
+#include "shim/abi/bus.hpp"
 
 #include <climits>
 #include <set>
@@ -103,7 +104,7 @@ public:
         add_view("Status", {}, std::bind_front(&Connection::status, this));
         add_view("Show", {"section"}, rationed(std::bind_front(&Connection::story, this)));
         add_view("Report", {}, rationed(std::bind_front(&Connection::report, this)));
-        add("Attach", {"token"}, "hh", {"arena", "ring"},
+        add(abi::attach_method, {"token"}, "hh", {"arena", "ring"},
             [this](auto& call, auto& token) { attach(call, token); });
         add_verb("Pause", {}, [this](auto&) { control_.pause(); });
         add_verb("Resume", {}, [this](auto&) { control_.resume(); });

@@ -12,8 +12,7 @@ namespace halo::compile {
 namespace {
 
 constexpr std::string_view reading = "read the new code's debug information";
-/// These keep an answer within its limits.
-constexpr std::size_t most_origins = 50'000;
+/// Keeps an answer within its limits.
 constexpr std::size_t most_dwarf = std::size_t{8} << 20;
 
 class Reader {
@@ -67,7 +66,7 @@ public:
                 if (!function)
                     continue;
                 for (const DWARFAddressRange& range : must(die.getAddressRanges(), reading))
-                    if (info.origins.size() < most_origins && starts_.contains(range.SectionIndex))
+                    if (info.origins.size() < DebugInfo::most_origins && starts_.contains(range.SectionIndex))
                         info.origins.push_back(
                             {*function,
                              static_cast<std::uint32_t>(starts_.at(range.SectionIndex) + range.LowPC),

@@ -2,6 +2,7 @@
 
 #include "compile/debug_info.hpp"
 #include "compile/expected.hpp"
+#include "compile/names.hpp"
 
 #include <llvm/ExecutionEngine/JITLink/ELF_x86_64.h>
 #include <llvm/ExecutionEngine/JITLink/x86_64.h>
@@ -165,7 +166,8 @@ Image link(StringRef object, const Section& section, const Lines* lines) {
     Image image = linker.link();
     image.assumed = section.program().assumed();
     const std::string entry =
-        lines ? section.program().source(*section.root().record).getName().str() + ".halo" : "halo_harness";
+        lines ? section.program().source(*section.root().record).getName().str() + copy_suffix
+              : "halo_harness";
     image.debug = read_debug_info(object, linker.starts(), entry, lines);
     return image;
 }

@@ -40,7 +40,7 @@ JobResult work() {
 
 int main() {
     // Some kernels name a process that was started from a descriptor after its number.
-    prctl(PR_SET_NAME, "halo-worker");
+    prctl(PR_SET_NAME, Worker::program_name);
     Descriptor(STDOUT_FILENO).write_all(encode(work()));
     _exit(0);
 }

@@ -43,7 +43,7 @@ std::string describe_load(const LoadInst& load) {
     if (!global)
         return given.empty() ? describe_access(load.getMetadata(LLVMContext::MD_tbaa)) : given.str();
     StringRef symbol = global->getName();
-    symbol = symbol.substr(0, symbol.rfind(".live"));
+    symbol = symbol.substr(0, symbol.rfind(live_suffix));
     // In C, a function's static is called FUNCTION.NAME.
     std::string name = "global " + (symbol.starts_with("_Z") ? source_name(symbol) : symbol.str());
     if (global->getValueType()->isIntegerTy())

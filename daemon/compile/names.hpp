@@ -6,6 +6,11 @@
 
 namespace halo::compile {
 
+/// Ends the name of a function's copy in new code.
+inline constexpr char copy_suffix[] = ".halo";
+/// Ends the name by which new code refers to one of the program's own objects.
+inline constexpr char live_suffix[] = ".live";
+
 /// What the source calls a symbol, without parameters and without the suffixes that compilers add.
 std::string source_name(llvm::StringRef symbol);
 

@@ -1,6 +1,7 @@
 #include "compile/notes.hpp"
 
 #include "compile/lines.hpp"
+#include "compile/loops/passes.hpp"
 #include "compile/names.hpp"
 
 #include <llvm/IR/Dominators.h>
@@ -31,9 +32,9 @@ constexpr LoopRemark loop_remarks[] = {
     {"loop-unroll-and-jam", "PartialUnrolled", Kind::Jammed, "UnrollCount"},
     {"loop-unroll-and-jam", "FullyUnrolled", Kind::Jammed, "UnrollCount"},
     {"loop-interchange", "Interchanged", Kind::Interchanged},
-    {"halo", "Hoisted", Kind::Hoisted},
-    {"halo", "Jammed", Kind::Jammed, "Lanes"},
-    {"halo", "Lockstep", Kind::Lockstep, "Lanes"},
+    {remarking_pass, "Hoisted", Kind::Hoisted},
+    {remarking_pass, "Jammed", Kind::Jammed, "Lanes"},
+    {remarking_pass, "Lockstep", Kind::Lockstep, "Lanes"},
 };
 
 StringRef argument_of(const DiagnosticInfoOptimizationBase& remark, StringRef key) {

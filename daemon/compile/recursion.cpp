@@ -5,18 +5,22 @@
 #include "compile/recursion.hpp"
 
 #include "compile/calls.hpp"
+#include "compile/names.hpp"
 #include "compile/restart.hpp"
+#include "shim/abi/machine.h"
 
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
+
+#include <bit>
 
 using namespace llvm;
 
 namespace halo::compile {
 namespace {
 
-constexpr unsigned page_bits = 12;
+constexpr unsigned page_bits = std::countr_zero(abi::page_size);
 constexpr unsigned table_bits = 10;
 constexpr unsigned pages_searched = 32;
 constexpr unsigned most_shallow_pages = 4;
@@ -103,9 +107,9 @@ Function* make_judge(Section& section, std::size_t first_word) {
 /// Leaves only a jump in the root, so that its check has no bearing on how the real code uses registers.
 void move_body_out(Section& section) {
     Function& root = *section.root().function;
-    Function* body = Function::Create(root.getFunctionType(), GlobalValue::InternalLinkage,
-                                      section.program().source(*section.root().record).getName() + ".halo",
-                                      section.module());
+    Function* body = Function::Create(
+        root.getFunctionType(), GlobalValue::InternalLinkage,
+        section.program().source(*section.root().record).getName() + copy_suffix, section.module());
     body->setCallingConv(root.getCallingConv());
     body->setAttributes(root.getAttributes());
     body->removeFnAttr(Attribute::AlwaysInline);

@@ -1,5 +1,6 @@
 #include "compile/section.hpp"
 
+#include "compile/names.hpp"
 #include "compile/protections.hpp"
 #include "compile/target.hpp"
 #include "format/bytes.hpp"
@@ -189,7 +190,7 @@ Section::Section(Program& program, ArrayRef<std::uint64_t> members, Bodies bodie
             throw damaged("a function has no record");
         const Function& source = program.source(*record);
         // A suffix keeps a static function that is named like one of libc's from being taken for it.
-        const std::string name = members_.empty() ? entry_name : (source.getName() + ".halo").str();
+        const std::string name = members_.empty() ? entry_name : (source.getName() + copy_suffix).str();
         member_indices_[entry] = members_.size();
         members_.push_back({record, Function::Create(source.getFunctionType(), GlobalValue::ExternalLinkage,
                                                      name, *module_)});
@@ -278,7 +279,7 @@ GlobalValue* Section::declare(Binding binding, const GlobalValue& like) {
         like.hasExternalWeakLinkage() ? GlobalValue::ExternalWeakLinkage : GlobalValue::ExternalLinkage;
     // The optimizer knows library functions by name.
     const bool foreign = like.isDeclaration() && !(direct && program_.record(binding.address));
-    const std::string name = foreign ? like.getName().str() : (like.getName() + ".live").str();
+    const std::string name = foreign ? like.getName().str() : (like.getName() + live_suffix).str();
     if (auto* type = dyn_cast<FunctionType>(like.getValueType())) {
         Function* function = Function::Create(type, linkage, name, *module_);
         if (const auto* source = dyn_cast_or_null<Function>(like.getAliaseeObject()))

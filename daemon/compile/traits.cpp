@@ -1,5 +1,7 @@
 #include "compile/traits.hpp"
 
+#include "shim/abi/machine.h"
+
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/BlockFrequencyInfo.h>
 #include <llvm/Analysis/BranchProbabilityInfo.h>
@@ -19,7 +21,6 @@ using Frequencies = DenseMap<const BasicBlock*, double>;
 
 constexpr double encoded_work = 0.99;   // of the hottest function
 constexpr double analysed_share = 0.01; // of the section's work, for a function
-constexpr std::uint64_t cache_line = 64;
 
 /// The classes of Pinhão's Table 2.
 char gene_of(const Instruction& instruction) {
@@ -173,7 +174,7 @@ private:
                 const auto* step = recurrence && recurrence->getLoop() == along
                                        ? dyn_cast<SCEVConstant>(recurrence->getStepRecurrence(evolution))
                                        : nullptr;
-                return step && step->getAPInt().abs().ule(cache_line);
+                return step && step->getAPInt().abs().ule(abi::cache_line);
             });
         };
         tally_["accesses"] += runs;

@@ -47,7 +47,7 @@ constexpr Seconds longest_standstill = 10s;
             setresuid(worker_id, worker_id, worker_id) == 0;
     // A change of user clears the death signal, so that comes after.
     if (ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent) {
-        const char* arguments[] = {"halo-worker", nullptr};
+        const char* arguments[] = {Worker::program_name, nullptr};
         const char* environment[] = {nullptr};
         fexecve(executable, const_cast<char**>(arguments), const_cast<char**>(environment));
     }
@@ -58,7 +58,7 @@ constexpr Seconds longest_standstill = 10s;
 /// may not be able to reach the installation's directory anyway.
 const auto& parts() {
     static const struct {
-        Descriptor executable = Descriptor::open(installed_part("halo-worker"));
+        Descriptor executable = Descriptor::open(installed_part(Worker::program_name));
         Descriptor harness = Descriptor::open(installed_part("harness.bc"));
     } opened;
     return opened;

@@ -17,6 +17,7 @@ struct WorkerLimits {
 /// whatever a hostile file could make it do. Killed when this object ends.
 class Worker {
 public:
+    static constexpr char program_name[] = "halo-worker";
     static constexpr int program_descriptor = 3;
     static constexpr int harness_descriptor = 4;
     static constexpr std::size_t max_message_size = std::size_t{32} << 20;

@@ -112,13 +112,13 @@ Reply Database::advise(const Request& request) {
     Reply reply;
     const std::vector<std::string> others =
         connection_.query(join_search, {request.subject, request.host}).at(0);
-    reply.advice.hosts = std::min(number(others.at(0), 0U), most_hosts - 1) + 1;
+    reply.advice.hosts = std::min(number(others.at(0), 0U), Advice::most_hosts - 1) + 1;
     reply.advice.place = number(others.at(1), 0U) % reply.advice.hosts;
 
     std::size_t size = 0;
     for (const auto& row : connection_.query(
              pool_findings, {request.subject, request.host, std::to_string(configuration_limit),
-                             std::to_string(greatest_speedup), std::to_string(most_findings)})) {
+                             std::to_string(greatest_speedup), std::to_string(Advice::most_findings)})) {
         const std::optional<Configuration> configuration = configuration_from(row.at(0));
         Finding finding{configuration.value_or(Configuration()), number<double>(row.at(1), NAN)};
         if (!configuration || !is_sound(finding))

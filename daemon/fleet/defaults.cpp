@@ -1,5 +1,7 @@
 #include "fleet/defaults.hpp"
 
+#include "fleet/messages.hpp"
+
 #include <arpa/inet.h>
 
 #include <algorithm>
@@ -36,7 +38,7 @@ Parameters defaults_for(const Parameters& given) {
     };
     // libpq's default user is ours, who has no name.
     Parameters defaults{
-        {"connect_timeout", "2"}, {"fallback_application_name", "halo-fleet"}, {"user", "halo"}};
+        {"connect_timeout", "2"}, {"fallback_application_name", relay_name}, {"user", "halo"}};
     if (chosen("target_session_attrs", "PGTARGETSESSIONATTRS").empty())
         defaults["target_session_attrs"] = "read-write";
 

@@ -35,7 +35,7 @@ pid_t start_child(const std::filesystem::path& program, const Descriptor& line) 
     const Descriptor executable = Descriptor::open(program);
     const Descriptor silence = Descriptor::open("/dev/null", O_WRONLY);
     const std::vector<char*> environment = relay_environment();
-    const char* arguments[] = {"halo-fleet", nullptr};
+    const char* arguments[] = {relay_name, nullptr};
     sigset_t none;
     sigemptyset(&none);
     if (const pid_t pid = check(fork(), "start halo-fleet"))

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "fleet/database.hpp"
+#include "fleet/messages.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -47,7 +48,7 @@ int main() try {
     if (geteuid() == 0)
         throw Error("never runs as root; halod starts it, see halo-fleet(7)");
     // Some kernels name a process that was started from a descriptor after its number.
-    prctl(PR_SET_NAME, "halo-fleet");
+    prctl(PR_SET_NAME, halo::fleet::relay_name);
     check(prctl(PR_SET_DUMPABLE, 0), "keep the password out of core dumps");
     std::thread(end_with_halod).detach();
     constexpr rlimit limit{memory_limit, memory_limit};

@@ -45,7 +45,7 @@ Json write_findings(const std::vector<Finding>& findings) {
 }
 
 std::vector<Finding> read_findings(const Json& list) {
-    if (list.size() > most_findings)
+    if (list.size() > Advice::most_findings)
         throw Error("there are too many findings");
     std::vector<Finding> findings;
     for (const Json& pair : list.get_ref<const Json::array_t&>())
@@ -82,11 +82,11 @@ Request decode_request(std::string_view packet) {
 
 Reply decode_reply(std::string_view packet) try {
     const Json json = Json::parse(packet);
-    const unsigned hosts = whole(json.at("hosts"), 1, most_hosts);
+    const unsigned hosts = whole(json.at("hosts"), 1, Advice::most_hosts);
     const unsigned place = whole(json.at("place"), 0, hosts - 1);
     return {printable(json.at("trouble").get<std::string>().substr(0, trouble_limit)),
             {read_findings(json.at("findings")), hosts, place},
-            static_cast<unsigned>(whole(json.at("ignored"), 0, most_findings))};
+            static_cast<unsigned>(whole(json.at("ignored"), 0, Advice::most_findings))};
 } catch (const std::exception&) {
     throw Error("halo-fleet gave an answer that makes no sense; reinstall Halo if this lasts");
 }

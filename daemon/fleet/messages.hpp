@@ -8,11 +8,11 @@
 /// and then one for its reply.
 namespace halo::fleet {
 
+inline constexpr char relay_name[] = "halo-fleet";
+
 inline constexpr std::size_t packet_limit = std::size_t{128} << 10;
 /// As text. It is part of a key, and PostgreSQL indexes no more than 2704 bytes.
 inline constexpr std::size_t configuration_limit = 2048;
-inline constexpr unsigned most_findings = 128; ///< in one piece of advice
-inline constexpr unsigned most_hosts = 64;
 inline constexpr double greatest_speedup = 10'000;
 
 struct Request {

@@ -12,6 +12,9 @@ namespace halo {
 
 /// What the other hosts know of a section. It is untrusted.
 struct Advice {
+    static constexpr unsigned most_findings = 128;
+    static constexpr unsigned most_hosts = 64;
+
     std::vector<Finding> findings; ///< one for each configuration, pooled over the hosts that measured it
     unsigned hosts = 1;            ///< that are searching this section now, this one included
     unsigned place = 0;            ///< of this host among them

@@ -34,6 +34,9 @@ using SlotValues = std::map<std::uint64_t, std::uint64_t>;
 
 /// What debuggers and profilers need to know of an image. Offsets count from its start.
 struct DebugInfo {
+    /// halod goes through an image's origins for each sample in it.
+    static constexpr std::size_t most_origins = 50'000;
+
     struct Symbol {
         std::string name;
         std::uint32_t start = 0;

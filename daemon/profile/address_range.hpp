@@ -1,5 +1,7 @@
 #pragma once
 
+#include "shim/abi/machine.h"
+
 #include <cstdint>
 
 namespace halo {
@@ -15,11 +17,11 @@ struct AddressRange {
 };
 
 constexpr std::uint64_t page_down(std::uint64_t address) {
-    return address & ~std::uint64_t{4095};
+    return address & ~std::uint64_t{abi::page_size - 1};
 }
 
 constexpr std::uint64_t page_up(std::uint64_t address) {
-    return page_down(address + 4095);
+    return page_down(address + abi::page_size - 1);
 }
 
 } // namespace halo

@@ -1,5 +1,6 @@
 #include "profile/address_space.hpp"
 
+#include "base/deleted_mark.hpp"
 #include "base/error.hpp"
 #include "base/threads.hpp"
 
@@ -31,11 +32,10 @@ Mapping parse_mapping(const std::string& line) {
     mapping.executable = permissions[2] == 'x';
     mapping.shared = permissions[3] == 's';
 
-    constexpr std::string_view deleted = " (deleted)";
     mapping.path = line.substr(path_start);
-    mapping.deleted = mapping.path.ends_with(deleted);
+    mapping.deleted = mapping.path.ends_with(deleted_mark);
     if (mapping.deleted)
-        mapping.path.resize(mapping.path.size() - deleted.size());
+        mapping.path.resize(mapping.path.size() - deleted_mark.size());
     return mapping;
 }
 

@@ -5,6 +5,7 @@
 #include "base/kernel_facts.hpp"
 #include "bpf/events.h"
 #include "bpf/sampler.skel.h"
+#include "model/sampling.hpp"
 #include "profile/bpf_support.hpp"
 #include "profile/owned.hpp"
 
@@ -109,7 +110,7 @@ Sampler Sampler::start(std::optional<pid_t> ancestor) {
     programs->rodata->pid_namespace_inode = own_pid_namespace();
     programs->rodata->family_only = ancestor.has_value();
     programs->rodata->sample_room = ring_size - ring_size / 8;
-    programs->bss->period_ns = period_ns(initial_frequency);
+    programs->bss->period_ns = period_ns(watching_frequency);
     bpf_map__set_max_entries(programs->maps.events, ring_size);
     if (!ancestor)
         bpf_map__set_max_entries(programs->maps.family, 1);

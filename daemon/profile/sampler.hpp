@@ -37,8 +37,6 @@ using SamplerEvent = std::variant<Sample, Exec, Fork, Exit>;
 /// processes that have none there are never reported.
 class Sampler {
 public:
-    static constexpr unsigned initial_frequency = 19;
-
     /// With an `ancestor`, reports only that process and the descendants born after this call, orphans
     /// included. Throws if the machine does not allow sampling.
     static Sampler start(std::optional<pid_t> ancestor);

@@ -1,5 +1,7 @@
 #include "schedule/sampling.hpp"
 
+#include "model/sampling.hpp"
+
 #include <algorithm>
 
 namespace halo {
@@ -22,7 +24,8 @@ unsigned sampling_frequency(SamplingNeed need, const SamplingLimits& limits) {
         const auto hertz = static_cast<unsigned>(std::clamp(on_each_cpu / sample_cost.count(), 1.0, wanted));
         return hertz - 1 + hertz % 2;
     };
-    const unsigned watching = within(19, std::min(watching_cost, exploring_share * limits.budget));
+    const unsigned watching =
+        within(watching_frequency, std::min(watching_cost, exploring_share * limits.budget));
     if (need == SamplingNeed::Watching)
         return watching;
     return std::max(watching, need == SamplingNeed::Tuning ? within(49, tuning_share * limits.budget)

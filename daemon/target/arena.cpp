@@ -12,8 +12,6 @@ namespace halo {
 namespace {
 
 constexpr std::size_t most_dwarf_sections = 32;
-/// halod goes through an image's origins for each sample in it.
-constexpr std::size_t most_origins = 50'000;
 constexpr std::size_t most_origins_in_all = 1'000'000;
 /// These parts of the room are closed to experiments, and open to lines and inlined frames.
 constexpr unsigned lasting_share = 4;
@@ -57,7 +55,7 @@ Arena::Arena(const ModuleMemory& memory, std::uint64_t bias, const Layout& layou
     : memory_(memory), bias_(bias), layout_(layout),
       code_(name, layout.arena.size() + layout.table.size() + most_origins_in_all * sizeof(DebugInfo::Origin),
             SharedRegion::Peer::Reads, token),
-      ring_("halo-ring", layout.ring.size(), SharedRegion::Peer::Writes, token), reader_(ring()),
+      ring_(HALO_RING_NAME, layout.ring.size(), SharedRegion::Peer::Writes, token), reader_(ring()),
       frames_(layout, memory, code_.data() + layout.arena.size()) {
     header().start.code_end = layout.arena.start + sizeof(abi::ArenaHeader);
     header().start.data_start = scratch();
@@ -159,7 +157,8 @@ void Arena::add_symbols(Placement& placement, std::string_view file) {
 }
 
 std::span<const DebugInfo::Origin> Arena::keep(std::span<const DebugInfo::Origin> origins) {
-    const std::size_t count = std::min({origins.size(), most_origins, most_origins_in_all - origins_kept_});
+    const std::size_t count =
+        std::min({origins.size(), DebugInfo::most_origins, most_origins_in_all - origins_kept_});
     auto* kept = at<DebugInfo::Origin>(layout_.arena.end + layout_.table.size()) + origins_kept_;
     origins_kept_ += count;
     return {kept, std::copy_n(origins.begin(), count, kept)};

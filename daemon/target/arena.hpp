@@ -4,6 +4,7 @@
 #include "model/control.hpp"
 #include "model/image.hpp"
 #include "target/frame_index.hpp"
+#include "target/region_names.hpp"
 #include "target/ring.hpp"
 #include "target/shared_region.hpp"
 
@@ -38,7 +39,7 @@ public:
 
     /// `memory` must outlive the object.
     Arena(const ModuleMemory& memory, std::uint64_t bias, const Layout& layout, std::string_view token,
-          const char* name = "halo-arena");
+          const char* name = HALO_ARENA_NAME);
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
     Regions release_descriptors() { return {code_.release(), ring_.release()}; }

@@ -8,8 +8,8 @@
 namespace halo {
 namespace {
 
-constexpr std::string_view landing = "\xf3\x0f\x1e\xfa"; // endbr64
-constexpr std::string_view load = "\x4c\x8b\x1d";        // mov gate(%rip), %r11
+constexpr std::string_view landing = abi::gate_landing;
+constexpr std::string_view load = abi::gate_load;
 constexpr unsigned load_size = 7;
 constexpr unsigned plain_check_size = 16;
 

@@ -1,6 +1,7 @@
 #include "target/layout.hpp"
 
 #include "shim/abi/arena.hpp"
+#include "target/region_names.hpp"
 
 #include <sys/mman.h>
 
@@ -18,7 +19,7 @@ std::uint64_t counters_size(std::uint64_t free) {
 }
 
 bool is_from_halod(const Mapping& mapping) {
-    return mapping.path.starts_with("/memfd:halo-");
+    return mapping.path.starts_with("/memfd:" HALO_REGION_PREFIX);
 }
 
 /// What lies between the code and the data of the latest arena.

@@ -1,5 +1,6 @@
 #include "target/perf_symbols.hpp"
 
+#include "base/deleted_mark.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -106,7 +107,7 @@ PerfSymbols::~PerfSymbols() {
 
 // The kernel reports every memfd as deleted.
 std::string PerfSymbols::file() const {
-    return fs::path(arena_name_).filename().string() + " (deleted)";
+    return fs::path(arena_name_).filename().string().append(deleted_mark);
 }
 
 void PerfSymbols::add(std::uint32_t offset, const std::vector<DebugInfo::Symbol>& symbols) {

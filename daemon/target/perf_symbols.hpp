@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/image.hpp"
+#include "target/region_names.hpp"
 
 #include <sys/types.h>
 
@@ -18,7 +19,7 @@ namespace halo {
 /// it. Nobody can list it, and a file can be read by root and one user. Failures only cost names.
 class PerfDirectory {
 public:
-    static constexpr char usual_path[] = "/usr/lib/debug/memfd:halo-arena";
+    static constexpr char usual_path[] = "/usr/lib/debug/memfd:" HALO_ARENA_NAME;
     /// A report comes after its process has ended, so the latest files outlast their arenas.
     static constexpr std::size_t max_retired_files = 1024;
     static constexpr std::uint64_t max_retired_size = std::uint64_t{16} << 20;

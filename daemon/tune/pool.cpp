@@ -6,8 +6,6 @@ namespace halo {
 namespace {
 
 constexpr double highest_speedup = 1000;
-constexpr std::size_t max_findings = 128;
-constexpr unsigned max_hosts = 64;
 /// Two honest measurements of one configuration differ by less than this.
 constexpr double tolerance = 1.25;
 constexpr unsigned max_false_hints = 2;
@@ -19,7 +17,7 @@ bool agree(double one, double other) {
 } // namespace
 
 Pool::Pool(const Advice& advice, const KnobSpace& space)
-    : hosts_(std::clamp(advice.hosts, 1U, max_hosts)), place_(advice.place % hosts_) {
+    : hosts_(std::clamp(advice.hosts, 1U, Advice::most_hosts)), place_(advice.place % hosts_) {
     std::set<Configuration> seen;
     for (const Finding& finding : advice.findings)
         if (finding.speedup > 1 / highest_speedup && finding.speedup < highest_speedup &&
@@ -27,7 +25,7 @@ Pool::Pool(const Advice& advice, const KnobSpace& space)
             seen.insert(finding.configuration).second)
             findings_.push_back(finding);
     std::ranges::sort(findings_, std::greater(), &Finding::speedup);
-    findings_.resize(std::min(findings_.size(), max_findings));
+    findings_.resize(std::min<std::size_t>(findings_.size(), Advice::most_findings));
 }
 
 Pool::Comparison Pool::compare(const Generation& own) const {

@@ -75,7 +75,7 @@ struct Ring {
 };
 
 /// One thread's progress through a pair.
-struct alignas(64) Lane {
+struct alignas(cache_line) Lane {
     std::atomic<std::uint64_t> owner; ///< thread pointer
     std::atomic<std::uint64_t> block; ///< whose call is being timed, or 0
     std::uint64_t frame;              ///< of the outermost call in progress, or 0

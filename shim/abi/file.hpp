@@ -11,7 +11,8 @@ namespace halo::abi {
 
 inline constexpr char container_section[] = ".halo.ir";
 inline constexpr char record_section[] = ".halo.fn";
-inline constexpr char gate_section[] = ".halo.gate";
+#define HALO_GATE_SECTION ".halo.gate" // for the runtime's assembly
+inline constexpr char gate_section[] = HALO_GATE_SECTION;
 
 /// Only a file that calls one of these functions has this section.
 inline constexpr char float_environment_section[] = ".halo.fenv";
@@ -72,6 +73,11 @@ enum GateBits : std::uint8_t {
     Diverted = 1,
     Waking = 2, ///< the runtime looks into its mailbox first
 };
+
+/// How the check at a function's entry starts: `mov gate(%rip), %r11`, up to the displacement.
+inline constexpr char gate_load[] = "\x4c\x8b\x1d";
+/// `endbr64`, which stands before and after the check in a build with branch protection.
+inline constexpr char gate_landing[] = "\xf3\x0f\x1e\xfa";
 
 /// A loop's entry is `LoopOutcome (LoopControl* state)`; the loop's live values follow the control.
 enum LoopOutcome : std::uint32_t {

@@ -1,16 +1,24 @@
 #pragma once
 
+#include "shim/abi/machine.h"
+
 #include <cstdint>
 
 /// The runtime that halo-cc links into every executable and shared library, as halod sees it. Frozen like
 /// abi/file.hpp: a change needs a new version.
 namespace halo::abi {
 
-inline constexpr char runtime_section[] = ".halo.rt";
-inline constexpr char divert_symbol[] = "__halo_divert_v2";
+// The runtime's assembly needs these names as literals.
+#define HALO_RUNTIME_SECTION ".halo.rt"
+#define HALO_DIVERT_SYMBOL "__halo_divert_v2"
+#define HALO_GUARDED_DIVERT_SYMBOL "__halo_guarded_divert_v2"
+#define HALO_NOTICE_SYMBOL "__halo_notice_v2"
+
+inline constexpr char runtime_section[] = HALO_RUNTIME_SECTION;
+inline constexpr char divert_symbol[] = HALO_DIVERT_SYMBOL;
 /// The same with no indirect jump, for a build with retpolines.
-inline constexpr char guarded_divert_symbol[] = "__halo_guarded_divert_v2";
-inline constexpr char notice_symbol[] = "__halo_notice_v2";
+inline constexpr char guarded_divert_symbol[] = HALO_GUARDED_DIVERT_SYMBOL;
+inline constexpr char notice_symbol[] = HALO_NOTICE_SYMBOL;
 inline constexpr std::uint32_t runtime_version = 2;
 
 /// Functions that new code may need though no source names them. The runtime refers to them weakly.
@@ -66,7 +74,6 @@ enum class Permit : std::uint8_t {
 };
 
 inline constexpr unsigned token_size = 32;
-inline constexpr unsigned page_size = 4096;
 
 struct Region {
     std::uint64_t address;

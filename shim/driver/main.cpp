@@ -1,5 +1,7 @@
 // halo-cc and halo-c++: clang, with Halo's plugin when it compiles and Halo's runtime when it links.
 
+#include "shim/abi/installation.hpp"
+
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringExtras.h>
@@ -81,8 +83,8 @@ int main(int argc, char** argv) {
     llvm::consumeError(llvm::cl::ExpansionContext(allocator, llvm::cl::TokenizeGNUCommandLine)
                            .expandResponseFiles(expanded));
 
-    const auto parts =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/halo";
+    const auto parts = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+                       halo::abi::parts_directory;
     const std::string compile = "--config=" + (parts / "compile.cfg").string();
     const std::string link = "--config=" + (parts / "link.cfg").string();
     Arguments command{HALO_COMPILER};

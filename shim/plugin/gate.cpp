@@ -1,6 +1,7 @@
 #include "shim/plugin/gate.hpp"
 
 #include "shim/abi/file.hpp"
+#include "shim/abi/machine.h"
 #include "shim/abi/runtime.hpp"
 
 #include <llvm/Analysis/CFG.h>
@@ -55,7 +56,6 @@ bool deserves_gate(const Function& function) {
 
 void align_tight_loops(Function& function) {
     constexpr unsigned tight_instructions = 40;
-    constexpr unsigned cache_line = 64;
     constexpr char hint[] = "llvm.loop.align";
     if (function.hasOptSize() || function.hasOptNone() || !has_loop(function))
         return;
@@ -67,7 +67,7 @@ void align_tight_loops(Function& function) {
                 body,
                 [](const Instruction& each) { return isa<CallBase>(each) && !isa<IntrinsicInst>(each); }) &&
             !findOptionMDForLoop(loop, hint))
-            addStringMetadataToLoop(loop, hint, cache_line);
+            addStringMetadataToLoop(loop, hint, abi::cache_line);
     }
 }
 
@@ -128,9 +128,9 @@ GlobalVariable* add_gate(Function& function, bool before_lto) {
         size += static_cast<int>(more.size());
     };
     const auto distance_to = [&](Constant* target) { code.push_back(offset(target, entry, size += 4)); };
-    const StringRef landing = module.getModuleFlag("cf-protection-branch") ? "\xf3\x0f\x1e\xfa" : "";
+    const StringRef landing = module.getModuleFlag("cf-protection-branch") ? abi::gate_landing : "";
     bytes(landing);
-    bytes("\x4c\x8b\x1d");
+    bytes(abi::gate_load);
     distance_to(gate);
     bytes("\x45\x84\xdb\x0f\x85");
     distance_to(divert);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shim/abi/bus.hpp"
 #include "shim/abi/runtime.hpp"
 
 namespace halo {
@@ -11,8 +12,8 @@ public:
     constexpr BusRequest() {
         put(0);
         text("AUTH EXTERNAL\r\nDATA\r\nNEGOTIATE_UNIX_FD\r\nBEGIN\r\n");
-        call(1, "org.freedesktop.DBus", "/org/freedesktop/DBus", "Hello", false);
-        call(2, "org.halo.Halo1", "/org/halo/Halo1", "Attach", true);
+        call(1, abi::bus_driver_name, abi::bus_driver_path, "Hello", false);
+        call(2, abi::bus_name, abi::bus_path, abi::attach_method, true);
         word(abi::token_size);
     }
 

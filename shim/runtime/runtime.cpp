@@ -19,7 +19,7 @@ Mailbox halo_mailbox asm("__halo_mailbox");
 [[gnu::visibility("hidden")]] extern char halo_room_end[] asm("__stop_" HALO_ROOM_SECTION);
 void halo_start() asm("__halo_start");
 void halo_wake() asm("__halo_wake");
-void halo_notice(Notice notice) asm("__halo_notice_v2");
+void halo_notice(Notice notice) asm(HALO_NOTICE_SYMBOL);
 }
 
 namespace {
@@ -94,8 +94,9 @@ Attachment knock() {
 } // namespace
 
 void halo_start() {
-    const auto start = (reinterpret_cast<std::uint64_t>(halo_room_start) + page_size - 1) & -4096UL;
-    const auto end = reinterpret_cast<std::uint64_t>(halo_room_end) & -4096UL;
+    const auto start =
+        (reinterpret_cast<std::uint64_t>(halo_room_start) + page_size - 1) & -std::uint64_t{page_size};
+    const auto end = reinterpret_cast<std::uint64_t>(halo_room_end) & -std::uint64_t{page_size};
     hold_off();
     if (end - start > largest_writable_room && !load(room_is_used))
         system_call(SYS_mmap, start, end - start, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
@@ -163,8 +164,8 @@ asm(R"(
     .endm
 
     .pushsection .text.__halo_divert, "ax", @progbits
-    halo_divert __halo_divert_v2, 0
-    halo_divert __halo_guarded_divert_v2, 1
+    halo_divert )" HALO_DIVERT_SYMBOL R"(, 0
+    halo_divert )" HALO_GUARDED_DIVERT_SYMBOL R"(, 1
 
     # A debugger looks for these two names in each file. They are local, so a JIT in the program keeps its own.
     .type __jit_debug_register_code, @function
@@ -197,11 +198,11 @@ __halo_twin\twin:
     .quad __halo_start
 
     # This object is linked last. Its padding keeps the gates off cache lines that the program writes.
-    .section .halo.gate, "awR", @progbits
+    .section )" HALO_GATE_SECTION R"(, "awR", @progbits
     .balign 64
     .zero 64
 
-    .section .halo.rt, "aR", @progbits
+    .section )" HALO_RUNTIME_SECTION R"(, "aR", @progbits
     .balign 4
     .long 2, __start_halo_room - ., __stop_halo_room - ., __halo_mailbox - ., __halo_witness - .
 )" HALO_HELPERS(HALO_HELPER_SLOT) R"(

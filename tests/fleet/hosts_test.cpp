@@ -147,7 +147,7 @@ TEST_F(Hosts, FindingsWaitInABoundedQueueWhileTheServerIsDown) {
     EXPECT_EQ(trouble(host), "");
     // The subject is full too, and the one finding of the other host outlasts many of this one's.
     EXPECT_EQ(server.sql("select count(*), min(speedup), max(speedup) from halo_findings"), "1024|0.078|3");
-    until("the best findings", [&] { return advice(other).findings.size() == most_findings; });
+    until("the best findings", [&] { return advice(other).findings.size() == Advice::most_findings; });
     EXPECT_EQ(advice(other).findings.front().speedup, 1.1);
 }
 
@@ -190,7 +190,7 @@ TEST_F(Hosts, NonsenseIsIgnoredOldRowsExpireAndANewerSchemaIsRefused) {
             from generate_series(1, 9999) n)",
                            digest(subject), text_of(tiled)));
     Client& host = add_host(server.url());
-    EXPECT_EQ(advice(host), (Advice{{{tiled, 2}}, most_hosts, 0}));
+    EXPECT_EQ(advice(host), (Advice{{{tiled, 2}}, Advice::most_hosts, 0}));
     EXPECT_THAT(trouble(host), HasSubstr("ignoring 12 finding(s)"));
     EXPECT_EQ(server.sql("select count(*) from halo_findings where subject = 'old'"), "0");
 
@@ -298,7 +298,7 @@ TEST_F(Hosts, ARelayThatBreaksTheRulesIsDropped) {
          {std::string("\xff"), std::string(60'000, '[') + std::string(60'000, ']'), reply("{}"),
           reply("[[{},1e9]]"), reply("[[{},null]]"), reply(R"([[{"a b":1},2]])"),
           reply(R"([[{"a":1e99},2]])"), reply("[]", "0"), reply("[]", "65"), reply("[]", "2", "2"),
-          reply("[]", "2", "-1"), encode(Reply{.advice = {std::vector<Finding>(most_findings + 1)}})})
+          reply("[]", "2", "-1"), encode(Reply{.advice = {std::vector<Finding>(Advice::most_findings + 1)}})})
         EXPECT_THAT(trouble_after({packet}), HasSubstr("makes no sense")) << packet.substr(0, 100);
     EXPECT_THAT(trouble_after({std::string(packet_limit + 1, ' ')}), HasSubstr("over the limit"));
     EXPECT_THAT(trouble_after({reply("[]"), reply("[]")}), HasSubstr("out of turn"));

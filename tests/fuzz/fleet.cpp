@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace halo;
     may_refuse([&] {
         const fleet::Reply reply = fleet::decode_reply(text_of(data, size));
-        require(reply.advice.place < reply.advice.hosts && reply.advice.hosts <= fleet::most_hosts);
+        require(reply.advice.place < reply.advice.hosts && reply.advice.hosts <= Advice::most_hosts);
         require(reply.trouble.find_first_of("\n\x1b") == reply.trouble.npos);
         require(fleet::decode_reply(encode(reply)).advice == reply.advice);
     });

@@ -1,5 +1,6 @@
 #include "compile/loops/footprint.hpp"
 #include "compile/loops/passes.hpp"
+#include "shim/abi/machine.h"
 
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/LoopIterator.h>
@@ -23,7 +24,6 @@ namespace {
 constexpr unsigned largest_loop = 1500; // instructions
 constexpr unsigned most_tests = 48;
 constexpr unsigned most_loops = 24;
-constexpr std::uint64_t page_size = 4096;
 
 SmallVector<Instruction*> writers_in(const Loop& loop) {
     SmallVector<Instruction*> writers;
@@ -155,7 +155,7 @@ private:
         Value* difference =
             builder.CreateXor(builder.CreatePtrToInt(*neighbour, builder.getInt64Ty()),
                               builder.CreatePtrToInt(load.getPointerOperand(), builder.getInt64Ty()));
-        return builder.CreateICmpULT(difference, builder.getInt64(page_size));
+        return builder.CreateICmpULT(difference, builder.getInt64(abi::page_size));
     }
 
     bool is_written_here(LoadInst& load) {

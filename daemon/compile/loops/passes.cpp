@@ -25,7 +25,7 @@ struct EachFunction : PassInfoMixin<EachFunction> {
 } // namespace
 
 void remark_on(const Loop& loop, StringRef name, unsigned lanes) {
-    OptimizationRemark remark("halo", name, loop.getStartLoc(), loop.getHeader());
+    OptimizationRemark remark(remarking_pass, name, loop.getStartLoc(), loop.getHeader());
     remark << OptimizationRemark::Argument("Lanes", lanes);
     loop.getHeader()->getContext().diagnose(remark);
 }

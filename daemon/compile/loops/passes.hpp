@@ -35,7 +35,9 @@ void jam_loops(llvm::Function& function, llvm::FunctionAnalysisManager& analyses
 void run_in_lockstep(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
                      LockstepOptions options);
 
-/// Makes an optimization remark of the pass "halo".
+inline constexpr char remarking_pass[] = "halo";
+
+/// Makes an optimization remark of `remarking_pass`.
 void remark_on(const llvm::Loop& loop, llvm::StringRef name, unsigned lanes = 1);
 
 /// All of these that are asked for, each followed by the simplifications that it opens up.

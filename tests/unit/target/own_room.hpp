@@ -10,7 +10,7 @@ namespace halo {
 /// mapped.
 struct OwnRoom {
     static constexpr std::uint64_t size = 4 << 20;
-    static constexpr std::uint64_t page = 4096;
+    static constexpr std::uint64_t page = abi::page_size;
     alignas(page) static inline char table[page];
 
     static Layout layout() {
