@@ -12,14 +12,17 @@ namespace halo::compile {
 namespace {
 
 constexpr std::string_view reading = "read the new code's debug information";
-/// These keep an answer within its limits.
-constexpr std::size_t most_origins = 50'000;
+/// Keeps an answer within its limits.
 constexpr std::size_t most_dwarf = std::size_t{8} << 20;
 
 class Reader {
 public:
     Reader(StringRef object, const SectionStarts& starts)
-        : object_(must(object::ELF64LEObjectFile::create({object, "code"}), reading)), starts_(starts) {}
+        : object_(must(object::ELF64LEObjectFile::create({object, "code"}), reading)) {
+        for (const object::ELFSectionRef section : object_.sections())
+            if (const auto start = starts.find(section.getOffset()); start != starts.end())
+                starts_[section.getIndex()] = start->second;
+    }
 
     void read_symbols(const std::string& entry) {
         for (const object::ELFSymbolRef symbol : object_.symbols()) {
@@ -63,7 +66,7 @@ public:
                 if (!function)
                     continue;
                 for (const DWARFAddressRange& range : must(die.getAddressRanges(), reading))
-                    if (info.origins.size() < most_origins && starts_.contains(range.SectionIndex))
+                    if (info.origins.size() < DebugInfo::most_origins && starts_.contains(range.SectionIndex))
                         info.origins.push_back(
                             {*function,
                              static_cast<std::uint32_t>(starts_.at(range.SectionIndex) + range.LowPC),
@@ -97,7 +100,7 @@ private:
     }
 
     object::ELF64LEObjectFile object_;
-    const SectionStarts& starts_;
+    std::map<std::size_t, std::uint32_t> starts_; ///< by the index of the section
 };
 
 } // namespace
