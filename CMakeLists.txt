@@ -45,8 +45,9 @@ endif()
 
 set(parts
     bpf shim policy
-    daemon/base daemon/model daemon/format daemon/profile daemon/target daemon/compile daemon/tune daemon/learn
-    daemon/schedule daemon/store daemon/fleet daemon/engine daemon/bus daemon/halod daemon/haloctl
+    daemon/base daemon/model daemon/elf daemon/target daemon/store daemon/loop daemon/bus daemon/fleet
+    daemon/sample daemon/admit daemon/attach daemon/select daemon/profile daemon/search daemon/build daemon/race
+    daemon/deploy daemon/report daemon/engine daemon/halod daemon/stress daemon/haloctl daemon/worker
     packaging packaging/completions packaging/metrics packaging/polkit man tests)
 if(HALO_SANITIZE)
   include(tests/sanitize/sanitize.cmake)

@@ -1,6 +1,7 @@
 #include "policy/schema.hpp"
 
 #include "base/error.hpp"
+#include "model/configuration_text.hpp"
 #include "policy/fleet_url.hpp"
 #include "policy/globs.hpp"
 

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -44,6 +45,13 @@ void Descriptor::write_all(std::string_view bytes) const {
 
 std::string read_file(const std::filesystem::path& path, std::size_t limit) {
     return Descriptor::open(path).read_all(limit);
+}
+
+void raise_descriptor_limit() {
+    rlimit limit;
+    check(getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
+    limit.rlim_cur = limit.rlim_max;
+    check(setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
 }
 
 } // namespace halo

@@ -27,6 +27,8 @@ public:
     static Descriptor in_memory(const char* name, std::string_view content = {});
 
     [[nodiscard]] int get() const { return fd_; }
+    /// The caller closes it.
+    int release() { return std::exchange(fd_, -1); }
     explicit operator bool() const { return fd_ >= 0; }
 
     /// Reads from the current position to the end; throws past `limit` bytes.
@@ -39,5 +41,8 @@ private:
 
 /// The content of a file, also of one in /proc; throws past `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit = std::size_t{64} << 20);
+
+/// To the most that this process may have.
+void raise_descriptor_limit();
 
 } // namespace halo

@@ -1,10 +1,12 @@
 #include "base/kernel_facts.hpp"
 
+#include "base/bytes.hpp"
 #include "base/deleted_mark.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/threads.hpp"
 
+#include <elf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -98,6 +100,14 @@ std::string executable_of(pid_t pid) try {
     return exe;
 } catch (const Error&) {
     return "";
+}
+
+std::map<std::uint64_t, std::uint64_t> auxiliary_vector(pid_t thread) {
+    const std::string vector = read_file(fmt::format("/proc/{}/auxv", thread));
+    std::map<std::uint64_t, std::uint64_t> facts;
+    for (std::size_t at = 0; at < vector.size(); at += sizeof(Elf64_auxv_t))
+        facts.emplace(read_at<std::uint64_t>(vector, at), read_at<std::uint64_t>(vector, at + 8));
+    return facts;
 }
 
 ino_t own_pid_namespace() {

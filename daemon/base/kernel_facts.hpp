@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <map>
 #include <string>
 
 namespace halo {
@@ -28,6 +29,9 @@ std::string executable_of(pid_t pid);
 
 /// Zero if it lies outside this PID namespace. Throws if the process is gone.
 pid_t parent_of(pid_t pid);
+
+/// What the kernel told the process at its exec, by the AT_ constants. Throws if the thread is gone.
+std::map<std::uint64_t, std::uint64_t> auxiliary_vector(pid_t thread);
 
 /// The inode that stands for it.
 ino_t own_pid_namespace();

@@ -5,6 +5,8 @@
 
 namespace halo {
 
+inline constexpr char default_state_directory[] = "/var/lib/halo";
+
 /// How the name starts of the directory in /run that each private daemon's haloctl holds open.
 inline constexpr std::string_view run_directory_prefix = "halo-run.";
 

@@ -4,7 +4,9 @@
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
 
+#include <pwd.h>
 #include <sdbus-c++/sdbus-c++.h>
+#include <unistd.h>
 
 namespace halo::bus {
 namespace {
@@ -15,6 +17,8 @@ std::unique_ptr<sdbus::IConnection> connect(const std::filesystem::path& socket)
     } catch (const sdbus::Error& error) {
         if (error.getName().ends_with(".FileNotFound") || error.getName().ends_with(".ECONNREFUSED"))
             throw NoDaemon("halod is not running");
+        if (!getpwuid(geteuid()))
+            throw Error("the user ID {} has no account, so the bus turns it away; use sudo", geteuid());
         throw Error("cannot use the bus at {}: {}", socket.string(), error.getMessage());
     }
 }

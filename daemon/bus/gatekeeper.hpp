@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bus/rate_limit.hpp"
+#include "base/rate_limit.hpp"
 
 #include <sdbus-c++/sdbus-c++.h>
 

@@ -65,11 +65,11 @@ void fields(Is<ProcessStatus> auto& process, auto field) {
     field("unit", process.unit);
 }
 
-void fields(Is<RaceStatus> auto& race, auto field) {
-    field("purpose", race.purpose);
-    field("challenger", race.challenger);
-    field("pairs", race.pairs);
-    field("ratio", race.ratio);
+void fields(Is<TrialStatus> auto& trial, auto field) {
+    field("purpose", trial.purpose);
+    field("challenger", trial.challenger);
+    field("pairs", trial.pairs);
+    field("ratio", trial.ratio);
 }
 
 void fields(Is<SectionStatus> auto& section, auto field) {
@@ -84,7 +84,7 @@ void fields(Is<SectionStatus> auto& section, auto field) {
     field("cpu_percent", section.cpu_percent);
     field("functions", section.functions);
     field("configuration", section.configuration);
-    field("race", section.race);
+    field("race", section.trial);
 }
 
 void fields(Is<Quarantine> auto& quarantine, auto field) {

@@ -1,11 +1,12 @@
 #include "engine/engine.hpp"
 
+#include "admit/arena_names.hpp"
+#include "base/digest.hpp"
 #include "base/log.hpp"
-#include "engine/flames.hpp"
-#include "engine/governor.hpp"
-#include "engine/ledger.hpp"
-#include "engine/roster.hpp"
-#include "engine/survivors.hpp"
+#include "build/governor.hpp"
+#include "engine/processes.hpp"
+#include "report/flames.hpp"
+#include "report/ledger.hpp"
 
 #include <malloc.h>
 #include <unistd.h>
@@ -36,35 +37,32 @@ std::unique_ptr<Witness> start_witness(const EngineOptions& options) try {
 class LiveEngine final : public Engine {
 public:
     explicit LiveEngine(EngineOptions options)
-        : orders_(options.state_directory, !options.ancestor), witness_(start_witness(options)),
-          sampler_(Sampler::start(options.ancestor)),
-          services_(options.state_directory, options.sockets, options.ancestor.has_value()),
-          roster_(services_, sampler_, std::move(options.policy),
-                  {orders_, witness_.get(), options.ancestor}),
-          compilers_(options.budget, options.round_robin),
+        : is_private_(options.ancestor.has_value()), orders_(options.state_directory, !is_private_),
+          witness_(start_witness(options)), sampler_(Sampler::start(options.ancestor)),
+          store_(options.state_directory),
+          invitations_(options.sockets, is_private_ ? private_arena : system_arena),
+          knowledge_(store_, options.fleet),
+          processes_(sampler_, files_, invitations_,
+                     {std::move(options.policy), orders_, store_, witness_.get(), options.ancestor},
+                     std::bind_front(&LiveEngine::make_parts, this)),
+          compilers_(options.budget, options.ranking),
           // Whoever starts a private daemon is waiting for its result.
-          governor_(options.budget, !services_.is_private, sampler_, compilers_, Clock::now(),
-                    options.fleet) {
-        services_.fleet = options.fleet;
-        services_.paused = orders_.is_paused();
+          governor_(options.budget, !is_private_, sampler_, compilers_, Clock::now(), options.fleet) {
         if (orders_.is_paused())
             log::info("experiments are still paused, until `haloctl resume`");
         if (orders_.has_reverts())
             log::info("a revert still stands, until `haloctl resume`");
-        if (!services_.is_private)
-            for (const pid_t pid : find_survivors())
-                roster_.adopt(pid, Clock::now());
+        if (!is_private_)
+            for (const pid_t pid : find_tuned_processes())
+                processes_.adopt(pid, Clock::now());
     }
 
-    [[nodiscard]] std::vector<int> descriptors() const override {
-        std::vector<int> all = compilers_.descriptors();
-        all.push_back(sampler_.descriptor());
-        return all;
-    }
+    [[nodiscard]] int sampler_descriptor() const override { return sampler_.descriptor(); }
+    [[nodiscard]] std::vector<int> worker_descriptors() const override { return compilers_.descriptors(); }
 
     Time step(Time now) override {
         catch_up(now);
-        services_.absences.step(now);
+        timer_.absences().step(now);
         if (now >= next_upkeep_)
             keep_up(now);
         governor_.account(now, working_);
@@ -77,28 +75,24 @@ public:
         return now + idle_tick;
     }
 
-    Time answer_knocks(Time now) override { return services_.knocks.step(now); }
+    Time answer_knocks(Time now) override { return invitations_.knocks().step(now); }
 
     [[nodiscard]] Status status() const override {
         Status status{.pid = getpid(),
-                      .paused = services_.paused,
+                      .paused = orders_.is_paused(),
                       .reverted = orders_.has_reverts(),
                       .started = started_,
-                      .policies = files_.policies,
-                      .config_errors = files_.errors,
-                      .store_trouble =
-                          services_.store.trouble() ? services_.store.trouble() : orders_.trouble(),
-                      .saved_seconds = services_.saved.count(),
-                      .lost_seconds = services_.lost.count(),
-                      .processes = roster_.status(),
-                      .ended = roster_.ended(),
-                      .quarantined = roster_.quarantined(),
-                      .fleet = services_.fleet ? services_.fleet->status() : std::nullopt};
+                      .policies = config_files_.policies,
+                      .config_errors = config_files_.errors,
+                      .store_trouble = store_.trouble() ? store_.trouble() : orders_.trouble(),
+                      .saved_seconds = events_.saved().count(),
+                      .lost_seconds = events_.lost().count(),
+                      .fleet = knowledge_.fleet() ? knowledge_.fleet()->status() : std::nullopt};
+        processes_.report(status);
         governor_.report(status);
-        for (const Program* program : roster_.programs())
+        for (const Program* program : processes_.programs().all())
             for (const auto& section : program->sections())
                 status.sections.push_back(section->status());
-        std::ranges::sort(status.processes, std::greater(), &ProcessStatus::cpu_percent);
         std::ranges::sort(status.sections, std::greater(), [](const SectionStatus& each) {
             return std::pair(each.cpu_percent, each.speedup);
         });
@@ -106,8 +100,8 @@ public:
     }
 
     std::optional<SectionStory> story(const std::string& id, uid_t caller, bool sees_all) override {
-        Section* const section = find_section(id);
-        const bool is_own = section && section->status().uid == caller;
+        Section* const section = processes_.programs().find_section(id);
+        const bool is_own = section && section->report().names().uid == caller;
         if (!section || !(is_own || sees_all))
             return std::nullopt;
         if (is_own || caller == 0)
@@ -117,21 +111,23 @@ public:
 
     Report report(std::optional<uid_t> only) override {
         const Time now = Clock::now();
-        const auto& samples = roster_.samples().kept();
+        const auto& samples = processes_.samples().kept();
         Report report{.status = status(),
                       .window = samples.empty() ? 0 : (now - samples.front().time).count(),
-                      .programs = time_by_program(roster_.samples(), only, services_.files,
+                      .programs = time_by_program(processes_.samples(), only, files_,
                                                   [&] { return Clock::now() < now + time_for_names; }),
                       .ledger = ledger_.entries()};
         report.ledger.push_back(balance(now));
         for (const SectionStatus& section : report.status.sections)
             if (section.uid == only.value_or(section.uid) && report.timelines.size() < Report::most_timelines)
-                report.timelines.push_back({section.id, find_section(section.id)->trials()});
+                report.timelines.push_back(
+                    {section.id, processes_.programs().find_section(section.id)->report().log().trials()});
         malloc_trim(0); // of the symbol tables
         return report;
     }
 
-    std::vector<Change> take_changes() override { return std::exchange(services_.changes, {}); }
+    [[nodiscard]] bool has_changes() const override { return events_.has_changes(); }
+    std::vector<Change> take_changes() override { return events_.take_changes(); }
 
     void pause() override {
         orders_.pause();
@@ -139,94 +135,109 @@ public:
     }
 
     void resume() override {
-        services_.paused = false;
-        roster_.end_reverts(orders_);
-        for (Program* program : roster_.programs())
-            program->hurry();
+        processes_.resume();
+        for (Program* program : processes_.programs().all())
+            program->workload().hurry();
     }
 
-    void revert(const std::string& target) override { roster_.revert(target, orders_, catch_up()); }
-    void forget(const std::string& exe) override { roster_.forget(exe, catch_up()); }
+    void revert(const std::string& target) override { processes_.revert(target, catch_up()); }
+    void forget(const std::string& exe) override { processes_.forget(exe, catch_up()); }
 
     Regions attach(std::string_view token) override {
-        Regions regions = roster_.admit(token);
+        Regions regions = processes_.programs().admit(token);
         just_attached_ = true;
         return regions;
     }
 
     void reconfigure(BudgetSettings budget, PolicyLookup policy) override {
         governor_.reconfigure(budget);
-        roster_.set_policy(std::move(policy), catch_up());
+        processes_.set_policy(std::move(policy), catch_up());
     }
 
-    void describe(const ConfigFiles& files) override { files_ = files; }
+    void describe(const ConfigFiles& files) override { config_files_ = files; }
 
     void shut_down() override {
-        roster_.hear_witness(catch_up());
+        processes_.hear_witness(catch_up());
         end_experiments();
     }
 
 private:
+    Section::Parts make_parts(const Workload& workload, SectionFacts facts, Time now) {
+        const Catalog& catalog = workload.catalog();
+        const SectionNames names{.key = {workload.key(), facts.root},
+                                 .uid = workload.uid(),
+                                 .exe = workload.exe(),
+                                 .root = describe_root(catalog, *catalog.at(facts.root))};
+        return {.profiler = Profiler(std::move(facts), now),
+                .learner = Learner(knowledge_,
+                                   {names.key, names.exe, catalog.file().content_digest(), names.title()},
+                                   workload.settings()),
+                .versions = Versions(store_, names.key, build_),
+                .timer = timer_,
+                .report = SectionReport(names, store_, events_),
+                .store = store_};
+    }
+
     void end_experiments() {
-        services_.paused = true;
-        for (Program* program : roster_.programs())
+        for (Program* program : processes_.programs().all())
             program->settle(Clock::now());
-        roster_.brief_witness();
+        processes_.brief_witness();
     }
 
     /// Makes up for what could not be read, written or heard at the time.
     void keep_up(Time now) {
         next_upkeep_ = now + upkeep_interval;
-        const bool was_read = services_.store.was_read();
-        services_.store.mend();
+        const bool was_read = store_.was_read();
+        store_.mend();
         orders_.mend();
-        roster_.hear_witness(now);
-        if (was_read != services_.store.was_read())
-            roster_.reconsider(now);
+        processes_.hear_witness(now);
+        if (was_read != store_.was_read())
+            processes_.reconsider(now);
     }
 
     /// Forks and exits wake nobody, so a command that concerns all processes learns of them first.
     Time catch_up(Time now = Clock::now()) {
-        sampler_.drain([&](const SamplerEvent& event) { roster_.handle(event, now); });
+        sampler_.drain([&](const SamplerEvent& event) { processes_.handle(event, now); });
         return now;
-    }
-
-    [[nodiscard]] Section* find_section(const std::string& id) const {
-        for (const Program* program : roster_.programs())
-            for (const auto& section : program->sections())
-                if (section->id() == id)
-                    return section.get();
-        return nullptr;
     }
 
     [[nodiscard]] LedgerEntry balance(Time now) const {
         Status spending;
         governor_.report(spending);
-        return {since_epoch(now), services_.saved.count(), spending.cpu_seconds, services_.lost.count()};
+        return {since_epoch(now), events_.saved().count(), spending.cpu_seconds, events_.lost().count()};
+    }
+
+    void compile_for(std::span<Program* const> programs, Time now) {
+        std::vector<std::shared_ptr<JobSource>> sources;
+        for (const Program* program : programs)
+            sources.insert(sources.end(), program->sections().begin(), program->sections().end());
+        compilers_.step(now, sources, governor_.may_compile());
     }
 
     Time work(Time now) {
-        const Time roster_due = roster_.step(now);
-        std::vector<Program*> programs = roster_.programs();
-        std::erase_if(programs, [&](Program* each) {
-            return !each->has_instances() && now > each->last_seen() + expected_return;
+        const Time processes_due = processes_.step(now);
+        const bool paused = orders_.is_paused();
+        std::vector<Program*> programs = processes_.programs().all();
+        std::erase_if(programs, [&](const Program* each) {
+            return !each->workload().has_instances() && now > each->workload().last_seen() + expected_return;
         });
-        compilers_.step(now, services_.paused ? std::span<Program*>() : programs, governor_.may_compile());
+        compile_for(paused ? std::span<Program*>() : programs, now);
 
-        services_.wakes_left = wakes_in_step;
+        invitations_.ration(wakes_in_step);
         bool busy = false;
         double max_slowdown = 1;
-        working_ = compilers_.has_jobs() || services_.is_private;
+        working_ = compilers_.has_jobs() || is_private_;
         for (Program* program : programs) {
-            busy |= program->step(now);
+            busy |= program->step(now, paused);
             working_ |= program->at_work();
-            if (program->hot())
-                max_slowdown = std::min(max_slowdown, program->settings().max_slowdown);
+            if (program->workload().hot())
+                max_slowdown = std::min(max_slowdown, program->workload().settings().max_slowdown);
         }
-        roster_.brief_witness();
-        governor_.sample(std::ranges::any_of(programs, &Program::exploring) ? SamplingNeed::Exploring
-                         : working_                                         ? SamplingNeed::Tuning
-                                                                            : SamplingNeed::Watching,
+        processes_.brief_witness();
+        const bool exploring = !paused && std::ranges::any_of(programs, &Program::exploring);
+        governor_.sample(exploring  ? SamplingNeed::Exploring
+                         : working_ ? SamplingNeed::Tuning
+                                    : SamplingNeed::Watching,
                          max_slowdown);
         const Seconds tick = std::exchange(just_attached_, false) ? after_attach
                              : busy                               ? governor_.shortest_tick()
@@ -234,19 +245,27 @@ private:
                                         : idle_tick;
         // A worker that runs must be stopped soon after the budget is spent.
         const bool compiling = compilers_.has_jobs() && governor_.may_compile();
-        return std::min(roster_due, now + (compiling ? std::min(tick, working_tick) : tick));
+        return std::min(processes_due, now + (compiling ? std::min(tick, working_tick) : tick));
     }
 
+    bool is_private_; ///< it serves `haloctl run`
+    /// Names this build of Halo, whose code and profiles suit no other.
+    std::string build_ = digest(digest(read_file("/proc/self/exe")) + Worker::build_digest());
     Orders orders_;
-    /// Comes first, so that it has noted a crash by the time that the sampler tells of it.
+    /// Comes before the sampler, so that it has noted a crash by the time that the sampler tells of it.
     std::unique_ptr<Witness> witness_;
     Sampler sampler_;
-    Services services_;
-    Roster roster_;
+    Store store_;
+    ElfCache files_;
+    Invitations invitations_;
+    Knowledge knowledge_;
+    BlockTimer timer_;
+    Events events_;
+    Processes processes_;
     CompilerPool compilers_;
     Governor governor_;
     Ledger ledger_;
-    ConfigFiles files_;
+    ConfigFiles config_files_;
     std::time_t started_ = std::time(nullptr);
     Time next_upkeep_{};
     bool working_ = false;

@@ -1,164 +1,141 @@
 #pragma once
 
-#include "engine/journey.hpp"
-#include "engine/learner.hpp"
-#include "engine/versions.hpp"
-#include "model/status.hpp"
-#include "schedule/ranking.hpp"
-#include "tune/tuner.hpp"
+#include "build/compiler_pool.hpp"
+#include "build/versions.hpp"
+#include "deploy/miss_watch.hpp"
+#include "engine/workload.hpp"
+#include "profile/counting.hpp"
+#include "profile/profiler.hpp"
+#include "race/comparison.hpp"
+#include "race/turns.hpp"
+#include "report/section_report.hpp"
+#include "search/ablation.hpp"
+#include "search/learner.hpp"
 
 #include <variant>
 
 namespace halo {
 
-/// One root and its hot callees, from its first measurement to the watch over its winner.
+/// Takes one root and its hot callees through the stages, by handing what one returns to the next.
 ///
-/// A section gets a harness, has its calls timed, and is counted until its profile is complete. Then its
-/// Tuner says what to compile and race. It runs one job and one trial at a time, and saves itself after each.
-class Section {
+/// It has at most one job in a worker and one experiment in live processes at a time, and saves itself after
+/// each. Only enter() changes its phase.
+class Section final : public JobSource {
 public:
-    /// What a sample's stack holds of the section's code.
-    enum class Seen : std::uint8_t { Nothing, Experiment, Winner };
+    /// Its own share of each stage. The references must outlive it.
+    struct Parts {
+        Profiler profiler;
+        Learner learner;
+        Versions versions;
+        BlockTimer& timer;
+        SectionReport report;
+        Store& store;
+    };
 
-    /// `number` tells it from the program's other sections in an arena.
-    Section(Program& program, unsigned number, SectionFacts facts, History history, Time now);
+    /// `number` tells it from the program's other sections. It goes on from `history`.
+    Section(Workload& workload, unsigned number, Parts parts, History history, Time now);
     Section(const Section&) = delete;
 
-    [[nodiscard]] const FunctionRecord& root() const { return root_; }
+    [[nodiscard]] const FunctionRecord& root() const { return *root_.record; }
+    [[nodiscard]] Phase phase() const { return phase_; }
     [[nodiscard]] bool has_winner() const { return tuner_ && !tuner_->champion().empty(); }
-    [[nodiscard]] double speedup() const { return tuner_ ? tuner_->speedup() : 1; }
-    /// Why it cannot be tuned; empty if it can.
+    /// Why it is declined.
     [[nodiscard]] const std::string& refusal() const { return refusal_; }
-    /// Whether it has nothing to do but for audits.
-    [[nodiscard]] bool at_rest() const;
-    [[nodiscard]] const std::string& id() const { return id_; }
-    [[nodiscard]] SectionStatus status() const;
-    [[nodiscard]] const std::vector<TrialRecord>& trials() { return journey_.record().trials; }
-    [[nodiscard]] SectionStory story();
-    /// Has the winner's knobs taken away in turn, now or once the search has converged.
-    void explain(Time now);
+    void save() const;
 
-    [[nodiscard]] Claim claim(Time now) const;
-    /// A cheap test; next_job() has the last word.
-    [[nodiscard]] bool may_want_job();
-    std::optional<Job> next_job(Time now);
-    void job_finished(const Job& job, JobResult result, Seconds cost, Time now);
-    /// The job was stopped through no fault of its own.
-    void job_cancelled(const Job& job);
+    [[nodiscard]] const std::shared_ptr<const ElfFile>& file() const override;
+    [[nodiscard]] Claim claim(Time now) const override;
+    [[nodiscard]] bool may_want_job() override;
+    std::optional<Job> next_job(Time now) override;
+    void job_finished(const Job& job, JobResult result, Seconds cost, Time now) override;
+    void job_cancelled(const Job& job) override;
 
-    /// Returns whether one has started.
-    bool start_trial(Time now);
-    [[nodiscard]] bool in_trial() const { return trial_.has_value(); }
-    /// Whether its trial has pairs under way, and is not just waiting for its allowance.
-    [[nodiscard]] bool is_measuring() const { return trial_ && trial_->is_measuring(); }
-    void step_trial(Time now);
-    void abandon_trial();
+    /// An experiment times the root's calls, runs the instrumented version, or is a trial. Returns whether
+    /// one has started.
+    bool start_experiment(Time now);
+    [[nodiscard]] bool in_experiment() const { return turns_.has_value(); }
+    /// Whether it has pairs under way, and is not just waiting for its allowance.
+    [[nodiscard]] bool is_measuring() const { return turns_ && turns_->is_measuring(); }
+    void step_experiment(Time now);
+    void abandon_experiment();
 
     /// Routes an instance's calls to the winner, or to the original. False if that needs another call soon.
     bool deploy(Instance& instance);
-    /// Looks for signs that the workload has changed under the winner.
-    void watch(Time now);
-
-    [[nodiscard]] Seen seen_in(const std::string& version) const {
-        return version == champion() ? Seen::Winner : Seen::Experiment;
-    }
-    /// Takes each sample of the program into the ledger.
-    void sampled(Seen seen, Seconds weight);
-    /// The CPU time that the winner saves, as a share of what the program uses.
-    [[nodiscard]] double saving() const;
-    /// False if a caller would gain from a copy of it, as when its calls have proved short.
-    [[nodiscard]] bool stands_alone() const;
-
     /// The instance came with its gate open, so it is taken to run the winner.
     void inherited_by(Instance& instance);
     /// A process has been put back on its original code.
     void taken_from(pid_t pid, std::string_view cause, bool was_last);
+    /// Looks for signs that the workload has changed.
+    void watch(Time now);
 
-    void save() const;
+    [[nodiscard]] SectionReport& report() { return parts_.report; }
+    [[nodiscard]] SectionStatus status() const { return parts_.report.status(state()); }
+    [[nodiscard]] SectionStory story();
+    /// Has the winner's knobs taken away in turn, now or once the search has converged.
+    void explain(Time now);
+    /// Takes each sample of the program, with all new code on its stack.
+    void sampled(std::span<const PlacedCode::Entry* const> code, Seconds weight);
+    /// The CPU time that the winner saves, as a share of what the program uses.
+    [[nodiscard]] double saving() const { return parts_.report.saving(speedup()); }
 
 private:
-    /// Times consecutive calls, to size the blocks of later trials.
-    struct Survey {
-        std::vector<double> calls;
-        double seconds = 0;
-    };
+    enum class Work : std::uint8_t { None, Job, AblationJob };
 
-    /// Runs the instrumented version on a share of the calls.
-    struct Counting {
-        LiveProfile profile;
-        unsigned pairs = 0;
-        double covered = 0; ///< seconds of the original's work
-        Time next_read{};
-    };
-
-    struct Racing {
-        Race race;
-        Bakeoff bakeoff;
-        bool ablates = false; ///< it is no race of the Tuner's
-        unsigned pairs = 0;
-        std::array<double, 2> seconds{}; ///< of each arm
-    };
-
-    [[nodiscard]] bool profiled() const { return facts_.shape.functions != 0; }
-    [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
-    [[nodiscard]] Job job(JobKind kind) const;
-    [[nodiscard]] std::string title() const;
-    [[nodiscard]] std::string describe_version(const std::string& version) const;
-    [[nodiscard]] RaceStatus status_of(const Racing& racing) const;
-    void expose(Instance& instance, const std::string& version, bool on_trial) const;
-    void announce(pid_t pid);
-    void enlist(Time now, std::size_t most_instances);
-    void begin(Time now, const std::string& second_arm, Trial::Plan plan, std::size_t most_instances);
-    bool advance(Survey& survey, std::span<const Trial::Pair> pairs, Time now);
-    bool advance(Counting& counting, std::span<const Trial::Pair> pairs, Time now);
-    bool advance(Racing& racing, std::span<const Trial::Pair> pairs, Time now);
-    void end_trial();
-    bool finds_secrets(const Instance& instance);
+    void enter(Phase phase);
+    /// Enters the phase that the Tuner's state calls for, if the search is on.
+    void follow_search();
     void start_search(History history, Time now);
-    void drop_profile();
-    void release_code();
+    bool finds_secrets(const Instance& instance);
+    void consult_fleet();
+
+    [[nodiscard]] Job job(JobKind kind) const;
+    std::optional<Job> instrumenting_job(Time now);
+    void took_profile_job(const Job& job, JobResult result, Time now);
+    void took_search_job(const Job& job, JobResult result, Seconds cost);
+    void took_ablation_job(const Job& job, JobResult result);
     [[nodiscard]] bool may_ablate();
-    std::optional<Job> next_ablation_job();
-    void ablation_job_finished(const Job& job, JobResult result);
 
-    Program& program_;
-    Services& services_;
-    unsigned number_;
-    const FunctionRecord& root_;
-    std::string name_;
-    SectionKey key_;
-    std::string id_;
-    SectionFacts facts_;
-    Versions versions_;
-    Learner learner_;
-    std::optional<Tuner> tuner_;
+    void begin(Time now, const std::string& second_arm, Turns::Plan plan, std::size_t most_instances);
+    void begin(Time now, Trial trial, bool ablates);
+    void enlist(Time now, std::size_t most_instances);
+    /// These return whether the experiment is over.
+    bool advance(CallTiming& timing, std::span<const BlockPair> pairs, Time now);
+    bool advance(Counting& counting, std::span<const BlockPair> pairs, Time now);
+    bool advance(Comparison& comparison, std::span<const BlockPair> pairs, Time now);
+    void end_experiment();
+
+    [[nodiscard]] const SectionFacts& facts() const { return parts_.profiler.facts(); }
+    [[nodiscard]] bool is_warm() const { return workload_.heat().is_warm(root()); }
+    [[nodiscard]] bool is_searched() const { return phase_ == Phase::Searching || phase_ == Phase::Settled; }
+    [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
+    [[nodiscard]] double speedup() const { return tuner_ ? tuner_->speedup() : 1; }
+    [[nodiscard]] KnobSpace space() const { return knob_space(facts().shape, workload_.settings()); }
+    [[nodiscard]] std::string title() const { return parts_.report.names().title(); }
+    [[nodiscard]] SectionState state() const;
+    [[nodiscard]] std::string describe_version(const std::string& version) const;
+    void note_given(Instance& instance, const std::string& version, bool on_trial) const;
+
+    Workload& workload_;
+    SectionRoot root_;
+    Parts parts_;
+    Phase phase_ = Phase::Instrumenting;
     std::string refusal_;
+    std::string instrumented_; ///< the name of the version that runs while it is Counting
+    std::optional<Tuner> tuner_;
 
-    bool job_running_ = false;
+    Work work_ = Work::None;
     bool job_failed_ = false; ///< once, so it is being tried again
     Time last_job_;
-    unsigned rounds_ = 0;      ///< of instrumentation, for this profile
-    std::string counter_name_; ///< of the instrumented version that is yet to run
-    std::vector<std::uint64_t> counter_members_;
 
-    std::optional<Trial> trial_;
-    std::variant<Survey, Counting, Racing> purpose_;
-    Time next_survey_{};
-    double least_race_seconds_ = BakeoffRules().min_seconds;
+    std::optional<Turns> turns_;
+    std::variant<CallTiming, Counting, Comparison> purpose_; ///< of those
 
-    /// Fading sums of the samples since it has had a winner: those in its code, and all.
-    Seconds sampled_inside_{};
-    Seconds sampled_{};
-
-    std::string announced_; ///< the winner that was last said to be in
-    std::string watched_champion_;
-    std::optional<double> usual_misses_; ///< in a second, soon after it won
+    MissWatch misses_;
     Time last_watch_{};
-    Time searched_{}; ///< when the search was last under way
+    Time searched_; ///< when the search was last under way
 
-    Journey journey_{services_.store, key_};
+    std::optional<Ablation> ablation_;
     bool wants_ablation_ = false;
-    bool job_ablates_ = false;
 };
 
 } // namespace halo

@@ -52,13 +52,7 @@ std::string Configurator::fingerprint() const try {
 }
 
 PolicyLookup Configurator::lookup() const {
-    return [policies = policies_](const KernelFacts& facts) -> std::optional<Grant> {
-        const auto [policy, doubt, spares_tuned] = decide(policies, facts);
-        if (!policy)
-            return std::nullopt;
-        return Grant{policy->source, doubt.empty() || spares_tuned ? policy->tune : TuneSettings{Mode::Off},
-                     doubt};
-    };
+    return lookup_in(policies_);
 }
 
 ConfigFiles Configurator::files() const {

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "bus/names.hpp"
+#include "model/settings.hpp"
 #include "policy/config.hpp"
 
 #include <CLI/CLI.hpp>
@@ -40,12 +41,6 @@ std::optional<DaemonOptions> parse_daemon_options(const std::vector<std::string>
     app.add_option("--owner", options.owner, "Let this user control the private daemon")
         ->type_name("UID")
         ->needs(is_private);
-    std::uint64_t seed = 0;
-    auto* stress =
-        app.add_option("--stress", seed, "Test Halo with random configurations; see halo-tuning(7)");
-    stress->type_name("SEED")->needs(is_private);
-    app.add_flag("--round-robin", options.round_robin,
-                 "Let sections take turns at the budget, without ranking");
     app.add_flag("-v,--verbose", options.verbose, "Log every decision");
 
     try {
@@ -57,15 +52,13 @@ std::optional<DaemonOptions> parse_daemon_options(const std::vector<std::string>
         throw Error("{}; see halod --help", error.what());
     }
 
-    if (const char* url = std::getenv("HALO_FLEET_URL"); url && *url)
+    if (const char* url = std::getenv(fleet_url_variable); url && *url)
         options.overrides.push_back(std::string("fleet.url=") + url);
 
     if (*is_private && ancestor <= 0)
         throw Error("--private: {} is not a process ID", ancestor);
     if (*is_private)
         options.ancestor = ancestor;
-    if (*stress)
-        options.stress = seed;
     options.state_directory = std::filesystem::absolute(state);
     options.bus_socket = socket.empty() ? bus::system_socket() : std::filesystem::absolute(socket);
     if (!attach_socket.empty())

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/paths.hpp"
+
 #include <sys/types.h>
 
 #include <filesystem>
@@ -10,7 +12,7 @@
 namespace halo {
 
 struct DaemonOptions {
-    std::filesystem::path state_directory = "/var/lib/halo";
+    std::filesystem::path state_directory = default_state_directory;
     std::vector<std::filesystem::path> config_directories;
     std::filesystem::path bus_socket;
     std::filesystem::path attach_socket; ///< if empty, processes attach through the bus
@@ -19,8 +21,6 @@ struct DaemonOptions {
     std::vector<std::string> overrides;
     std::optional<pid_t> ancestor; ///< makes the daemon private
     uid_t owner = 0;
-    std::optional<std::uint64_t> stress; ///< the seed
-    bool round_robin = false;
     bool verbose = false;
 };
 

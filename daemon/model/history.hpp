@@ -22,7 +22,7 @@ struct Attempt {
 
 /// One distinct piece of code, which several configurations may yield.
 struct VersionRecord {
-    double speedup = 1;    ///< over the original code; unknown until it has raced
+    double speedup = 1;    ///< over the original code; unknown until it has been tried
     unsigned races = 0;    ///< as the challenger
     bool available = true; ///< its code still exists
 
@@ -37,11 +37,11 @@ struct Generation {
     std::optional<Configuration> favourite;
     /// The bandit's estimates for experiment, retry and pause.
     std::array<double, 3> rewards{1.0 / 3, 0, 0};
-    double fruitless_trials = 0;  ///< since the last win; a compile that leads to no race counts as a part
+    double fruitless_trials = 0;  ///< since the last win; a compile that leads to no trial counts as a part
     double fruitless_seconds = 0; ///< of compiling, since the last win
     double compile_seconds = 0;
     double race_seconds = 0;
-    double proven_speedup = 1; ///< the highest lower bound from a race against the original
+    double proven_speedup = 1; ///< the highest lower bound from a trial against the original
     bool exhausted = false;    ///< no configuration is left to try
     bool stale = false;        ///< the workload no longer fits the profile
 
@@ -63,10 +63,10 @@ struct History {
     bool operator==(const History&) const = default;
 };
 
-/// Nothing until it has raced, and 0 if it did not compile.
+/// Nothing until it has been tried, and 0 if it did not compile.
 std::optional<double> speedup_of(const Attempt& attempt, const Generation& generation);
 std::optional<double> speedup_of(const Configuration& configuration, const Generation& generation);
-/// One for each version that has raced: the champion's, then the others from the fastest down.
+/// One for each version that has been tried: the champion's, then the others from the fastest down.
 std::vector<Finding> findings_of(const History& history);
 
 /// What a surrogate model learns from.

@@ -24,7 +24,7 @@ struct LiveProfile {
 struct SectionFacts {
     std::uint64_t root = 0;
     std::uint64_t chunk = 1;            ///< for a loop, the iterations that make one call
-    unsigned block_calls = 1;           ///< calls that a race times together
+    unsigned block_calls = 1;           ///< calls that a trial times together
     double call_seconds = 0;            ///< of the mean call; 0 until it is measured
     std::vector<std::uint64_t> sampled; ///< functions that were seen below the root, hottest first
     LiveProfile profile;

@@ -36,6 +36,9 @@ struct BudgetSettings {
     std::uint64_t memory = std::uint64_t{1} << 30;
 };
 
+/// Carries `fleet.url` to halod, since any user can read its arguments.
+inline constexpr char fleet_url_variable[] = "HALO_FLEET_URL";
+
 /// The [fleet] table of halod.toml.
 struct FleetSettings {
     std::string url;    ///< empty if there is no fleet; it may hold a password, so it is never shown

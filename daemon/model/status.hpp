@@ -24,8 +24,8 @@ struct ProcessStatus {
     double speedup = 1;                ///< of the whole process, in CPU time
 };
 
-/// A bakeoff of some version against the code that is in.
-struct RaceStatus {
+/// A trial of some version against the code that is in.
+struct TrialStatus {
     /// "challenge"; "audit", of the original code; or "ablation", of the winner less one of its knobs.
     std::string purpose;
     std::string challenger; ///< its configuration, for people
@@ -46,8 +46,8 @@ struct SectionStatus {
     unsigned trials = 0;
     double cpu_percent = 0;
     unsigned functions = 0;
-    std::string configuration;      ///< of the winner; empty without one
-    std::optional<RaceStatus> race; ///< the one that is running
+    std::string configuration;        ///< of the winner; empty without one
+    std::optional<TrialStatus> trial; ///< the one that is running
 };
 
 /// A program that is kept on its original code, because a process of it died of a fault with new code in it.

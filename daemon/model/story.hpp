@@ -5,12 +5,12 @@
 
 namespace halo {
 
-/// A finished bakeoff.
+/// A finished trial.
 struct TrialRecord {
-    double time = 0; ///< in seconds since the epoch
-    RaceStatus race;
+    double time = 0;     ///< in seconds since the epoch
+    TrialStatus race;    ///< the store knows it by this name
     std::string outcome; ///< for the challenger: "won", "lost" or "tied"
-    double low = 1;      ///< with `high`, a 90% interval for the race's ratio
+    double low = 1;      ///< with `high`, a 90% interval for its ratio
     double high = 1;
     double speedup = 1; ///< of the section, afterwards
 };

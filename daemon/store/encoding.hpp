@@ -1,6 +1,7 @@
 #pragma once
 
-#include "store/store.hpp"
+#include "model/history.hpp"
+#include "store/stored_quarantine.hpp"
 
 #include <string>
 #include <string_view>

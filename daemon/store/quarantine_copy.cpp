@@ -2,6 +2,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/digest.hpp"
+#include "base/error.hpp"
 #include "base/log.hpp"
 #include "store/encoding.hpp"
 

@@ -1,18 +1,10 @@
 #pragma once
 
-#include "model/status.hpp"
+#include "store/stored_quarantine.hpp"
 
 #include <filesystem>
-#include <set>
 
 namespace halo {
-
-struct StoredQuarantine {
-    Quarantine quarantine;
-    std::set<std::string> digests; ///< of the files that had new code in the process
-
-    bool operator==(const StoredQuarantine&) const = default;
-};
 
 /// A second copy of the quarantines, for when the database is damaged or has no room to grow. Its file is
 /// made ahead of need and overwritten in place, so a full disk takes it too.

@@ -1,7 +1,7 @@
 #include "target/arena.hpp"
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "format/bytes.hpp"
 #include "target/symbol_file.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "format/records.hpp"
+#include "elf/records.hpp"
 #include "model/control.hpp"
 #include "model/image.hpp"
 #include "target/frame_index.hpp"

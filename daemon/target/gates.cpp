@@ -1,7 +1,7 @@
 #include "target/gates.hpp"
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "format/bytes.hpp"
 
 #include <algorithm>
 

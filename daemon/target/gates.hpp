@@ -1,6 +1,6 @@
 #pragma once
 
-#include "format/records.hpp"
+#include "elf/records.hpp"
 #include "target/memory.hpp"
 
 #include <functional>

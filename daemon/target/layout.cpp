@@ -45,13 +45,6 @@ AddressRange free_part(const Room& room, const AddressSpace& space, const Module
 
 } // namespace
 
-Room Room::moved_by(std::uint64_t bias) const {
-    return {{bytes.start + bias, bytes.end + bias},
-            table_header + bias,
-            {spares.start + bias, spares.end + bias},
-            section + bias};
-}
-
 Error used_up(const Room& room) {
     return Error("its {} MiB for new code are used up, so it keeps what it has; restart it to tune further",
                  (room.bytes.size() + (1 << 19)) >> 20);

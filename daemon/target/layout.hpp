@@ -1,19 +1,10 @@
 #pragma once
 
-#include "profile/address_space.hpp"
+#include "elf/room.hpp"
+#include "target/address_space.hpp"
 #include "target/memory.hpp"
 
 namespace halo {
-
-/// What a file keeps for new code, as abi/room.hpp describes.
-struct Room {
-    AddressRange bytes;             ///< whole pages
-    std::uint64_t table_header = 0; ///< .eh_frame_hdr
-    AddressRange spares;       ///< its spare entries, from the first that lies wholly past a page's start
-    std::uint64_t section = 0; ///< where that begins, in the page before `bytes`
-
-    [[nodiscard]] Room moved_by(std::uint64_t bias) const;
-};
 
 /// Where the regions of one attachment lie in a process.
 struct Layout {

@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 
-/// The memory that halod shares with the harness, the code that races two versions inside a process. halod
-/// supplies that code itself, so these layouts are free to change between releases.
+/// The memory that halod shares with the harness, the code that times two versions in turn inside a process.
+/// halod supplies that code itself, so these layouts are free to change between releases.
 namespace halo::abi {
 
 inline constexpr unsigned max_sections = 16;

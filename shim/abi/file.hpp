@@ -94,6 +94,8 @@ struct LoopControl {
     void* argument;
 };
 
+/// A loop has the name of the function that holds it, with this after it.
+inline constexpr char loop_suffix[] = ".loop";
 /// A loop's IR asks this function how many iterations to run before it returns.
 inline constexpr char loop_chunk_function[] = "halo.chunk";
 

@@ -94,10 +94,10 @@ extern "C" {
     if (outermost && lane->calls_left == 0)
         start_pair(*lane);
 
-    const bool racing = lane && lane->calls_left != 0;
+    const bool on_trial = lane && lane->calls_left != 0;
     const std::uint64_t incumbent = halo_orders.incumbent.load(std::memory_order_acquire);
     const std::uint64_t target =
-        racing ? halo_orders.arms[lane->arm & 1].load(std::memory_order_acquire) : incumbent;
+        on_trial ? halo_orders.arms[lane->arm & 1].load(std::memory_order_acquire) : incumbent;
     // This comes after the orders were read, since a signal handler may fork at any point.
     if (!is_attached())
         return {inherited_version(), nullptr};
@@ -105,13 +105,13 @@ extern "C" {
         seen.store(incumbent, relaxed);
     halo::announce_images(halo_arena, halo_scratch);
     if (!outermost) {
-        if (racing)
+        if (on_trial)
             ++lane->pair.nested_calls[lane->arm & 1];
         return {target, nullptr};
     }
 
     lane->frame = frame;
-    if (racing) {
+    if (on_trial) {
         lane->block.store(lane->pair.number + (lane->arm & 1), relaxed);
         lane->started = ticks();
     }

@@ -153,8 +153,9 @@ Function* extract(const LongLoop& loop, ValueToValueMapTy& to_copy) {
     Module& module = *holder.getParent();
     LLVMContext& context = module.getContext();
     IRBuilder<> builder(context);
-    auto* function = Function::Create(FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), false),
-                                      GlobalValue::InternalLinkage, holder.getName() + ".loop", module);
+    auto* function =
+        Function::Create(FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), false),
+                         GlobalValue::InternalLinkage, holder.getName() + abi::loop_suffix, module);
     copy_code_generation(holder, *function);
     function->addParamAttr(0, Attribute::NoAlias);
     if (holder.hasPersonalityFn())

@@ -1,7 +1,7 @@
 #pragma once
 
 // Gets the regions from halod, and maps them. halod checks each system call made here against the process's
-// seccomp filters: see daemon/engine/system_calls.cpp.
+// seccomp filters: see daemon/attach/system_calls.cpp.
 
 #include "shim/abi/runtime.hpp"
 #include "shim/runtime/request.hpp"

@@ -15,7 +15,13 @@ add_executable(halo-service-bench EXCLUDE_FROM_ALL
   learning/fleet.cpp learning/host.cpp learning/lookup.cpp learning/release.cpp learning/replay.cpp
   learning/strategies.cpp learning/train.cpp)
 target_compile_options(halo-service-bench PRIVATE -O0)
-target_link_libraries(halo-service-bench PRIVATE bench_programs halo_learn halo_store test_machine test_postgres CLI11::CLI11)
+target_link_libraries(halo-service-bench PRIVATE bench_programs halo_search test_machine test_postgres CLI11::CLI11)
+
+# It lies beside halod, where it finds the daemon's other parts, but is never installed.
+add_executable(halod-round-robin EXCLUDE_FROM_ALL service/round_robin.cpp)
+target_link_libraries(halod-round-robin PRIVATE halo_daemon)
+set_target_properties(halod-round-robin PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/halo)
+add_dependencies(halo-service-bench halod-round-robin)
 
 add_executable(halo-self-race EXCLUDE_FROM_ALL self_race.cpp ${PROJECT_SOURCE_DIR}/shim/arena/harness.cpp)
-target_link_libraries(halo-self-race PRIVATE halo_profile halo_target halo_tune CLI11::CLI11)
+target_link_libraries(halo-self-race PRIVATE halo_race CLI11::CLI11)

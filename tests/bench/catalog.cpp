@@ -23,6 +23,7 @@ const std::vector<Peer>& all_peers() {
         {"gcc", Toolchain::Gcc, false, {}},
         {"dormant", Toolchain::Halo, false, {}},
         {"jit-once", Toolchain::Halo, true, {"--set", "tune.strategy=jit-once"}},
+        {"defaults", Toolchain::Halo, true, {"--set", "budget.cpu=10%", "--set", "tune.max_slowdown=2%"}},
         {"baseline", Toolchain::Halo, true, {}, true},
         {"halo", Toolchain::Halo, true, {}},
     };

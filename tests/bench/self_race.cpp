@@ -1,10 +1,10 @@
 // halo-self-race: races a function against itself through the real harness and the real test, while other
 // threads load the machine in bursts, and counts how often it is declared the winner. It needs root.
 
-#include "profile/absences.hpp"
+#include "race/absences.hpp"
+#include "race/judge.hpp"
 #include "shim/abi/arena.hpp"
 #include "target/ring.hpp"
-#include "tune/bakeoff.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -60,9 +60,9 @@ double measure_ticks_per_second() {
 } // namespace
 
 int main(int argc, char** argv) {
-    unsigned bakeoffs = 100;
+    unsigned trials = 100;
     CLI::App options("Counts the wins of a version over itself on a noisy machine");
-    options.add_option("--bakeoffs", bakeoffs)->check(CLI::PositiveNumber);
+    options.add_option("--trials", trials)->check(CLI::PositiveNumber);
     CLI11_PARSE(options, argc, argv);
 
     const double ticks_per_second = measure_ticks_per_second();
@@ -84,20 +84,20 @@ int main(int argc, char** argv) {
     std::mt19937 random(1);
     std::lognormal_distribution<double> steps(9, 0.7);
     unsigned wins = 0;
-    for (unsigned epoch = 1; epoch <= bakeoffs; ++epoch) {
+    for (unsigned epoch = 1; epoch <= trials; ++epoch) {
         halo_orders.epoch = epoch;
-        Bakeoff bakeoff;
-        while (!bakeoff.verdict()) {
+        Judge judge;
+        while (!judge.verdict()) {
             halo_ring.credits[0] = 1;
             const Call call = halo_begin();
             work(table, static_cast<std::uint64_t>(steps(random)));
             halo_end(call.lane);
             for (const abi::Pair& pair : ring.drain())
-                bakeoff.add(seconds(pair, 0), seconds(pair, 1));
+                judge.add(seconds(pair, 0), seconds(pair, 1));
         }
-        wins += bakeoff.verdict()->outcome == Outcome::Won ? 1 : 0;
+        wins += judge.verdict()->outcome == Outcome::Won ? 1 : 0;
         // A tie takes seconds, so the count so far is worth seeing.
-        fmt::print("A version beat itself in {} of {} bakeoffs.\n", wins, epoch);
+        fmt::print("A version beat itself in {} of {} trials.\n", wins, epoch);
         std::fflush(stdout);
     }
 }

@@ -1,4 +1,4 @@
-add_executable(write-nests write_nests.cpp ${PROJECT_SOURCE_DIR}/tests/unit/compile/kernel_source.cpp)
+add_executable(write-nests write_nests.cpp ${PROJECT_SOURCE_DIR}/tests/unit/worker/kernel_source.cpp)
 target_compile_options(write-nests PRIVATE -O0)
 target_link_libraries(write-nests PRIVATE fmt::fmt)
 

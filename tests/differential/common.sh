@@ -12,7 +12,7 @@ PATH=$build/bin:$PATH
 failures=0
 repeat=("$@")
 
-# A worker that reaches its limit of time has not crashed: a random configuration can make a pass run away.
+# A worker that reaches its limit of time or memory has not crashed: a random configuration can make a pass run away.
 crash_reasons='the compiler (crashed|exited|hung)|output is malformed|the IR is not valid'
 
 clean_up() {
@@ -66,7 +66,7 @@ stress() {
     # shellcheck disable=SC2086 # It holds several words.
     haloctl run --verbose --stress="$1" ${HALO_OPTIONS:-} "${@:2}" 2>log || status=$?
     ! grep -aE "stress: (failed|declined): .*($crash_reasons)" log >&2 || fail "halo-worker crashed"
-    grep -aq 'stress: total:' log || fail "halod ended without its report"
+    grep -aq 'stress: total:' log || fail "halo-stress ended without its report"
     return $status
 }
 

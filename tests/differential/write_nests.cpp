@@ -1,6 +1,6 @@
 // Usage: write-nests SEED. Prints the kernels that nests.c runs.
 
-#include "tests/unit/compile/kernel_source.hpp"
+#include "tests/unit/worker/kernel_source.hpp"
 
 #include <fmt/core.h>
 

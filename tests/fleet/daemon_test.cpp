@@ -1,6 +1,7 @@
 // Whole daemons in a fleet.
 
 #include "fleet/messages.hpp"
+#include "model/configuration_text.hpp"
 #include "tests/fleet/loopback.hpp"
 #include "tests/fleet/postgres.hpp"
 #include "tests/system/fixture.hpp"

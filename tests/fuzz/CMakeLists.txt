@@ -28,15 +28,15 @@ endfunction()
 
 halo_fuzzer(answer 3000 daemon/model/job.cpp daemon/target/arena.cpp daemon/target/memory.cpp daemon/target/ring.cpp
             daemon/target/frame_index.cpp daemon/target/layout.cpp daemon/target/pinned_write.cpp
-            daemon/profile/address_space.cpp daemon/target/shared_region.cpp daemon/target/symbol_file.cpp)
-halo_fuzzer(container 10000 daemon/format/container.cpp daemon/format/records.cpp)
-halo_fuzzer(elf 2000 daemon/engine/catalog.cpp daemon/format/container.cpp daemon/format/records.cpp
-            daemon/profile/elf_file.cpp daemon/profile/file_content.cpp daemon/profile/frame_table.cpp)
+            daemon/target/address_space.cpp daemon/target/shared_region.cpp daemon/target/symbol_file.cpp)
+halo_fuzzer(container 10000 daemon/elf/container.cpp daemon/elf/records.cpp)
+halo_fuzzer(elf 2000 daemon/elf/catalog.cpp daemon/elf/container.cpp daemon/elf/records.cpp
+            daemon/elf/elf_file.cpp daemon/elf/file_content.cpp daemon/elf/frame_table.cpp)
 halo_fuzzer(fleet 5000 daemon/fleet/messages.cpp)
 halo_fuzzer(policy 5000 policy/fleet_url.cpp policy/globs.cpp policy/parse.cpp policy/schema.cpp
-            daemon/model/configuration.cpp daemon/model/knob_table.cpp daemon/model/pass_sequence.cpp)
+            daemon/model/configuration_text.cpp daemon/model/knob_table.cpp daemon/model/pass_sequence.cpp)
 # Its search for the nearest spelling would take nearly all of the time.
 target_compile_options(fuzz_policy PRIVATE -O2)
 halo_fuzzer(reply 30000)
 halo_fuzzer(ring 1000 daemon/target/ring.cpp)
-halo_fuzzer(seccomp 20000 daemon/profile/seccomp_filter.cpp)
+halo_fuzzer(seccomp 20000 daemon/attach/seccomp_filter.cpp)

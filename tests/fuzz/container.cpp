@@ -1,7 +1,7 @@
 // The input as each of the sections that halo-cc adds to a file.
 
-#include "format/container.hpp"
-#include "format/records.hpp"
+#include "elf/container.hpp"
+#include "elf/records.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

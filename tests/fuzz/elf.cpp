@@ -1,6 +1,6 @@
 // The input as a program, read as halod reads one: headers, unwind tables and catalog.
 
-#include "engine/catalog.hpp"
+#include "elf/catalog.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

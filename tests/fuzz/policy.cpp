@@ -1,5 +1,6 @@
 // The input as a configuration file, and as the argument of --set.
 
+#include "model/configuration_text.hpp"
 #include "policy/schema.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

@@ -1,6 +1,6 @@
 // The input as a seccomp filter. A call that it allows with unknown arguments, it must allow with any.
 
-#include "profile/seccomp_filter.hpp"
+#include "attach/seccomp_filter.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 #include <fuzzer/FuzzedDataProvider.h>

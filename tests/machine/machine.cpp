@@ -99,8 +99,10 @@ void Machine::kill_bus() {
     end(bus_, SIGKILL);
 }
 
-void Machine::start_daemon(const std::string& options) {
-    daemon_ = spawn("\"$PREFIX/lib/halo/halod\" --state state --config-dir etc --bus-socket bus " + options);
+void Machine::start_daemon(const std::string& options, const std::string& program) {
+    daemon_ = spawn(fmt::format(
+        "\"$PREFIX/lib/halo/{}\" --state state --config-dir etc --bus-socket bus --attach-socket attach {}",
+        program, options));
     std::ignore = status();
 }
 

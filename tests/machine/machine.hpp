@@ -33,8 +33,8 @@ public:
 
     void start_bus();
     void kill_bus();
-    /// Returns once it answers.
-    void start_daemon(const std::string& options = "");
+    /// Returns once it answers. `program` is in lib/halo.
+    void start_daemon(const std::string& options = "", const std::string& program = "halod");
     void stop_daemon(int signal = SIGTERM);
 
     [[nodiscard]] pid_t daemon() const { return daemon_; }

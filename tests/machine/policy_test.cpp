@@ -165,7 +165,7 @@ TEST_F(Policies, AChildOfAnotherUserSeesNoLaterCode) {
 
 TEST_F(Policies, AProcessThatCannotReachOneSocketTriesTheOther) {
     allow();
-    machine->start_daemon("--attach-socket attach");
+    machine->start_daemon();
     sh("mv attach aside");
     launch();
     wait_for("new code, through the bus", [&] { return runs_new_code(); });

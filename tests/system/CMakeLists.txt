@@ -9,7 +9,7 @@ add_dependencies(system_fixture halo_cc halo_cxx halod haloctl)
 halo_test(system
   SOURCES build_test.cpp control_test.cpp driver_test.cpp learning_test.cpp meaning_test.cpp process_test.cpp
           refusal_test.cpp target_test.cpp
-  LIBRARIES system_fixture halo_catalog halo_learn halo_store halo_target halo_tune)
+  LIBRARIES system_fixture halo_sample halo_search)
 target_sources(system_test PRIVATE identity_test.cpp unwinding_test.cpp)
 target_precompile_headers(system_test PRIVATE <filesystem> <fmt/core.h> <gmock/gmock.h>)
 
@@ -17,4 +17,4 @@ halo_test(debugging SOURCES debugging_test.cpp notes_test.cpp LIBRARIES system_f
 
 halo_test(guarantees SOURCES bits_test.cpp border_test.cpp secrets_test.cpp LIBRARIES system_fixture halo_model)
 
-halo_test(guest SOURCES guest_test.cpp ${PROJECT_SOURCE_DIR}/daemon/compile/target.cpp LIBRARIES halo_llvm halo_model)
+halo_test(guest SOURCES guest_test.cpp ${PROJECT_SOURCE_DIR}/daemon/worker/load/target.cpp LIBRARIES halo_llvm halo_model)

@@ -160,7 +160,7 @@ TEST_F(Build, Hardened) {
 
 TEST_F(Build, InstalledElsewhere) {
     sh("'" CMAKE "' --install '" BUILD_DIRECTORY "/shim' --prefix first;"
-       "for part in compile learn halod haloctl; do '" CMAKE "' --install '" BUILD_DIRECTORY
+       "for part in worker search halod haloctl; do '" CMAKE "' --install '" BUILD_DIRECTORY
        "'/daemon/$part --prefix first; done; mv first 'moved prefix'");
     build_file("divide.c");
     EXPECT_THAT(sh("'moved prefix/bin/halo-cc' -v -O2 \"$P/divide.c\" subject.o -o app"),

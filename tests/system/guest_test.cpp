@@ -1,7 +1,7 @@
 // A VM may show a CPU model whose vector registers the guest cannot use. The worker's choice of features runs
 // here against such an answer from CPUID and XCR0, in place of LLVM's reading of the real ones.
 
-#include "compile/target.hpp"
+#include "worker/load/target.hpp"
 
 #include <gtest/gtest.h>
 #include <llvm/IR/Instructions.h>
@@ -20,7 +20,7 @@ llvm::StringMap<bool> llvm::sys::getHostCPUFeatures() {
             {"avx", false},   {"avx2", false}, {"avx512f", false}};
 }
 
-namespace halo::compile {
+namespace halo::worker {
 namespace {
 
 using namespace llvm;
@@ -47,4 +47,4 @@ TEST(Guest, GetsNoFeatureThatItCannotUse) {
 }
 
 } // namespace
-} // namespace halo::compile
+} // namespace halo::worker

@@ -1,12 +1,12 @@
 // Each way of choosing configurations, through a real halod.
 
 #include "base/descriptor.hpp"
-#include "learn/advisor.hpp"
 #include "model/job.hpp"
 #include "model/pass_sequence.hpp"
+#include "search/elimination.hpp"
+#include "search/strategy.hpp"
 #include "store/store.hpp"
 #include "tests/system/fixture.hpp"
-#include "tune/elimination.hpp"
 
 #include <algorithm>
 
@@ -30,7 +30,7 @@ std::string strategy_of(const StoredSection& section) {
 
     Advisor advisor(Prior::parse(read_file(BUILD_DIRECTORY "/lib/halo/prior.json")));
     const auto plan = [&](Strategy strategy) {
-        return advisor.openings(strategy, facts.traits, space, {}, 0);
+        return SearchStrategy::of(strategy).openings(advisor, {facts.traits, space, {}, 0});
     };
     for (const auto& [name, strategy] : {std::pair{"adaptive", Strategy::Adaptive},
                                          {"jit-once", Strategy::JitOnce},
@@ -51,7 +51,8 @@ TEST_P(EachStrategy, FindsAWinner) {
     wait_for("three trials, or the end of the search",
              [&] { return trials() >= 3 || (trials() != 0 && status().sections.front().state == "tuned"); });
     wait_for_winner();
-    EXPECT_TRUE(is_compiled_for(FIRST_DIVISOR));
+    // A random configuration may win without the constant.
+    EXPECT_TRUE(is_compiled_for(FIRST_DIVISOR) || GetParam() == std::string_view("random"));
     EXPECT_EQ(finish(), 0);
 
     const std::string program =

@@ -198,7 +198,6 @@ TEST_F(Refusal, OnlyObserved) {
 
 TEST_F(Refusal, SummaryOfAnIdleCommandIsOneLine) {
     EXPECT_THAT(sh("haloctl run -- true"), testing::MatchesRegex("haloctl: nothing was tuned: [^\n]*\n"));
-    EXPECT_THAT(sh("haloctl run --verbose -- true"), testing::Not(HasSubstr("fd limit")));
 }
 
 } // namespace

@@ -2,8 +2,8 @@
 // real halod only observes.
 
 #include "base/clock.hpp"
-#include "engine/catalog.hpp"
-#include "profile/unwinder.hpp"
+#include "elf/catalog.hpp"
+#include "sample/unwinder.hpp"
 #include "target/arena.hpp"
 #include "target/gates.hpp"
 #include "target/wake.hpp"

@@ -29,6 +29,17 @@ TEST_F(Unwinding, TheSameWithLld) {
     expect_profiled_program_tuned("-fuse-ld=lld -Wl,--gc-sections");
 }
 
+TEST_F(Unwinding, ABacktraceFindsItsWayAtEachInstructionOfAThrow) {
+    ASSERT_EQ(build("gcc -O1 -c \"$P/unwinding/stepper.c\";"
+                    "$CXX -O2 \"$P/unwinding/stepped.cpp\" stepper.o $SUBJECT -o app"),
+              0);
+    start();
+    wait_for_winner({0, 1, 2});
+    enter_phase(1);
+    EXPECT_NE(+board->sites[3].code, 0);
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Unwinding, ExceptionsWithLlvmsLibunwindLinkedStatically) {
     build_file("exceptions.cpp",
                "-O2 -static-libstdc++ -static-libgcc --rtlib=compiler-rt --unwindlib=libunwind");

@@ -1,12 +1,12 @@
 // Input past a stated limit is refused within a second of CPU time and 256 MiB, and the worker's sandbox
 // holds.
 
-#include "compile/sandbox.hpp"
-#include "format/bytes.hpp"
-#include "format/records.hpp"
+#include "base/bytes.hpp"
+#include "elf/records.hpp"
 #include "model/job.hpp"
 #include "tests/system/shell.hpp"
 #include "tests/trust/child.hpp"
+#include "worker/sandbox.hpp"
 
 #include <elf.h>
 #include <sys/mman.h>
@@ -115,7 +115,7 @@ TEST(Sandbox, LeavesNoWayOutAndNoMemoryBeyondTheLimit) {
     Child worker(mallory, [] {
         limit(RLIMIT_DATA, memory_cap);
         const pid_t self = getpid();
-        compile::enter_sandbox();
+        worker::enter_sandbox();
         std::string allowed;
         const auto note = [&](const char* deed, bool worked) { allowed += worked ? deed : ""; };
         const auto maps = [](std::size_t size, int flags) {

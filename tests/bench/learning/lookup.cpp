@@ -3,7 +3,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/resident_memory.hpp"
-#include "learn/advisor.hpp"
+#include "search/strategy.hpp"
 #include "store/store.hpp"
 #include "tests/bench/service/stage.h"
 #include "tests/bench/statistics.h"
@@ -59,9 +59,9 @@ void lookup(const Scenario& scenario) {
         Traits edited = invent(prior, number);
         edited.dna.insert(edited.dna.size() / 2, "JF");
         const Time start = Clock::now();
-        found += advisor
-                     .openings(Strategy::Adaptive, edited, space,
-                               store.precedents_like(edited.dna, "main in a new program"), 1)
+        found += SearchStrategy::of(Strategy::Adaptive)
+                     .openings(advisor,
+                               {edited, space, store.precedents_like(edited.dna, "main in a new program"), 1})
                      .front() == sought;
         milliseconds.push_back(1000 * (Time(Clock::now()) - start).count());
     }

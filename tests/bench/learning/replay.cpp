@@ -1,7 +1,7 @@
 #include "scenarios.h"
 
 #include "base/descriptor.hpp"
-#include "learn/advisor.hpp"
+#include "search/strategy.hpp"
 #include "tests/bench/service/stage.h"
 #include "tests/bench/statistics.h"
 
@@ -22,8 +22,9 @@ std::vector<double> shares_reached(const Prior& prior, std::size_t left_out, Str
                                        {});
     const double best = std::max(std::ranges::max(program.speedups), 1.0);
     std::vector<double> shares{1 / best};
+    Advisor advisor(prior.without(left_out));
     for (const Configuration& opening :
-         Advisor(prior.without(left_out)).openings(strategy, program.traits, space, {}, 1))
+         SearchStrategy::of(strategy).openings(advisor, {program.traits, space, {}, 1}))
         shares.push_back(
             std::max(shares.back(), program.speedups.at(std::ranges::find(prior.configurations, opening) -
                                                         prior.configurations.begin()) /

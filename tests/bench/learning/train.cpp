@@ -2,8 +2,9 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
-#include "learn/voting.hpp"
+#include "model/configuration_text.hpp"
 #include "model/job.hpp"
+#include "search/learn/voting.hpp"
 #include "store/database.hpp"
 #include "store/encoding.hpp"
 #include "tests/bench/service/stage.h"
@@ -134,7 +135,7 @@ void train(const Scenario& scenario) {
     }
     if (scenario.only.empty()) {
         prior.voters = select_voters(prior);
-        std::ofstream(scenario.options.source / "../../daemon/learn/prior.json") << prior.text();
+        std::ofstream(scenario.options.source / "../../daemon/search/learn/prior.json") << prior.text();
     }
 }
 

@@ -81,7 +81,7 @@ Outcome serve(const Scenario& scenario, const std::vector<Load>& loads, bool rou
                          stage.serve(load.program, Toolchain::Clang), Clock::now()});
 
     std::vector<std::pair<Time, Seconds>> spent{{Clock::now(), 0s}};
-    stage.start_daemon(round_robin ? "--round-robin" : "");
+    stage.start_daemon("", round_robin ? "halod-round-robin" : "halod");
     for (const Time end = Clock::now() + Seconds(scenario.seconds_or(300)); Clock::now() < end;) {
         const auto next = std::ranges::min_element(pairs, {}, &Pair::due);
         std::this_thread::sleep_until(next->due);

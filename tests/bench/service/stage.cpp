@@ -29,8 +29,8 @@ void Stage::allow(const std::string& lines) const {
                       fmt::format("[match]\nexe = '{}/bin/*'\n[tune]\n{}\n", directory.string(), lines));
 }
 
-void Stage::start_daemon(const std::string& options) {
-    machine.start_daemon(options + " " + scenario.daemon_options);
+void Stage::start_daemon(const std::string& options, const std::string& program) {
+    machine.start_daemon(options + " " + scenario.daemon_options, program);
 }
 
 fs::path Stage::install(const fs::path& executable, const std::string& name) const {

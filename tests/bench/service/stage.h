@@ -19,7 +19,7 @@ public:
 
     /// Writes a policy for all that runs from this stage, with these lines of [tune].
     void allow(const std::string& lines = "") const;
-    void start_daemon(const std::string& options = "");
+    void start_daemon(const std::string& options = "", const std::string& program = "halod");
     /// Copies a program to the stage.
     [[nodiscard]] fs::path install(const fs::path& executable, const std::string& name) const;
     /// Starts a program of the catalog; only a build by halo-cc runs from the stage.

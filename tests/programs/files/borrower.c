@@ -26,7 +26,7 @@ int main(void) {
             handle = NULL;
             memset(start, FILLING, size);
         }
-        answer(question,
-               handle ? addresses.library_function(question) : *start + memcmp(start, start + 1, size - 1));
+        answer(question, handle ? addresses.library_function(question)
+                                : *start + (memcmp(start, start + 1, size - 1) != 0));
     }
 }

@@ -1,1 +1,3 @@
-halo_test(attach_socket SOURCES attach_socket_test.cpp LIBRARIES halo_attach_socket)
+pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp)
+
+halo_test(attach SOURCES attach_socket_test.cpp seccomp_test.cpp LIBRARIES halo_attach PkgConfig::libseccomp)

@@ -1,4 +1,4 @@
-#include "halod/attach_socket.hpp"
+#include "attach/attach_socket.hpp"
 
 #include "base/error.hpp"
 #include "shim/runtime/request.hpp"
@@ -13,15 +13,9 @@
 namespace halo {
 namespace {
 
-class AttachSocketTest : public testing::Test, public Control {
+class AttachSocketTest : public testing::Test {
 public:
-    [[nodiscard]] Status status() const override { return {}; }
-    void pause() override {}
-    void resume() override {}
-    void revert(const std::string& /*target*/) override {}
-    void forget(const std::string& /*exe*/) override {}
-
-    Regions attach(std::string_view given) override {
+    [[nodiscard]] Regions attach(std::string_view given) const {
         if (given != token)
             throw Error("a wrong token");
         return {Descriptor::in_memory("arena"), Descriptor::in_memory("ring")};
@@ -55,7 +49,8 @@ public:
 
     const std::string token = std::string(abi::token_size, '7');
     const std::string path = fmt::format("/tmp/halo-attach.{}", getpid());
-    AttachSocket server{*this, path};
+    AttachSocket::Admit admit = std::bind_front(&AttachSocketTest::attach, this);
+    AttachSocket server{admit, path};
     const Time now{1h};
 };
 
@@ -100,10 +95,10 @@ TEST_F(AttachSocketTest, RestsInAFloodAndThenGoesOn) {
 }
 
 TEST_F(AttachSocketTest, ReplacesAnOldSocketButNoOtherFile) {
-    EXPECT_NO_THROW(AttachSocket(*this, path));
+    EXPECT_NO_THROW(AttachSocket(admit, path));
     std::filesystem::remove(path);
     Descriptor::open(path, O_WRONLY | O_CREAT);
-    EXPECT_THROW(AttachSocket(*this, path), Error);
+    EXPECT_THROW(AttachSocket(admit, path), Error);
 }
 
 } // namespace

@@ -47,7 +47,7 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
                         .lost_seconds = 1,
                         .processes = {{977, 33, "/app", 98, "tuning", {}, "a.toml", "a.service"}},
                         .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1",
-                                      RaceStatus{"audit", "the original", 6, 0.5}}},
+                                      TrialStatus{"audit", "the original", 6, 0.5}}},
                         .quarantined = {{33, "/app", "id", "handle", "polly=1", "SIGSEGV", 5}},
                         .fleet = FleetStatus{"db", "down", 7, 8},
                         .partial = true};

@@ -1,5 +1,5 @@
 #include "base/descriptor.hpp"
-#include "haloctl/doctor.hpp"
+#include "haloctl/doctor/doctor.hpp"
 #include "tests/system/shell.hpp"
 
 #include <elf.h>

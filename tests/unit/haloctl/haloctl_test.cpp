@@ -1,12 +1,12 @@
 #include "base/error.hpp"
-#include "engine/ledger.hpp"
-#include "haloctl/arguments.hpp"
-#include "haloctl/convergence.hpp"
-#include "haloctl/metrics.hpp"
-#include "haloctl/report_page.hpp"
-#include "haloctl/story_view.hpp"
-#include "haloctl/top_view.hpp"
-#include "haloctl/view.hpp"
+#include "haloctl/html/report_page.hpp"
+#include "haloctl/run/convergence.hpp"
+#include "haloctl/show/metrics.hpp"
+#include "haloctl/show/story_view.hpp"
+#include "haloctl/show/top_view.hpp"
+#include "haloctl/show/view.hpp"
+#include "haloctl/text/arguments.hpp"
+#include "report/ledger.hpp"
 
 #include <gmock/gmock.h>
 
@@ -160,15 +160,15 @@ std::string frame(TopView& view, const Status& status, std::size_t height) {
     return text;
 }
 
-TEST(Top, ShowsTheBudgetTheBakeoffAndBothLists) {
+TEST(Top, ShowsTheBudgetTheTrialAndBothLists) {
     Status status = sample;
-    status.sections.front().race = {"challenge", "hoist=1", 12, 1.04};
+    status.sections.front().trial = {"challenge", "hoist=1", 12, 1.04};
     TopView view;
     EXPECT_EQ(frame(view, status, 24), R"text(halod - up 1h 2min, 2 processes, 1 section
  Budget: CPU 4.2% of 10%, memory 30.0M of 1.0G
  Ledger: +6.5 s net (10.0 s saved, 3.0 s spent, 0.5 s lost in trials)
 Waiting: memory pressure is 20%
-Bakeoff: 01234567 challenge: 1.04x after 12 pairs for hoist=1
+Trial: 01234567 challenge: 1.04x after 12 pairs for hoist=1
 By CPU. Sort: P CPU, N PID, S speed-up, T trials, A name, R reverse; q quits
 
   ID        USER  %CPU  STATE  SPEED-UP  TRIALS  SECTION

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "model/configuration_text.hpp"
 #include "policy/config.hpp"
 #include "policy/match.hpp"
 

@@ -142,8 +142,9 @@ TEST_F(Placing, ALaterArenaKeepsTheFramesThatLieBeforeIt) {
     arena.place(with_frames(2), 0); // as a parent may, after the fork
 
     Arena next(memory, bias, later, "token");
-    mmap(OwnRoom::table, OwnRoom::page, PROT_READ, MAP_PRIVATE | MAP_FIXED,
-         next.release_descriptors().arena.get(), static_cast<off_t>(later.arena.size()));
+    ASSERT_NE(mmap(OwnRoom::table, OwnRoom::page, PROT_READ, MAP_PRIVATE | MAP_FIXED,
+                   next.release_descriptors().arena.get(), static_cast<off_t>(later.arena.size())),
+              MAP_FAILED);
     const Placement added = next.place(with_frames(1), 0);
     EXPECT_EQ(layout.room.table_header + table()[1].start, kept.start + 1);
     EXPECT_EQ(layout.room.table_header + table()[2].start, added.start);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.hpp"
 #include "target/layout.hpp"
 
 #include <sys/mman.h>
@@ -27,8 +28,10 @@ struct OwnRoom {
 
     /// As the runtime does.
     static void map_table(const Descriptor& arena) {
-        mmap(table, page, PROT_READ, MAP_PRIVATE | MAP_FIXED, arena.get(),
-             static_cast<off_t>(layout().arena.size()));
+        const void* mapped = mmap(table, page, PROT_READ, MAP_PRIVATE | MAP_FIXED, arena.get(),
+                                  static_cast<off_t>(layout().arena.size()));
+        if (mapped == MAP_FAILED)
+            check(-1, "map the table");
     }
 };
 

@@ -1,0 +1,53 @@
+#include "attach/system_calls.hpp"
+
+#include "shim/runtime/own_thread.hpp"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <ctime>
+
+namespace halo {
+namespace {
+
+constexpr std::nullopt_t any = std::nullopt;
+
+const SystemCall attaching[] = {
+    {"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_BLOCK, any, any, 8}},
+    {"rt_sigprocmask", SYS_rt_sigprocmask, {SIG_SETMASK, any, 0, 8}},
+    {"getpid", SYS_getpid},
+    {"clock_gettime", SYS_clock_gettime, {CLOCK_MONOTONIC}},
+    {"socket", SYS_socket, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0}},
+    {"connect", SYS_connect},
+    {"sendto", SYS_sendto, {any, any, any, MSG_NOSIGNAL, 0, 0}},
+    {"poll", SYS_poll},
+    {"recvmsg", SYS_recvmsg, {any, any, MSG_CMSG_CLOEXEC}},
+    {"pread64", SYS_pread64},
+    {"mmap",
+     SYS_mmap,
+     {any, any, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED}},
+    {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED}},
+    {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED}},
+    {"madvise", SYS_madvise, {any, any, MADV_WIPEONFORK}},
+    {"close", SYS_close},
+};
+
+const SystemCall in_a_thread[] = {
+    {"clone", SYS_clone, {own_thread_flags}},
+    {"close_range", SYS_close_range, {0, ~0U, CLOSE_RANGE_UNSHARE}},
+    {"exit", SYS_exit, {0}},
+};
+
+} // namespace
+
+std::vector<SystemCall> attach_calls(abi::Permit permit, int table_protection) {
+    std::vector calls(std::begin(attaching), std::end(attaching));
+    calls.push_back({"mmap", SYS_mmap, {any, any, table_protection, MAP_PRIVATE | MAP_FIXED}});
+    if (permit == abi::Permit::InAThread)
+        calls.insert(calls.end(), std::begin(in_a_thread), std::end(in_a_thread));
+    return calls;
+}
+
+} // namespace halo

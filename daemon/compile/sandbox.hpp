@@ -1,9 +1,0 @@
-#pragma once
-
-namespace halo::compile {
-
-/// Gives up every system call beyond computing and writing to the descriptors that are already
-/// open.
-void enter_sandbox();
-
-} // namespace halo::compile

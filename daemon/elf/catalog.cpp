@@ -1,0 +1,128 @@
+#include "elf/catalog.hpp"
+
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "elf/container.hpp"
+#include "shim/abi/room.hpp"
+#include "shim/abi/runtime.hpp"
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+constexpr std::uint64_t max_got_size = 1 << 20;
+
+/// Whether the instruction at `address` starts with `opcode`, is `size` bytes long and names `target`.
+bool names(const ElfFile& file, std::uint64_t address, std::string_view opcode, unsigned size,
+           std::uint64_t target) try {
+    const std::string code = file.read(address, size);
+    return code.starts_with(opcode) && address + size + read_at<std::int32_t>(code, opcode.size()) == target;
+} catch (const Error&) {
+    return false;
+}
+
+/// halod writes where these links lead, so the code that reads those places must agree with them.
+bool is_borne_out(const RuntimeRecord& runtime, const ElfFile& file) {
+    const auto in_got = [&](const auto& helper) {
+        return std::ranges::any_of(got_sections, [&](const char* name) {
+            const ElfSection table = file.section(name).value_or(ElfSection{});
+            return helper.second - table.address < table.size;
+        });
+    };
+    const ElfSection room = file.section(abi::room_section).value_or(ElfSection{});
+    return names(file, runtime.witness, "\x48\x8d\x05", 7, runtime.mailbox) && // lea
+           names(file, runtime.debugger_hook + 4, "\x48\x8d\x05", 7,
+                 runtime.debugger_list) && // after endbr64
+           runtime.room_start == room.address &&
+           runtime.room_end == room.address + room.size && std::ranges::all_of(runtime.helper_slots, in_got);
+}
+
+Room find_room(const RuntimeRecord& runtime, const ElfFile& file) {
+    constexpr std::uint64_t header_size = 12;
+    constexpr std::uint64_t entry_size = sizeof(abi::FrameEntry);
+    const std::uint64_t header = file.section(".eh_frame_hdr").value_or(ElfSection{}).address;
+    const ElfSection described = file.section(abi::spare_section).value_or(ElfSection{});
+    const std::vector<std::uint64_t>& starts = file.frame_starts();
+    const std::uint64_t first = std::ranges::lower_bound(starts, described.address) - starts.begin();
+    // The page in which the spare entries begin stays the file's own.
+    AddressRange spares{header + header_size + first * entry_size,
+                        header + header_size + starts.size() * entry_size};
+    spares.start += (page_up(spares.start) - spares.start + entry_size - 1) / entry_size * entry_size;
+    const AddressRange bytes{page_up(runtime.room_start), page_down(runtime.room_end)};
+    if (spares.start >= spares.end || starts.back() >= described.address + described.size ||
+        starts.back() >= bytes.start || bytes.start >= bytes.end || bytes.end > file.span().end ||
+        !std::in_range<std::int32_t>(bytes.end - header))
+        throw Error(
+            "its .eh_frame_hdr has no spare entries for new code; link it with --eh-frame-hdr and the "
+            "linker's own script");
+    return {bytes, header, spares, runtime.room_start};
+}
+
+} // namespace
+
+bool Catalog::built_with_halo(const ElfFile& file) {
+    return file.section(abi::record_section).has_value();
+}
+
+Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
+    const auto records = file_->section(abi::record_section);
+    const auto runtime = file_->section(abi::runtime_section);
+    const auto gates = file_->section(abi::gate_section);
+    if (!runtime)
+        throw Error("it was compiled with halo-cc but linked without it; link it with halo-cc too");
+    runtime_ = read_runtime(file_->read(runtime->address, sizeof(abi::Runtime)), runtime->address);
+    if (!records || !gates || !file_->section(abi::container_section))
+        throw damaged("a section of it has been removed");
+    if (records->size > max_records_size)
+        throw Error("its records are over the limit of {} MiB; build less of it with -fhalo",
+                    max_records_size >> 20);
+    // halod copies these from each process, and sends them to workers.
+    for (const char* name : got_sections)
+        if (file_->section(name).value_or(ElfSection{}).size > max_got_size)
+            throw Error("its {} is over the limit of {} MiB; split it into libraries", name,
+                        max_got_size >> 20);
+    records_ = read_records(file_->read(*records), records->address);
+
+    const AddressRange span = file_->span();
+    gates_ = {gates->address, gates->address + gates->size};
+    const auto plausible = [&](const FunctionRecord& record) {
+        return span.contains(record.entry) && span.contains(record.container) &&
+               (record.gate == 0 || (gates_.contains(record.gate) && (record.gate - gates_.start) % 8 == 0));
+    };
+    if (gates->size > max_records_size || !std::ranges::all_of(records_, plausible))
+        throw damaged("a record points outside the program");
+    if (!is_borne_out(runtime_, *file_))
+        throw damaged("its records do not match its code");
+    room_ = find_room(runtime_, *file_);
+    has_unwind_tables_ = std::ranges::any_of(records_, [&](const FunctionRecord& record) {
+        return file_->function_start(record.entry).has_value();
+    });
+    if (!file_->revision())
+        throw Error("its file changed while it was being read");
+}
+
+void Catalog::offer(std::shared_ptr<const ElfFile> copy) {
+    if (!file_->revision() && copy->content_digest() == file_->content_digest())
+        file_ = std::move(copy);
+}
+
+const FunctionRecord* Catalog::containing(std::uint64_t address) const {
+    if (has_unwind_tables_) {
+        const auto start = file_->function_start(address);
+        return start ? at(*start) : nullptr;
+    }
+    const auto next = std::ranges::upper_bound(records_, address, {}, &FunctionRecord::entry);
+    return next == records_.begin() ? nullptr : at(std::prev(next)->entry);
+}
+
+std::string Catalog::symbol(const FunctionRecord& function) const {
+    const std::vector<std::string> names =
+        read_names([&](std::uint64_t address, std::uint64_t size) { return file_->read(address, size); },
+                   function.container);
+    if (function.name >= names.size())
+        throw damaged("a function has no name");
+    return names[function.name];
+}
+
+} // namespace halo

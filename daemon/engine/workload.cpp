@@ -1,0 +1,102 @@
+#include "engine/workload.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace halo {
+
+Workload::Workload(std::string key, std::shared_ptr<const ElfFile> file, const Process& first, Time now)
+    : key_(std::move(key)), exe_(first.facts.exe), uid_(first.facts.uid), settings_(first.grant->settings),
+      catalog_(std::move(file)), born_(now), last_seen_(now) {}
+
+void Workload::add(const std::shared_ptr<Instance>& instance, Time now) {
+    instances_.push_back(instance);
+    hurry();
+    born_ = std::min<Time>(born_, now - age_of(instance->process().pid));
+}
+
+void Workload::remove(const Instance& instance) {
+    std::erase_if(instances_,
+                  [&](const auto& each) { return each.expired() || each.lock().get() == &instance; });
+}
+
+bool Workload::has_instances() const {
+    return std::ranges::any_of(instances_, [](const auto& each) { return !each.expired(); });
+}
+
+std::vector<std::shared_ptr<Instance>> Workload::instances() const {
+    std::vector<std::shared_ptr<Instance>> live;
+    for (const auto& each : instances_)
+        if (auto instance = each.lock())
+            live.push_back(std::move(instance));
+    return live;
+}
+
+std::vector<std::shared_ptr<Instance>> Workload::ready_instances(Time now, std::size_t most) const {
+    auto ready = instances();
+    std::erase_if(ready, [&](const auto& instance) { return !instance->ready(now); });
+    // A process that has only just started may not outlive a trial.
+    std::ranges::sort(ready, std::greater(), [&](const auto& instance) {
+        const Process& process = instance->process();
+        return std::pair(process.hot() && now > process.first_seen + 1s, process.cores);
+    });
+    // An idle process would only hold a trial up.
+    while (ready.size() > most || (ready.size() > 1 && !ready.back()->process().hot()))
+        ready.pop_back();
+    return ready;
+}
+
+void Workload::measure(Time now) {
+    std::erase_if(instances_, [](const auto& instance) { return instance.expired(); });
+    cores_ = 0;
+    for (const auto& instance : instances_) {
+        cores_ += instance.lock()->process().cores;
+        last_seen_ = now;
+    }
+    last_hot_ = hot() ? now : last_hot_;
+}
+
+void Workload::post(unsigned section, Standing standing) {
+    standings_.resize(std::max<std::size_t>(standings_.size(), section + 1));
+    standings_[section] = standing;
+}
+
+std::vector<FunctionId> Workload::roots() const {
+    std::vector<FunctionId> entries;
+    for (const Standing& section : standings_)
+        if (section.phase != Phase::Declined)
+            entries.push_back(section.root->entry);
+    return entries;
+}
+
+bool Workload::is_root(FunctionId function) const {
+    return std::ranges::any_of(standings_, [&](const Standing& section) {
+        return section.phase != Phase::Declined && section.root->function() == function;
+    });
+}
+
+std::vector<FunctionId> Workload::roots_apart_from(unsigned section) const {
+    std::vector<FunctionId> entries;
+    for (const Standing& older : std::span(standings_).first(section))
+        if (older.phase != Phase::Declined && !older.has_short_calls)
+            entries.push_back(older.root->entry);
+    return entries;
+}
+
+bool Workload::has_search() const {
+    return std::ranges::any_of(standings_, [&](const Standing& section) {
+        return !is_at_rest(section.phase) && heat_.is_warm(*section.root);
+    });
+}
+
+void Workload::redeploy(const std::shared_ptr<Instance>& instance) {
+    deployment_.add(instance);
+    hurry();
+}
+
+void Workload::redeploy() {
+    for (const auto& instance : instances())
+        redeploy(instance);
+}
+
+} // namespace halo

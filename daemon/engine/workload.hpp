@@ -1,0 +1,90 @@
+#pragma once
+
+#include "attach/instance.hpp"
+#include "deploy/deployment.hpp"
+#include "model/phase.hpp"
+#include "select/heat.hpp"
+
+namespace halo {
+
+/// What the sections of one program have in common: its file, its policy, its processes, and where their time
+/// goes.
+class Workload {
+public:
+    /// What a section shows to the others.
+    struct Standing {
+        const FunctionRecord* root = nullptr;
+        Phase phase = Phase::Instrumenting;
+        bool has_short_calls = false; ///< so a caller gains from a copy of it
+    };
+
+    /// Throws if the file cannot be tuned.
+    Workload(std::string key, std::shared_ptr<const ElfFile> file, const Process& first, Time now);
+    Workload(const Workload&) = delete;
+
+    [[nodiscard]] const std::string& key() const { return key_; }
+    [[nodiscard]] const std::string& exe() const { return exe_; }
+    [[nodiscard]] uid_t uid() const { return uid_; }
+    [[nodiscard]] const TuneSettings& settings() const { return settings_; }
+    /// Only settings that are no part of the key may differ.
+    void follow(const TuneSettings& settings) { settings_ = settings; }
+    [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+    [[nodiscard]] Catalog& catalog() { return catalog_; }
+
+    void add(const std::shared_ptr<Instance>& instance, Time now);
+    void remove(const Instance& instance);
+    [[nodiscard]] bool has_instances() const;
+    [[nodiscard]] std::vector<std::shared_ptr<Instance>> instances() const;
+    /// The hottest first.
+    [[nodiscard]] std::vector<std::shared_ptr<Instance>> ready_instances(Time now, std::size_t most) const;
+
+    /// Takes in the latest measurements of its processes.
+    void measure(Time now);
+    [[nodiscard]] const Heat& heat() const { return heat_; }
+    [[nodiscard]] Heat& heat() { return heat_; }
+    [[nodiscard]] double cores() const { return cores_; }
+    [[nodiscard]] bool hot() const { return cores_ >= Process::hot_cores; }
+    [[nodiscard]] Time last_hot() const { return last_hot_; }
+    /// When it last had a process.
+    [[nodiscard]] Time last_seen() const { return last_seen_; }
+    /// Of the oldest process that it has had.
+    [[nodiscard]] Seconds age(Time now) const { return now - born_; }
+
+    /// Sections are numbered from 0, in the order of their birth.
+    void post(unsigned section, Standing standing);
+    /// Of the sections that are not declined.
+    [[nodiscard]] std::vector<FunctionId> roots() const;
+    /// Whether the function is, or holds, one of those.
+    [[nodiscard]] bool is_root(FunctionId function) const;
+    /// The roots of older sections, which this one is to call and not copy.
+    [[nodiscard]] std::vector<FunctionId> roots_apart_from(unsigned section) const;
+    /// Whether some warm section is still being profiled or searched.
+    [[nodiscard]] bool has_search() const;
+
+    /// Has the program stepped as soon as may be.
+    void hurry() { next_step_ = {}; }
+    void rest_until(Time time) { next_step_ = time; }
+    [[nodiscard]] bool is_due(Time now) const { return now >= next_step_; }
+    /// The code in one instance, or in all, may be out of date.
+    void redeploy(const std::shared_ptr<Instance>& instance);
+    void redeploy();
+    [[nodiscard]] Deployment<Instance>& deployment() { return deployment_; }
+
+private:
+    std::string key_;
+    std::string exe_;
+    uid_t uid_;
+    TuneSettings settings_;
+    Catalog catalog_;
+    std::vector<std::weak_ptr<Instance>> instances_;
+    std::vector<Standing> standings_;
+    Deployment<Instance> deployment_;
+    Heat heat_;
+    double cores_ = 0;
+    Time born_;
+    Time last_seen_;
+    Time last_hot_{};
+    Time next_step_{};
+};
+
+} // namespace halo

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "elf/catalog.hpp"
+#include "model/phase.hpp"
+#include "report/events.hpp"
+#include "report/trial_log.hpp"
+#include "search/tuner.hpp"
+
+namespace halo {
+
+/// How people and the store know a section.
+struct SectionNames {
+    SectionKey key;
+    uid_t uid = 0;
+    std::string exe;
+    std::string root; ///< demangled
+
+    [[nodiscard]] std::string id() const;
+    [[nodiscard]] std::string title() const;
+};
+
+/// A section at one moment.
+struct SectionState {
+    Phase phase = Phase::Instrumenting;
+    std::string_view refusal;     ///< why it is declined
+    const Tuner* tuner = nullptr; ///< null until its first search
+    bool is_warm = false;
+    double cores = 0;
+    unsigned functions = 0;
+    std::optional<TrialStatus> trial;
+
+    [[nodiscard]] std::string winner() const { return tuner ? tuner->champion() : ""; }
+    [[nodiscard]] double speedup() const { return tuner ? tuner->speedup() : 1; }
+};
+
+/// The name of a root, for people. A loop has that of the function which holds it.
+std::string describe_root(const Catalog& catalog, const FunctionRecord& root);
+/// The configuration that a search has made this code from, for people.
+std::string describe_code(const std::string& hash, const History& history);
+/// For a section with no winner, whose notes only say which functions it has.
+std::vector<Note> notes_naming(std::span<const std::uint64_t> functions, const Catalog& catalog);
+
+/// What a section says of itself: to `haloctl`, the ledger, the bus and the journal.
+class SectionReport {
+public:
+    /// What a sample's stack holds of the section's code.
+    enum class Seen : std::uint8_t { Nothing, Experiment, Winner };
+
+    /// Both references must outlive the object.
+    SectionReport(SectionNames names, Store& store, Events& events)
+        : names_(std::move(names)), id_(names_.id()), events_(events), log_(store, names_.key) {}
+
+    [[nodiscard]] const SectionNames& names() const { return names_; }
+    [[nodiscard]] const std::string& id() const { return id_; }
+    [[nodiscard]] TrialLog& log() { return log_; }
+    [[nodiscard]] SectionStatus status(const SectionState& state) const;
+    /// All but the notes.
+    [[nodiscard]] SectionStory story(const SectionState& state);
+
+    /// Takes each sample of the program. `speedup` is the winner's, if there is one.
+    void sampled(Seen seen, Seconds weight, std::optional<double> speedup);
+    /// The CPU time that the winner saves, as a share of what the program uses.
+    [[nodiscard]] double saving(double speedup) const;
+    /// What the processes saved and lost while versions took turns in them.
+    void took_turns(Seconds saved, Seconds lost);
+    /// `state` is from after the verdict.
+    void judged(const Trial& trial, const TrialStatus& status, const Verdict& verdict,
+                const SectionState& state, Time now);
+
+    /// A process runs the winner, or the original code if there is none. Only a change is told.
+    void installed(pid_t pid, const SectionState& state);
+    /// A process came with this winner in, which is no news.
+    void inherited(std::string winner) { announced_ = std::move(winner); }
+    /// A process has been put back on its original code.
+    void taken_from(pid_t pid, std::string_view cause, bool was_last, const SectionState& state);
+
+private:
+    SectionNames names_;
+    std::string id_;
+    Events& events_;
+    TrialLog log_;
+    std::string announced_; ///< the winner that was last said to be in
+
+    /// Fading sums of the samples since it has had a winner: those in its code, and all.
+    Seconds sampled_inside_{};
+    Seconds sampled_{};
+};
+
+} // namespace halo

@@ -1,0 +1,27 @@
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+
+add_library(halo_loops STATIC
+  optimize/loops/body.cpp optimize/loops/footprint.cpp optimize/loops/hoist.cpp optimize/loops/jammed_body.cpp
+  optimize/loops/lane_tests.cpp optimize/loops/lanes.cpp optimize/loops/lockstep.cpp optimize/loops/passes.cpp
+  optimize/loops/vector_body.cpp optimize/loops/widen.cpp)
+target_link_libraries(halo_loops PUBLIC halo_llvm)
+target_precompile_headers(halo_loops PRIVATE
+  <llvm/Analysis/AliasAnalysis.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>
+  <llvm/Transforms/Utils/ScalarEvolutionExpander.h>)
+
+add_executable(halo_worker
+  build.cpp emit/debug_info.cpp emit/link.cpp extract/assembly.cpp extract/border.cpp extract/eligibility.cpp
+  extract/float_choices.cpp extract/float_mode.cpp extract/intrinsics.cpp extract/lines.cpp extract/promises.cpp
+  extract/protections.cpp extract/recursion.cpp extract/restart.cpp extract/section_module.cpp
+  extract/stack_wipes.cpp instrument/counts.cpp instrument/harness.cpp instrument/members.cpp instrument/probes.cpp
+  instrument/settings_scan.cpp instrument/timing.cpp instrument/traits.cpp load/as_built.cpp load/calls.cpp
+  load/markers.cpp load/names.cpp load/program_file.cpp load/stamps.cpp load/target.cpp main.cpp
+  optimize/assumptions.cpp optimize/branch_free.cpp optimize/hot_loops.cpp optimize/landings.cpp optimize/notes.cpp optimize/pipeline.cpp
+  optimize/polly_notes.cpp optimize/specialise.cpp sandbox.cpp)
+set_target_properties(halo_worker PROPERTIES OUTPUT_NAME halo-worker)
+target_link_libraries(halo_worker PRIVATE halo_elf halo_loops halo_model PkgConfig::seccomp)
+target_precompile_headers(halo_worker PRIVATE
+  <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h> <llvm/Object/ELF.h>)
+target_link_options(halo_worker PRIVATE -Wl,--as-needed)
+add_dependencies(halo_worker halo_harness)
+halo_install(halo_worker lib/halo)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "worker/extract/section_module.hpp"
+#include "worker/instrument/settings_scan.hpp"
+
+namespace halo::worker {
+
+/// What an instrumented version counts, and in which counter. The same members always give the same layout,
+/// which is how a later job reads the counters.
+struct Probes {
+    static constexpr std::size_t misses_word = 0;     ///< calls that were left to the original code
+    static constexpr std::size_t other_mode_word = 1; ///< set if a callee has changed the floating-point mode
+    static constexpr std::size_t first_word = 2;
+
+    struct Edge {
+        llvm::BasicBlock* from;
+        llvm::BasicBlock* to;
+        std::size_t counter;
+    };
+
+    template <typename Site>
+    using Placed = std::vector<std::pair<Site, std::size_t>>;
+
+    Placed<llvm::BasicBlock*> blocks;
+    std::vector<Edge> edges;           ///< those whose count neither of their blocks gives
+    Placed<llvm::SelectInst*> selects; ///< those whose choice the timing reveals; any other may be a secret
+    Placed<llvm::CallBase*> indirect_calls;
+    Placed<Candidate> values;
+    std::size_t words = first_word;
+};
+
+Probes lay_out_probes(const SectionModule& section, bool with_values);
+
+/// Makes the section count. Its indirect calls of members go to the copies, so that those count as well.
+void instrument(SectionModule& section, const Probes& probes);
+
+} // namespace halo::worker

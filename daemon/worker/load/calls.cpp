@@ -1,0 +1,43 @@
+#include "worker/load/calls.hpp"
+
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+using namespace llvm;
+
+namespace halo::worker {
+
+Function* copied_callee(const Instruction& instruction) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    Function* callee = call ? call->getCalledFunction() : nullptr;
+    return callee && !callee->isDeclaration() ? callee : nullptr;
+}
+
+bool leaves_section(const Instruction& instruction) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    return call && !isa<IntrinsicInst>(call) && !call->isInlineAsm() && !copied_callee(*call);
+}
+
+bool is_in_tail_position(const CallBase& call) {
+    if (!call.isTailCall())
+        return false;
+    SmallPtrSet<const BasicBlock*, 8> seen;
+    const Instruction* next = call.getNextNode();
+    while (isa<BranchInst>(next) && next->getNumSuccessors() == 1 &&
+           seen.insert(next->getSuccessor(0)).second)
+        next = &*next->getSuccessor(0)->getFirstNonPHIIt();
+    const auto* exit = dyn_cast<ReturnInst>(next);
+    const Value* result = exit ? exit->getReturnValue() : nullptr;
+    return exit && (!result || result == &call || (isa<PHINode>(result) && !call.use_empty()));
+}
+
+BasicBlock::iterator point_of_return(CallBase& call) {
+    auto* invoke = dyn_cast<InvokeInst>(&call);
+    if (!invoke)
+        return std::next(call.getIterator());
+    BasicBlock* next = invoke->getNormalDest();
+    return (next->getSinglePredecessor() ? next : SplitBlockPredecessors(next, call.getParent(), ""))
+        ->getFirstInsertionPt();
+}
+
+} // namespace halo::worker

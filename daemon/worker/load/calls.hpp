@@ -1,0 +1,19 @@
+#pragma once
+
+#include <llvm/IR/InstrTypes.h>
+
+namespace halo::worker {
+
+/// The callee, if it has a body in the call's module.
+llvm::Function* copied_callee(const llvm::Instruction& instruction);
+
+/// Whether an instruction calls code that is neither in its module nor an intrinsic or assembly.
+bool leaves_section(const llvm::Instruction& instruction);
+
+/// Whether a call can be a jump, as long as nothing is put after it.
+bool is_in_tail_position(const llvm::CallBase& call);
+
+/// The first place that is reached only when the call has returned. May split an edge.
+llvm::BasicBlock::iterator point_of_return(llvm::CallBase& call);
+
+} // namespace halo::worker

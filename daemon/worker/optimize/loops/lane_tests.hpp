@@ -1,0 +1,40 @@
+#pragma once
+
+#include "worker/optimize/loops/lanes.hpp"
+
+namespace halo::worker {
+
+/// The tests that keep the lanes of a group apart. All that they need is computed in the preheader.
+class LaneTests {
+public:
+    LaneTests(Lanes& lanes, unsigned widest);
+
+    /// For the group of `width` iterations from number `first` on.
+    llvm::Value* pass(llvm::IRBuilder<>& builder, llvm::Value* first, unsigned width) const;
+
+private:
+    struct Span {
+        llvm::Value* low;
+        llvm::Value* high;
+        llvm::Value* stride;
+    };
+
+    struct Pair {
+        Span written;
+        Span touched;
+        bool in_step;
+        llvm::Value* excused; ///< whether the two may overlap, since they can only do so within a lane
+    };
+
+    Span span(const Footprint& footprint);
+    llvm::Value* meet_only_within_lanes(const Footprint& written, const Footprint& touched, unsigned widest);
+    llvm::Value* rows_avoid(const Footprint& written, const Footprint& touched);
+
+    Footprints& footprints_;
+    llvm::ScalarEvolution& evolution_;
+    llvm::IRBuilder<>& before_;
+    llvm::Value* always_;
+    llvm::SmallVector<Pair> pairs_;
+};
+
+} // namespace halo::worker

@@ -1,0 +1,1 @@
+halo_test(admit SOURCES allowance_test.cpp roster_test.cpp LIBRARIES halo_admit)

@@ -1,0 +1,1 @@
+halo_test(build SOURCES budget_test.cpp jobs_test.cpp LIBRARIES halo_build)

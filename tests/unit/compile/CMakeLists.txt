@@ -1,2 +1,0 @@
-halo_test(compile SOURCES kernel_source.cpp loops_test.cpp LIBRARIES halo_base halo_loops)
-target_compile_definitions(compile_test PRIVATE HALO_CLANG="${HALO_CLANG}")

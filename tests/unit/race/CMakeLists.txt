@@ -1,0 +1,1 @@
+halo_test(race SOURCES absences_test.cpp judge_test.cpp LIBRARIES halo_race)

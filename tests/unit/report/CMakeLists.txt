@@ -1,0 +1,1 @@
+halo_test(report SOURCES report_test.cpp LIBRARIES halo_report)

@@ -1,1 +1,0 @@
-halo_test(schedule SOURCES schedule_test.cpp LIBRARIES halo_schedule)

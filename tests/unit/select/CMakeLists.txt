@@ -1,0 +1,1 @@
+halo_test(select SOURCES choice_test.cpp LIBRARIES halo_select)
