@@ -23,8 +23,10 @@ install(FILES driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION l
 
 add_library(halo_plugin MODULE
   plugin/choices.cpp plugin/container.cpp plugin/embed.cpp plugin/gate.cpp plugin/lines.cpp plugin/long_loop.cpp
-  plugin/loop_choice.cpp plugin/notices.cpp plugin/plugin.cpp plugin/records.cpp plugin/remainders.cpp)
-target_sources(halo_plugin PRIVATE plugin/recursion.cpp plugin/room.cpp)
+  plugin/loop_choice.cpp plugin/notices.cpp plugin/plugin.cpp plugin/records.cpp plugin/recursion.cpp
+  plugin/remainders.cpp plugin/room.cpp)
+target_precompile_headers(halo_plugin PRIVATE
+  <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h> <llvm/IR/PassManager.h>)
 set_target_properties(halo_plugin PROPERTIES PREFIX "" OUTPUT_NAME plugin CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(halo_plugin PRIVATE halo_llvm PkgConfig::zstd)
 halo_install(halo_plugin lib/halo)

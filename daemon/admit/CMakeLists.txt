@@ -2,4 +2,3 @@ add_library(halo_admit STATIC
   admission.cpp allowance.cpp arena_names.cpp arrivals.cpp dossier.cpp given_code.cpp grant.cpp private_runs.cpp
   process.cpp quarantines.cpp roster.cpp witness.cpp)
 target_link_libraries(halo_admit PUBLIC halo_policy halo_sample halo_store PRIVATE halo_bpf)
-target_precompile_headers(halo_admit PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <set> <fmt/format.h>)

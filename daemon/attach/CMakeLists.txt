@@ -2,4 +2,3 @@ add_library(halo_attach STATIC
   attach_socket.cpp instance.cpp invitation.cpp invitations.cpp knocks.cpp placed_code.cpp reach.cpp seccomp.cpp
   seccomp_filter.cpp system_calls.cpp)
 target_link_libraries(halo_attach PUBLIC halo_admit PRIVATE halo_bpf)
-target_precompile_headers(halo_attach PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <set> <fmt/format.h>)

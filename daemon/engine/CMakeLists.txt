@@ -1,3 +1,2 @@
 add_library(halo_engine STATIC engine.cpp processes.cpp program.cpp programs.cpp section.cpp workload.cpp)
 target_link_libraries(halo_engine PUBLIC halo_build halo_deploy halo_profile halo_race halo_report halo_select)
-target_precompile_headers(halo_engine PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <set> <fmt/format.h>)

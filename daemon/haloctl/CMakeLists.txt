@@ -10,10 +10,12 @@ add_library(halo_haloctl STATIC
 target_link_libraries(halo_haloctl
   PUBLIC halo_bus halo_policy
   PRIVATE halo_elf halo_store CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::ncurses)
+# ncurses sets feature macros, which rules out the common headers.
+target_precompile_headers(halo_haloctl PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <set> <fmt/format.h>)
 set_source_files_properties(doctor/doctor_program.cpp PROPERTIES COMPILE_DEFINITIONS HALO_LLVM_MAJOR=${LLVM_VERSION_MAJOR})
 # Optimizing the argument parser and short reports only slows the build.
 set_source_files_properties(doctor/check.cpp doctor/doctor.cpp show/metrics.cpp show/story_view.cpp text/arguments.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+  PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 # For #embed.
 set_source_files_properties(html/report_page.cpp PROPERTIES COMPILE_OPTIONS -Wno-c23-extensions)
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-extern const char __executable_start[], etext[]; // NOLINT(bugprone-reserved-identifier)
+extern const char __executable_start[], etext[];
 
 static double seconds(clockid_t clock) {
     struct timespec time;

@@ -6,4 +6,3 @@ target_link_libraries(test_machine PUBLIC halo_bus)
 halo_test(machine
   SOURCES budget_test.cpp downtime_test.cpp fault_test.cpp fixture.cpp policy_test.cpp quarantine_test.cpp
   LIBRARIES system_fixture test_machine)
-target_precompile_headers(machine_test PRIVATE <filesystem> <fmt/core.h> <gmock/gmock.h>)

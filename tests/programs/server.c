@@ -13,7 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's
 extern const char __executable_start[], etext[];
 
 static unsigned site;

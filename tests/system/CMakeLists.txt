@@ -11,7 +11,6 @@ halo_test(system
           refusal_test.cpp target_test.cpp
   LIBRARIES system_fixture halo_sample halo_search)
 target_sources(system_test PRIVATE identity_test.cpp unwinding_test.cpp)
-target_precompile_headers(system_test PRIVATE <filesystem> <fmt/core.h> <gmock/gmock.h>)
 
 halo_test(debugging SOURCES debugging_test.cpp notes_test.cpp LIBRARIES system_fixture halo_store)
 

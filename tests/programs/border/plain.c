@@ -52,7 +52,7 @@ void change_canary(char* buffer) {
         flip_reference();
 }
 
-void __stack_chk_fail(void) { // NOLINT(bugprone-reserved-identifier)
+void __stack_chk_fail(void) {
     flip_reference();
     ++failed_canaries;
     __builtin_longjmp(canary_escape, 1);

@@ -1,6 +1,6 @@
 // Uses the library until phase 1, then unloads it and keeps a buffer just where it lay.
 
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
+#define _GNU_SOURCE
 #include "files.h"
 
 #include <dlfcn.h>

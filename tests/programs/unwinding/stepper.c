@@ -1,6 +1,6 @@
 // Takes a backtrace after each instruction, as a profiler's signal could. Built without Halo.
 
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
+#define _GNU_SOURCE
 
 #include "../subject.h"
 

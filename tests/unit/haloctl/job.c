@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-extern char etext[], __executable_start[]; // NOLINT(bugprone-reserved-identifier): the linker's name
+extern char etext[], __executable_start[];
 
 uint64_t divisor;
 static const char* volatile caller;
