@@ -96,6 +96,23 @@ TEST_F(Choices, LibmUnderLtoOrWithAVectorLibrary) {
     EXPECT_THAT(reason(sines, "-fno-math-errno -fveclib=libmvec -static"), HasSubstr("vector library"));
 }
 
+// The worker is told of no slots here, so each stands as one that is interposed or has yet to be bound.
+TEST_F(Choices, WhatLtoInlinedInALibraryPastTheLoader) {
+    const std::string library = "-fPIC -shared -fuse-ld=lld ";
+    const std::string squares =
+        "double raise_to(double, double); double work(double x) { return raise_to(x, 2); }";
+    const std::string raise_to = "double raise_to(double x, double y) { return pow(x, y); }";
+    const std::string calls = "int next(int); int work(int x) { return 3 * next(x); }";
+    const std::string next = "int next(int x) { return x + 1; }";
+    EXPECT_EQ(reason(squares, library, raise_to), "");
+    for (const char* lto : {"-flto", "-flto=thin"}) {
+        EXPECT_THAT(reason(squares, library + lto, raise_to), HasSubstr("calls of libm"));
+        EXPECT_THAT(reason(calls, library + lto, next), HasSubstr("interposed or not yet bound"));
+        EXPECT_EQ(reason(calls, library + lto, "__attribute__((noinline)) " + next), "");
+        EXPECT_EQ(reason(calls, library + lto + " -Wl,-Bsymbolic-functions", next), "");
+    }
+}
+
 TEST_F(Choices, NarrowFloats) {
     // These need no library, which the machine may lack.
     EXPECT_THAT(reason("float work(__bf16* p) { return *p; }"), HasSubstr("16-bit floats"));

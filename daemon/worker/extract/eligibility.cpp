@@ -5,6 +5,7 @@
 #include "worker/extract/assembly.hpp"
 #include "worker/extract/float_choices.hpp"
 #include "worker/extract/intrinsics.hpp"
+#include "worker/extract/link_time.hpp"
 #include "worker/extract/protections.hpp"
 #include "worker/extract/stack_wipes.hpp"
 
@@ -111,6 +112,9 @@ std::string obstacle(ProgramFile& program, const Function& function, const Job& 
                 return found;
     if (const char* found = float_obstacle(program, function, job.float_mode))
         return found;
+    if (link_may_have_bypassed_loader(program, function))
+        return "was built with -flto, and the link may have inlined a symbol that is interposed or not yet "
+               "bound; link with -Wl,-z,now or -Wl,-Bsymbolic-functions";
     return build_obstacle(function, program.source(*program.record(job.section.root)));
 }
 

@@ -2,6 +2,7 @@
 
 #include "shim/abi/choices.hpp"
 #include "worker/extract/float_mode.hpp"
+#include "worker/extract/link_time.hpp"
 #include "worker/load/target.hpp"
 
 #include <llvm/ADT/SetVector.h>
@@ -17,9 +18,6 @@ using namespace llvm;
 namespace halo::worker {
 namespace {
 
-/// The linker's optimizer inlines no more instructions through one call, since a record takes each function's
-/// address.
-constexpr unsigned largest_inlined = 1000;
 constexpr unsigned most_followed_values = 200;
 
 /// `#pragma clang loop vectorize` and `omp simd` let the compiler choose the order of a sum.
@@ -146,29 +144,14 @@ const char* instruction_obstacle(const ProgramFile& program, const Instruction& 
     return nullptr;
 }
 
-bool is_linked_as_ir(const Function& function) {
-    return function.getParent()->getModuleFlag(abi::lto_flag);
-}
-
 /// Whether the link may have chosen a result in the function, or in one that it inlined there. Calling the
 /// latter's own code would not bring that choice back.
 bool link_may_have_chosen(ProgramFile& program, const Function& function, FloatMode mode) {
-    std::multimap<unsigned, const Function*> by_size{{0, &function}}; // of the callees on the way to each
-    SmallPtrSet<const Function*, 32> seen{&function};
-    for (const auto& [size, joined] : by_size) {
-        for (const Instruction& instruction : instructions(*joined)) {
-            if (may_be_rewritten(instruction) || instruction_obstacle(program, instruction, mode))
-                return true;
-            // The link may also have found where a pointer to a function is called.
-            for (const Value* operand : instruction.operand_values())
-                if (const Function* callee = program.source_of(*operand);
-                    callee && seen.insert(callee).second && is_linked_as_ir(*callee) &&
-                    !callee->hasFnAttribute(Attribute::NoInline) &&
-                    size + callee->getInstructionCount() <= largest_inlined)
-                    by_size.emplace(size + callee->getInstructionCount(), callee);
-        }
-    }
-    return false;
+    return any_of(joined_by_link(program, function), [&](const Function* joined) {
+        return any_of(instructions(*joined), [&](const Instruction& each) {
+            return may_be_rewritten(each) || instruction_obstacle(program, each, mode);
+        });
+    });
 }
 
 } // namespace
@@ -179,7 +162,7 @@ const char* float_obstacle(ProgramFile& program, const Function& function, Float
     for (const Instruction& instruction : instructions(function))
         if (const char* found = instruction_obstacle(program, instruction, mode))
             return found;
-    if (is_linked_as_ir(function) && link_may_have_chosen(program, function, mode))
+    if (link_may_have_chosen(program, function, mode))
         return "was built with -flto, and the link may have rewritten its calls of libm; set tune.float = "
                "\"relaxed\"";
     return nullptr;

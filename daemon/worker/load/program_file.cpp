@@ -67,8 +67,12 @@ void ProgramFile::find_imports() {
             const auto type = relocation.getType(false);
             if (type != ELF::R_X86_64_JUMP_SLOT && type != ELF::R_X86_64_GLOB_DAT)
                 continue;
-            if (const auto* symbol = must(elf_.getRelocationSymbol(relocation, symbols), reading))
-                imports_[must(symbol->getName(names), reading)] = relocation.r_offset;
+            const auto* symbol = must(elf_.getRelocationSymbol(relocation, symbols), reading);
+            if (!symbol)
+                continue;
+            imports_[must(symbol->getName(names), reading)] = relocation.r_offset;
+            if (symbol->isDefined())
+                own_definitions_[relocation.r_offset] = symbol->st_value;
         }
     }
 }
@@ -207,15 +211,20 @@ std::optional<Binding> ProgramFile::accessor_of(const GlobalValue& global) {
     return accessor ? std::optional(Binding{Binding::Kind::Direct, *accessor}) : std::nullopt;
 }
 
-// Another module's definition may stand behind a slot, and a section of its own marks data that is patched.
 const Function* ProgramFile::source_of(const Value& value) {
     const auto* named = dyn_cast<GlobalValue>(&value);
     const auto target = named && named->getValueType()->isFunctionTy() ? callee_of(*named) : std::nullopt;
-    const FunctionRecord* found =
-        target && target->kind == Binding::Kind::Direct ? record(target->address) : nullptr;
+    if (!target)
+        return nullptr;
+    const FunctionRecord* found = nullptr;
+    if (target->kind == Binding::Kind::Direct)
+        found = record(target->address);
+    else if (const auto own = own_definitions_.find(target->address); own != own_definitions_.end())
+        found = record(own->second);
     return found ? &source(*found) : nullptr;
 }
 
+// Another module's definition may stand behind a slot, and a section of its own marks data that is patched.
 bool ProgramFile::holds_as_written(const GlobalVariable& constant, Binding binding) const {
     const DataLayout& layout = constant.getDataLayout();
     const std::uint64_t size = layout.getTypeStoreSize(constant.getValueType());

@@ -56,7 +56,8 @@ public:
     std::optional<Binding> address_of(const llvm::GlobalValue& global);
     std::optional<Binding> callee_of(const llvm::GlobalValue& global);
     std::optional<Binding> accessor_of(const llvm::GlobalValue& global);
-    /// The IR of the function that a value names; null if it names none, or one with no record.
+    /// The IR of the function that a value names; null if it names none, or one with no record. Behind a
+    /// slot this is the module's own definition, which the build may have used whatever the slot holds.
     const llvm::Function* source_of(const llvm::Value& value);
 
     /// Whether a constant with an initializer lies at `binding` as its IR says, and can be relied on to stay
@@ -103,6 +104,7 @@ private:
     std::map<std::uint64_t, Unit> units_;
     llvm::DenseMap<const llvm::GlobalValue*, Uses> uses_;
     llvm::StringMap<std::uint64_t> imports_;
+    SlotValues own_definitions_; ///< of the symbols behind slots
     SlotValues assumed_;
     RuntimeRecord runtime_;
     bool is_folded_ = false;
