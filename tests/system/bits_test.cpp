@@ -79,6 +79,10 @@ TEST_F(Choices, SignOfZero) {
     EXPECT_THAT(reason(peak("p[i]")), HasSubstr("sign of zero"));
     EXPECT_EQ(reason(peak("fabs(p[i])")), "");
     EXPECT_EQ(reason("double work(double x) { return fmin(fmax(x, 0), 1); }"), "");
+    // These call libm.
+    EXPECT_THAT(reason("long double work(long double x) { return fminl(x, 0); }"), HasSubstr("sign of zero"));
+    EXPECT_THAT(reason("double work(double x) { return fmin(x, 0); }", "-Oz"), HasSubstr("sign of zero"));
+    EXPECT_EQ(reason("long double work(long double x) { return fminl(x, 1); }"), "");
     EXPECT_THAT(reason("double work(double x) { return x + 1; }", "-fno-signed-zeros"),
                 HasSubstr("results vary"));
 }

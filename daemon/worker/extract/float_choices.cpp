@@ -54,10 +54,18 @@ bool may_be(FPClassTest kind, const Value& value, const DataLayout& layout,
            });
 }
 
-/// Which of two zeros fmax yields depends on the order in which the code generator got them. A constant is
-/// always second, as pin_float_results() spells out.
+/// For wider types, and at -Oz, the code generator calls libm's fmax, which has its own choice of zero.
+bool is_done_in_sse(const Instruction& instruction) {
+    const Type* type = instruction.getType()->getScalarType();
+    return (type->isFloatTy() || type->isDoubleTy()) && !instruction.getFunction()->hasMinSize() &&
+           has_feature(*instruction.getFunction(), "sse2");
+}
+
+/// Which of two zeros fmax yields depends on the order in which the code generator got them. In SSE a
+/// constant is always second, as pin_float_results() spells out.
 bool may_pick_either_zero(const Instruction& instruction) {
-    if (!is_fmax_or_fmin(instruction) || isa<Constant>(instruction.getOperand(1)))
+    if (!is_fmax_or_fmin(instruction) ||
+        (isa<Constant>(instruction.getOperand(1)) && is_done_in_sse(instruction)))
         return false;
     const auto may = [&](unsigned operand, FPClassTest kind) {
         SmallPtrSet<const Value*, 8> seen;
@@ -149,7 +157,8 @@ const char* instruction_obstacle(const ProgramFile& program, const Instruction& 
 bool link_may_have_chosen(ProgramFile& program, const Function& function, FloatMode mode) {
     return any_of(joined_by_link(program, function), [&](const Function* joined) {
         return any_of(instructions(*joined), [&](const Instruction& each) {
-            return may_be_rewritten(each) || instruction_obstacle(program, each, mode);
+            return may_be_rewritten(each) || (function.hasMinSize() && is_fmax_or_fmin(each)) ||
+                   instruction_obstacle(program, each, mode);
         });
     });
 }
