@@ -47,7 +47,6 @@ function(halo_headers name)
   target_link_libraries(${name} PRIVATE fmt::fmt)
   target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <set> <fmt/format.h> ${ARGN})
 endfunction()
-halo_headers(common_headers)
 
 if(HALO_TESTS)
   enable_testing()
@@ -62,6 +61,8 @@ set(parts
 if(HALO_SANITIZE)
   include(tests/sanitize/sanitize.cmake)
 endif()
+# A target takes the flags that have been added so far.
+halo_headers(common_headers)
 foreach(part ${parts})
   add_subdirectory(${part})
 endforeach()
