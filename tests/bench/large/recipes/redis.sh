@@ -1,0 +1,30 @@
+#!/bin/bash
+# Redis on a Unix socket, with jemalloc from the system. A lap is a pipelined mix of commands from redis-benchmark.
+
+compile() {
+    unpack redis
+    CFLAGS+=" -I/usr/include/liblzf" LDFLAGS+=" -Wl,-no-as-needed -ldl -latomic -llzf" \
+        make -C src redis-server BUILD_TLS=yes USE_SYSTEM_JEMALLOC=yes USE_JEMALLOC=yes USE_SYSTEMD=yes
+    cp src/redis-server "$ROOT/usr/bin"
+}
+
+prepare() {
+    awk -f check.awk >check.commands
+}
+
+serve() {
+    launch "$ROOT/usr/bin/redis-server" --port 0 --unixsocket socket --save '' --enable-debug-command local \
+        --logfile server.log
+    await redis-cli -s socket PING
+}
+
+# The keys of redis-benchmark are random, so the answer comes from a short, fixed list of commands.
+lap() {
+    timeout 120 redis-benchmark -s socket -n 40000 -c 20 -P 16 -r 10000 --csv \
+        -t set,get,incr,lpush,rpop,sadd,hset,spop,zadd,zpopmin,lrange_100,mset >benchmark.csv
+    timeout 120 redis-cli -s socket <check.commands
+}
+
+quit() {
+    kill "$(<pid)"
+}
