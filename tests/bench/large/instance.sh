@@ -52,7 +52,9 @@ launch() { # COMMAND...
 await() { # COMMAND...
     local deadline=$((SECONDS + 30))
     until "$@" >/dev/null 2>&1; do
-        ((SECONDS < deadline)) || die "${RUN##*/} did not start; see $RUN/log"
+        if ((SECONDS >= deadline)) || { [[ -s log && -e cgroup ]] && ! has_processes cgroup; }; then
+            die "${RUN##*/} did not start: $(tail -n 3 log)"
+        fi
         sleep 0.05
     done
 }

@@ -5,6 +5,7 @@ export LTO=thin
 
 compile() {
     unpack perl
+    # This is the list of patches that perl -V prints.
     touch patchlevel-debian.h
     bash ./Configure -des -Dusethreads -Duselargefiles -Duse64bitint -Uuseshrplib -Uusenm -Dprefix=/nonexistent \
         -Dcc="$CC" -Dld="$CC" -Dccflags="-DDEBIAN $CPPFLAGS $CFLAGS" -Doptimize=-O2 -Dcccdlflags=-fPIC \

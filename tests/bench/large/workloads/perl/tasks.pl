@@ -3,7 +3,6 @@ use v5.36;
 use JSON::PP;
 use List::Util qw(min sum);
 use Math::BigInt lib => 'Calc';
-use Text::Wrap qw(wrap);
 
 my $seed;
 my @syllables = qw(ka lo mi ren tu sha vo ex in qua dor pel);
@@ -26,7 +25,7 @@ sub access_log () {
     my @lines = map {
         sprintf '10.0.%d.%d - - [01/Jan/2024:%02d:%02d:00] "GET /%s/%s.html?id=%d HTTP/1.1" %d %d', random(4), random(250),
             random(24), random(60), word(), word(), $_, (200, 200, 304, 404)[random(4)], random(50000)
-    } 1 .. 10000;
+    } 1 .. 15000;
     for (@lines) {
         my ($host, $hour, $path, $status, $size) = /^(\S+) \S+ \S+ \[[^:]+:(\d\d)[^\]]*\] "\w+ (\S+) [^"]*" (\d+) (\d+)$/
             or die "cannot parse $_";
@@ -40,18 +39,18 @@ sub access_log () {
 
 sub json_round_trip () {
     my $json = JSON::PP->new->canonical;
-    my @orders = map { {id => $_, price => random(9999) / 4, tags => [word(), word()], buyer => {name => word()}} } 1 .. 700;
+    my @orders = map { {id => $_, price => random(9999) / 4, tags => [word(), word()], buyer => {name => word()}} } 1 .. 1100;
     return checksum($json->encode($json->decode($json->encode(\@orders))));
 }
 
 sub form_letters () {
     my $template = 'Dear {name}, your order of {count} {item} left {town} today. ' x 4;
     my $letters = '';
-    for (1 .. 900) {
+    for (1 .. 4500) {
         my %fields = (name => ucfirst word(), count => random(20), item => word(), town => uc word());
         my $letter = $template =~ s/\{(\w+)\}/$fields{$1}/gr;
         $letter =~ tr/ //s;
-        $letters .= wrap('', '  ', $letter);
+        $letters .= $letter =~ s/(.{1,72})(?: |$)/$1\n/gr;
     }
     return checksum($letters);
 }
@@ -75,14 +74,14 @@ package Tree {
 
 sub objects () {
     my ($tree, $keys) = (Tree->new('m'), '');
-    $tree->insert(word() . random(1000)) for 1 .. 8000;
+    $tree->insert(word() . random(1000)) for 1 .. 12000;
     $tree->visit(sub ($key) { $keys .= $key });
     return checksum($keys);
 }
 
 sub edit_distances () {
     my $total = 0;
-    for (1 .. 1200) {
+    for (1 .. 1800) {
         my ($from, $to) = map { [split //, word() . word() . word()] } 1, 2;
         my @previous = 0 .. @$to;
         for my $i (1 .. @$from) {
@@ -98,7 +97,7 @@ sub edit_distances () {
 
 sub big_numbers () {
     my $number = Math::BigInt->new(1);
-    $number = $number * (random(100000) + 2) + $_ for 1 .. 800;
+    $number = $number * (random(100000) + 2) + $_ for 1 .. 1000;
     return checksum($number->bdiv(Math::BigInt->new(7)->bpow(900))->bstr);
 }
 
