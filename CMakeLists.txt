@@ -55,8 +55,8 @@ endif()
 set(parts
     bpf shim policy
     daemon/base daemon/model daemon/elf daemon/target daemon/store daemon/loop daemon/bus daemon/fleet
-    daemon/sample daemon/admit daemon/attach daemon/select daemon/profile daemon/search daemon/build daemon/race
-    daemon/deploy daemon/report daemon/engine daemon/halod daemon/stress daemon/haloctl daemon/worker
+    daemon/sample daemon/admit daemon/attach daemon/select daemon/profile daemon/plan daemon/search daemon/build
+    daemon/race daemon/deploy daemon/report daemon/engine daemon/halod daemon/stress daemon/haloctl daemon/worker
     packaging packaging/completions packaging/metrics packaging/polkit man tests)
 if(HALO_SANITIZE)
   include(tests/sanitize/sanitize.cmake)
@@ -66,7 +66,7 @@ halo_headers(common_headers)
 foreach(part ${parts})
   add_subdirectory(${part})
 endforeach()
-foreach(library admit attach base build bus deploy elf engine fleet model policy profile race report sample search
-        select store target)
+foreach(library admit attach base build bus deploy elf engine fleet model plan policy profile race report sample
+        search select store target)
   target_precompile_headers(halo_${library} REUSE_FROM common_headers)
 endforeach()

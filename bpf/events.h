@@ -15,7 +15,7 @@ enum halo_event_kind { HALO_EVENT_SAMPLE, HALO_EVENT_EXEC, HALO_EVENT_FORK, HALO
 struct halo_event {
     __u32 kind;
     __s32 pid;
-    __s32 parent;     // of a fork
+    __s32 parent;     // of a fork; for a sample, see Sample::forebear
     __u32 stack_size; // how many bytes of stack follow a sample
     __u64 period_ns;  // of a sample; for an exit, the process's age
     __u64 ip;         // for an exit, of the last fault

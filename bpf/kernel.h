@@ -11,6 +11,7 @@
 #include <bpf/bpf_helpers.h>
 
 #define PF_EXITING 0x00000004
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 enum { SIGILL = 4, SIGTRAP = 5, SIGABRT = 6, SIGBUS = 7, SIGFPE = 8, SIGSEGV = 11, SIGSYS = 31 };
@@ -96,12 +97,22 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+typedef struct {
+    __u32 val;
+} kuid_t;
+
+struct cred {
+    kuid_t euid;
+};
+
 struct task_struct {
     unsigned int flags;
     int pid;
     int tgid;
     __u64 start_time;
     struct task_struct* group_leader;
+    struct task_struct* real_parent;
+    struct cred* real_cred;
     struct pid* thread_pid;
     struct signal_struct* signal;
     struct mm_struct* mm;

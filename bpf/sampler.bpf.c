@@ -16,7 +16,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");
 
-// The processes whose stacks halod wants. It may name one that has just gone, so old entries must give way.
+// The processes whose stacks halod wants, and whether it wants their forks' too. It may name one that has
+// just gone, so old entries must give way.
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 8192);
@@ -79,6 +80,16 @@ static __s32 reported_pid(struct task_struct* task) {
     return !family_only || bpf_map_lookup_elem(&family, &pid) ? pid : 0;
 }
 
+// The parent, if the task is a mere fork of it and has its user.
+static __s32 forebear_of(struct task_struct* task) {
+    struct task_struct* parent = BPF_CORE_READ(task, real_parent);
+    const bool is_copy =
+        BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC &&
+        BPF_CORE_READ(task, mm, exe_file) == BPF_CORE_READ(parent, mm, exe_file) &&
+        BPF_CORE_READ(task, real_cred, euid.val) == BPF_CORE_READ(parent, real_cred, euid.val);
+    return is_copy ? reported_pid(parent) : 0;
+}
+
 static struct process_identity identity_of(struct task_struct* task) {
     return (struct process_identity){.pid = task->tgid, .start_time = task->group_leader->start_time};
 }
@@ -122,8 +133,11 @@ int on_sample(void* context __attribute__((unused))) {
 
     // These were saved on entry to the kernel, be that this interrupt or a system call that it interrupted.
     const struct pt_regs* user = (struct pt_regs*)bpf_task_pt_regs(task);
-    struct halo_event event = {.kind = HALO_EVENT_SAMPLE, .pid = pid, .period_ns = period_ns, .ip = user->ip};
-    if (!bpf_map_lookup_elem(&watched, &pid)) {
+    const __s32 forebear = forebear_of(task);
+    struct halo_event event = {
+        .kind = HALO_EVENT_SAMPLE, .pid = pid, .parent = forebear, .period_ns = period_ns, .ip = user->ip};
+    const bool* has_brood = bpf_map_lookup_elem(&watched, &forebear);
+    if (!bpf_map_lookup_elem(&watched, &pid) && !(has_brood && *has_brood)) {
         report(&event, BPF_RB_NO_WAKEUP);
         return 0;
     }

@@ -22,7 +22,8 @@ file(COPY driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION ${PRO
 install(FILES driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION lib/halo)
 
 add_library(halo_plugin MODULE
-  plugin/choices.cpp plugin/container.cpp plugin/embed.cpp plugin/gate.cpp plugin/lines.cpp plugin/long_loop.cpp
+  plugin/choices.cpp plugin/container.cpp plugin/dispatch_choice.cpp plugin/dispatch_loop.cpp
+  plugin/embed.cpp plugin/gate.cpp plugin/lines.cpp plugin/long_loop.cpp
   plugin/loop_choice.cpp plugin/notices.cpp plugin/plugin.cpp plugin/records.cpp plugin/recursion.cpp
   plugin/remainders.cpp plugin/room.cpp)
 target_precompile_headers(halo_plugin PRIVATE

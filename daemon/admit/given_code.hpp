@@ -4,11 +4,13 @@
 
 #include <sys/types.h>
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
 namespace halo {
+
+struct Process;
 
 /// The new code that one module of a process has been given. The children of a fork inherit it.
 class GivenCode {
@@ -36,9 +38,9 @@ public:
     /// Grows with each change.
     [[nodiscard]] unsigned revision() const { return revision_; }
 
-    const std::string program; ///< its key
-    const std::string digest;  ///< of the module's file
-    std::set<pid_t> sharers;   ///< the forked children that map the arena too
+    const std::string program;               ///< its key
+    const std::string digest;                ///< of the module's file
+    std::map<pid_t, const Process*> sharers; ///< the forked children that map the arena too
 
 private:
     std::vector<Code> code_;

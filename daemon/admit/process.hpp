@@ -1,6 +1,7 @@
 #pragma once
 
 #include "admit/allowance.hpp"
+#include "admit/brood.hpp"
 #include "admit/given_code.hpp"
 #include "admit/grant.hpp"
 #include "base/cpu_time.hpp"
@@ -25,6 +26,8 @@ struct Process {
     [[nodiscard]] bool hot() const {
         return cores >= hot_cores || (cores >= hot_cores / 100 && kin_cores >= hot_cores);
     }
+    /// Its forks are busy, so new code that it holds serves those to come.
+    [[nodiscard]] bool is_forebear() const { return brood.cores() >= hot_cores; }
     /// The share of the time in which it works. A slowdown is relative to that.
     [[nodiscard]] double duty() const { return std::clamp(cores, hot_cores, 1.0); }
     /// Whether some module of it takes part in tuning.
@@ -43,7 +46,8 @@ struct Process {
     std::optional<Seconds> cpu_time;
     double cores = 0;
     double kin_cores = 0; ///< of all processes with its `exe`
-    bool gone = false;    ///< though its exit has not been reported yet
+    Brood brood;
+    bool gone = false; ///< though its exit has not been reported yet
 
     /// When to look at its policy and its modules again, if it is hot or `urgent`.
     Time next_look{};

@@ -26,7 +26,8 @@ Seconds look_interval(const Process& process, Time now) {
 
 /// A process with new code may load a library or change its user whenever it runs, however little.
 bool wants_looks(const Process& process) {
-    return process.hot() || process.urgent || (process.is_admitted() && process.cores > 0);
+    return process.hot() || process.is_forebear() || process.urgent ||
+           (process.is_admitted() && process.cores > 0);
 }
 
 Time next_measurement(const Process& process, Time now) {
@@ -37,8 +38,8 @@ Time next_measurement(const Process& process, Time now) {
 }
 
 bool is_of_no_concern(const Process& process, Time now) {
-    return now > process.active + forgotten_after && !process.hot() && !process.holds_code() &&
-           process.given_code.empty();
+    return now > process.active + forgotten_after && !process.hot() && !process.is_forebear() &&
+           !process.holds_code() && process.given_code.empty();
 }
 
 } // namespace
@@ -83,7 +84,7 @@ Process* Roster::note_fork(const Fork& fork, Time now) {
     child.in_another_run = parent->in_another_run;
     child.given_code = parent->given_code;
     for (const auto& given : child.given_code)
-        given->sharers.insert(child.pid);
+        given->sharers[child.pid] = &child;
     return &child;
 }
 
@@ -110,6 +111,7 @@ Roster::Due Roster::step(Time now) {
         count_kin(now);
     Due due;
     for (auto& [pid, process] : processes_) {
+        process.brood.fade(now);
         const Time measure_at = next_measurement(process, now);
         // The report of its exit, which tells of a crash, may still be on its way.
         const bool gone = now >= measure_at && !process.measure(now) && std::exchange(process.gone, true);

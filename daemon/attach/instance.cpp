@@ -19,6 +19,8 @@ constexpr unsigned growing_requests = 3;
 constexpr Seconds longest_wait_to_request = 5min;
 /// A process that has not been seen at work for this long is not asked to attach.
 constexpr Seconds idle_after = 10s;
+/// A fork that is heard of this long after a request came after it.
+constexpr Seconds fork_delay = 20ms;
 
 /// Nothing if the process has ended.
 std::optional<uid_t> user_of(pid_t pid) try { return kernel_facts(pid).uid; } catch (const Error&) {
@@ -102,6 +104,8 @@ void Instance::wake(Time now) try {
 }
 
 void Instance::stop_waking() {
+    if (std::exchange(wakes_anywhere_, false))
+        gates_.set_all_waking(catalog_.sound_gates(), false);
     for (const FunctionRecord* function : std::exchange(waking_through_, {}))
         gates_.set_waking(*function, false);
 }
@@ -120,8 +124,33 @@ Invitation::Progress Instance::follow_invitation() try {
 }
 
 void Instance::attach(Time now, std::span<const FunctionRecord* const> through) {
-    const bool idle = !process_.hot() && now > process_.active + idle_after;
-    const bool may_ask = !idle && now >= next_request_ && invitations_.has_room();
+    invite(now, !process_.hot() && now > process_.active + idle_after, [&] {
+        for (const FunctionRecord* function : through) {
+            if (std::ranges::find(waking_through_, function) == waking_through_.end()) {
+                gates_.set_waking(*function, true);
+                waking_through_.push_back(function);
+            }
+        }
+    });
+}
+
+void Instance::attach_anywhere(Time now) {
+    invite(now, !process_.hot() && !process_.is_forebear() && now > process_.active + idle_after, [&] {
+        if (!std::exchange(wakes_anywhere_, true))
+            return gates_.set_all_waking(catalog_.sound_gates(), true);
+        // It forks without meeting a gate, and each child would knock in vain.
+        const auto is_new = [&](const auto& sharer) {
+            return sharer.second->first_seen > woken_ + fork_delay;
+        };
+        if (std::ranges::any_of(given_code().sharers, is_new)) {
+            next_request_ = now + longest_wait_to_request;
+            withdraw();
+        }
+    });
+}
+
+void Instance::invite(Time now, bool is_idle, const std::function<void()>& set_waking) {
+    const bool may_ask = !is_idle && now >= next_request_ && invitations_.has_room();
     if (attached_ || (invitation_ ? !invitation_->is_admitted() && now < next_poll_ : !may_ask))
         return;
     if (!invitation_)
@@ -138,17 +167,12 @@ void Instance::attach(Time now, std::span<const FunctionRecord* const> through) 
                     now + std::min(life * (unanswered_ - growing_requests), longest_wait_to_request);
             return withdraw();
         }
-        for (const FunctionRecord* function : through) {
-            if (std::ranges::find(waking_through_, function) == waking_through_.end()) {
-                gates_.set_waking(*function, true);
-                waking_through_.push_back(function);
-            }
-        }
-        return;
+        return set_waking();
     }
 
     stop_waking();
     inherited_.clear();
+    lender_.reset();
     arena_->activate();
     attached_ = true;
     process_.reason.clear();
@@ -169,6 +193,7 @@ std::optional<Regions> Instance::admit(std::string_view token) {
 
 void Instance::close_gates(const std::function<bool(const FunctionRecord&)>& keep) {
     waking_through_.clear();
+    wakes_anywhere_ = false;
     std::erase_if(inherited_, [&](const FunctionRecord* each) { return keep && !keep(*each); });
     gates_.close_all(catalog_.records(), keep);
 }
@@ -204,18 +229,56 @@ void Instance::check_user() {
 /// A child sees all that goes into the arena and the ring that it inherited: run-time values, and timings.
 void Instance::check_sharers() {
     shared_with_stranger_ |= std::ranges::any_of(
-        given_code().sharers, [&](pid_t child) { return user_of(child).value_or(uid_) != uid_; });
+        given_code().sharers, [&](const auto& child) { return user_of(child.first).value_or(uid_) != uid_; });
     if (!shared_with_stranger_)
         return;
     process_.next_look = {};
     throw Error("a child of it has changed its user, so it will get an arena that they do not share");
 }
 
+void Instance::check_users() {
+    check_user();
+    check_sharers();
+}
+
+void Instance::borrow_from(const std::shared_ptr<Instance>& lender) {
+    lender_ = lender;
+    process_.image->explain_with(lender->explainer_);
+}
+
+std::optional<ModuleMemory> Instance::reach_heir(pid_t child) const try {
+    ModuleMemory memory = memory_.in_child(child);
+    return invitation_->is_inherited_by(memory) ? std::optional(std::move(memory)) : std::nullopt;
+} catch (const Error&) {
+    return std::nullopt;
+}
+
+void Instance::route_all(const Routes& routes) {
+    if (invitation_->progress() != Invitation::Progress::Attached)
+        throw Error("it is no longer attached");
+    gates_.route_all(routes);
+}
+
+const std::vector<Placement>& Instance::place(const std::string& name, std::span<const Image* const> parts,
+                                              Arena::Use use) {
+    if (const auto known = images_.find(name); known != images_.end())
+        return known->second;
+    check_users();
+    std::vector<Placement> placed = arena_->place(parts, 0, use);
+    std::vector<DebugInfo::Symbol> symbols;
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+        placed_.add({SectionRoot::hot_set}, fmt::format("{}/{}", name, index), placed[index]);
+        for (const DebugInfo::Symbol& symbol : parts[index]->debug.symbols)
+            symbols.emplace_back(symbol).start += placed[index].start - placed.front().start;
+    }
+    perf_symbols_->add(placed.front().start - arena_->layout().arena.start, symbols);
+    return images_[name] = std::move(placed);
+}
+
 const Placement& Instance::place(SectionRoot section, const Version& version, Arena::Use use) {
     if (const Placement* placed = placement(section, version.name))
         return *placed;
-    check_user();
-    check_sharers();
+    check_users();
     const Placement placed = arena_->place(*version.image, section.number, use);
     perf_symbols_->add(placed.start - arena_->layout().arena.start, version.image->debug.symbols);
     return placed_.add(section, version.name, placed);

@@ -39,6 +39,7 @@ public:
     bool attempt(Time now, const std::function<void()>& work);
     [[nodiscard]] bool resting(Time now) const { return now < rest_until_; }
     [[nodiscard]] bool attached() const { return attached_; }
+    [[nodiscard]] bool is_invited() const { return invitation_.has_value(); }
     /// It still runs a winner that a parent, or an earlier halod, put in.
     [[nodiscard]] bool inherited() const { return !inherited_.empty(); }
     [[nodiscard]] bool ready(Time now) const { return attached_ && !resting(now); }
@@ -47,6 +48,9 @@ public:
 
     /// Asks the process to attach at its next call of one of these, unless it has; then follows its progress.
     void attach(Time now, std::span<const FunctionRecord* const> through);
+    /// The same at its next call of any function that has a gate. That also serves a parent which does little
+    /// but fork.
+    void attach_anywhere(Time now);
     /// Whether the process is likely to be in the middle of attaching, or waits for its turn to be asked.
     [[nodiscard]] bool waking(Time now) const {
         return !attached_ && ((invitation_ && now < woken_ + 1s) || invitations_.is_ration_spent());
@@ -59,6 +63,9 @@ public:
     void route(const FunctionRecord& function, std::uint64_t target);
     /// Whether the function's gate is open, though this instance has not attached; if so, it is inherited().
     bool inherits(const FunctionRecord& function);
+    /// Its process maps the arena of that instance, which is then asked about the code there.
+    void borrow_from(const std::shared_ptr<Instance>& lender);
+    [[nodiscard]] std::shared_ptr<Instance> lender() const { return lender_.lock(); }
     [[nodiscard]] GivenCode& given_code();
     /// Throws if the process has become another user's.
     void check_user();
@@ -67,6 +74,14 @@ public:
     [[nodiscard]] Arena& arena() { return *arena_; }
     /// Places a version once.
     const Placement& place(SectionRoot section, const Version& version, Arena::Use use = Arena::Use::Lasting);
+    /// Places the parts of a hot set's image once, and gives their places in the same order.
+    const std::vector<Placement>& place(const std::string& name, std::span<const Image* const> parts,
+                                        Arena::Use use);
+    void route_all(const Routes& routes);
+    /// The memory of a child that has inherited the whole arena; nothing for any other process.
+    [[nodiscard]] std::optional<ModuleMemory> reach_heir(pid_t child) const;
+    /// Throws unless all that map the arena are still of its user.
+    void check_users();
     /// Null if it has not been placed.
     [[nodiscard]] const Placement* placement(SectionRoot section, const std::string& version) const {
         return placed_.find(section, version);
@@ -77,11 +92,14 @@ public:
 
     /// The version that holds an address in the process, or null.
     [[nodiscard]] const PlacedCode::Entry* version_at(std::uint64_t address) const {
-        return placed_.at(address);
+        const auto lender = lender_.lock();
+        return (lender ? lender->placed_ : placed_).at(address);
     }
     [[nodiscard]] const ModuleMemory& memory() const { return memory_; }
 
 private:
+    /// `set_waking` marks the gates while the request stands.
+    void invite(Time now, bool is_idle, const std::function<void()>& set_waking);
     void wake(Time now);
     void stop_waking();
     void withdraw();
@@ -105,6 +123,9 @@ private:
     std::optional<PerfSymbols> perf_symbols_;
     std::shared_ptr<const ProcessImage::GeneratedCode> explainer_;
     std::vector<const FunctionRecord*> waking_through_;
+    bool wakes_anywhere_ = false;
+    std::weak_ptr<Instance> lender_;
+    std::map<std::string, std::vector<Placement>> images_;
     std::set<const FunctionRecord*> inherited_; ///< the roots of winners, until it has attached
     unsigned requests_ = 0;
     Time woken_{};

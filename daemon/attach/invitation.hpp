@@ -25,6 +25,9 @@ public:
     void send(const Layout& layout, AddressRange gates, const std::filesystem::path& socket);
     /// Throws, with the cause, if it has failed.
     [[nodiscard]] Progress progress() const;
+    [[nodiscard]] bool is_inherited_by(const ModuleMemory& child) const {
+        return wake_.is_inherited_by(child);
+    }
     /// True once, for its token.
     bool admit(std::string_view token);
     [[nodiscard]] bool is_admitted() const { return admitted_; }

@@ -5,8 +5,8 @@
 namespace halo {
 namespace {
 
-/// Enough for each section's harness and winner.
-constexpr std::size_t most_frame_tables = 2 * abi::max_sections;
+/// Enough for each section's harness and winner, and for the shards of a large image.
+constexpr std::size_t most_frame_tables = 2 * abi::max_sections + 96;
 /// A worker could claim any number of inlined functions at one address.
 constexpr std::size_t deepest_stack = 300;
 

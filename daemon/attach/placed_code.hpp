@@ -10,6 +10,9 @@ namespace halo {
 
 /// A section as an arena knows it.
 struct SectionRoot {
+    /// The number of the hot set, which has no root.
+    static constexpr unsigned hot_set = abi::max_sections;
+
     unsigned number = 0; ///< tells it from the program's other sections
     const FunctionRecord* record = nullptr;
 };

@@ -14,6 +14,8 @@ Job make_job(JobKind kind, SectionFacts facts, const TuneSettings& settings) {
 }
 
 Seconds time_limit(const Job& job) {
+    if (job.kind == JobKind::OptimiseShard)
+        return 2min;
     return job.kind == JobKind::Optimise ? std::min<Seconds>(20s + job.section.shape.instructions * 2ms, 3min)
                                          : 1min;
 }

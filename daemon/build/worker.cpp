@@ -114,7 +114,7 @@ std::optional<JobResult> Worker::result(Time now) {
             throw Error("the compiler took more than the {} MiB that budget.memory leaves it",
                         limits_.memory >> 20);
         if (WIFSIGNALED(status))
-            throw Error("the compiler crashed or outgrew budget.memory ({})", strsignal(WTERMSIG(status)));
+            throw Error("the compiler crashed ({})", strsignal(WTERMSIG(status)));
         if (WEXITSTATUS(status) != 0)
             throw Error("the compiler exited with status {}", WEXITSTATUS(status));
         check(lseek(output_.get(), 0, SEEK_SET), "rewind a worker's answer");

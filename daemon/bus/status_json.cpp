@@ -83,6 +83,7 @@ void fields(Is<SectionStatus> auto& section, auto field) {
     field("trials", section.trials);
     field("cpu_percent", section.cpu_percent);
     field("functions", section.functions);
+    field("image", section.is_image);
     field("configuration", section.configuration);
     field("race", section.trial);
 }

@@ -7,6 +7,7 @@
 #include "shim/abi/runtime.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace halo {
 namespace {
@@ -105,6 +106,32 @@ Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
 void Catalog::offer(std::shared_ptr<const ElfFile> copy) {
     if (!file_->revision() && copy->content_digest() == file_->content_digest())
         file_ = std::move(copy);
+}
+
+const std::vector<const FunctionRecord*>& Catalog::sound_gates() const {
+    constexpr std::uint64_t stride = 256 << 10;
+    if (sound_gates_)
+        return *sound_gates_;
+    std::vector<const FunctionRecord*> sound;
+    for (auto first = records_.begin(), end = first; first != records_.end(); first = end) {
+        end = std::ranges::upper_bound(first, records_.end(), first->entry + stride, {},
+                                       &FunctionRecord::entry);
+        const FunctionRecord& last = end[-1];
+        const std::string code = file_->read(
+            first->entry, last.entry - first->entry + (last.gate ? FunctionRecord::telling_bytes : 1));
+        for (const FunctionRecord& each : std::span(first, end))
+            if (const auto rest = std::string_view(code).substr(each.entry - first->entry);
+                each.gate != 0 && rest.size() >= FunctionRecord::telling_bytes && each.has_check(rest))
+                sound.push_back(&each);
+    }
+    std::ranges::sort(sound, {}, &FunctionRecord::gate);
+    return sound_gates_.emplace(std::move(sound));
+}
+
+std::uint64_t Catalog::size_of(const FunctionRecord& function) const {
+    constexpr std::uint64_t largest = 1 << 20;
+    const auto next = std::ranges::upper_bound(records_, function.entry, {}, &FunctionRecord::entry);
+    return next == records_.end() ? 0 : std::min(next->entry - function.entry, largest);
 }
 
 const FunctionRecord* Catalog::containing(std::uint64_t address) const {

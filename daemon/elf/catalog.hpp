@@ -29,6 +29,10 @@ public:
     [[nodiscard]] const std::vector<FunctionRecord>& records() const { return records_; }
 
     [[nodiscard]] const FunctionRecord* at(std::uint64_t entry) const { return find_record(records_, entry); }
+    /// The records whose function, in the file, does check the gate that they name. In order of gate.
+    [[nodiscard]] const std::vector<const FunctionRecord*>& sound_gates() const;
+    /// The bytes up to the next function.
+    [[nodiscard]] std::uint64_t size_of(const FunctionRecord& function) const;
     /// The recorded function whose code holds an address.
     [[nodiscard]] const FunctionRecord* containing(std::uint64_t address) const;
     /// The function's symbol. Throws if its container is damaged.
@@ -41,6 +45,7 @@ private:
     AddressRange gates_;
     bool has_unwind_tables_ = false;
     std::vector<FunctionRecord> records_;
+    mutable std::optional<std::vector<const FunctionRecord*>> sound_gates_;
 };
 
 } // namespace halo

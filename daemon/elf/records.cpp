@@ -7,6 +7,18 @@
 
 namespace halo {
 
+bool FunctionRecord::has_check(std::string_view code) const {
+    constexpr std::string_view landing = abi::gate_landing;
+    constexpr std::string_view load = abi::gate_load;
+    constexpr unsigned load_size = 7;
+    constexpr unsigned plain_check_size = 16;
+    const bool lands = check_size == plain_check_size + 2 * landing.size();
+    const std::size_t start = lands ? landing.size() : 0;
+    // The first byte may be a breakpoint or a uprobe.
+    return (lands || check_size == plain_check_size) && code.substr(start + 1).starts_with(load.substr(1)) &&
+           entry + start + load_size + read_at<std::int32_t>(code, start + load.size()) == gate;
+}
+
 std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t address) {
     std::vector<FunctionRecord> records;
     for (std::size_t position = 0; position < section.size();) {

@@ -27,10 +27,16 @@ struct FunctionRecord {
     std::uint8_t check_size = 0;
 
     [[nodiscard]] bool is_loop() const { return loop_depth != 0; }
+    /// Whether the harness can time it, which the root of a section needs.
+    [[nodiscard]] bool can_be_root() const { return gate != 0 && loop_depth != abi::dispatch_depth; }
     /// The entry of the function that samples in this code count for.
     [[nodiscard]] std::uint64_t function() const { return is_loop() ? holder : entry; }
     /// Where the function goes on past its gate.
     [[nodiscard]] std::uint64_t body() const { return entry + check_size; }
+
+    static constexpr std::size_t telling_bytes = 11;
+    /// Whether that many bytes from its entry are the start of a check of its gate.
+    [[nodiscard]] bool has_check(std::string_view code) const;
 };
 
 struct ReferenceRecord {

@@ -39,12 +39,13 @@ public:
     explicit LiveEngine(EngineOptions options)
         : is_private_(options.ancestor.has_value()), orders_(options.state_directory, !is_private_),
           witness_(start_witness(options)), sampler_(Sampler::start(options.ancestor)),
-          store_(options.state_directory),
+          store_(options.state_directory), reproducers_(options.state_directory),
           invitations_(options.sockets, is_private_ ? private_arena : system_arena),
           knowledge_(store_, options.fleet),
           processes_(sampler_, files_, invitations_,
                      {std::move(options.policy), orders_, store_, witness_.get(), options.ancestor},
-                     std::bind_front(&LiveEngine::make_parts, this)),
+                     {std::bind_front(&LiveEngine::section_parts, this),
+                      std::bind_front(&LiveEngine::hot_set_parts, this)}),
           compilers_(options.budget, options.ranking),
           // Whoever starts a private daemon is waiting for its result.
           governor_(options.budget, !is_private_, sampler_, compilers_, Clock::now(), options.fleet) {
@@ -71,6 +72,8 @@ public:
         if (governor_.may_work())
             return work(now);
         compilers_.step(now, {}, false);
+        for (Program* program : processes_.programs().all())
+            program->hot_set()->abandon_experiment();
         governor_.sample(SamplingNeed::Watching, 1);
         return now + idle_tick;
     }
@@ -90,9 +93,12 @@ public:
                       .fleet = knowledge_.fleet() ? knowledge_.fleet()->status() : std::nullopt};
         processes_.report(status);
         governor_.report(status);
-        for (const Program* program : processes_.programs().all())
+        for (const Program* program : processes_.programs().all()) {
             for (const auto& section : program->sections())
                 status.sections.push_back(section->status());
+            if (program->hot_set()->exists())
+                status.sections.push_back(program->hot_set()->status());
+        }
         std::ranges::sort(status.sections, std::greater(), [](const SectionStatus& each) {
             return std::pair(each.cpu_percent, each.speedup);
         });
@@ -100,6 +106,9 @@ public:
     }
 
     std::optional<SectionStory> story(const std::string& id, uid_t caller, bool sees_all) override {
+        if (HotSet* const hot_set = processes_.programs().find_hot_set(id))
+            return sees_all || hot_set->report().names().uid == caller ? std::optional(hot_set->story())
+                                                                       : std::nullopt;
         Section* const section = processes_.programs().find_section(id);
         const bool is_own = section && section->report().names().uid == caller;
         if (!section || !(is_own || sees_all))
@@ -120,8 +129,7 @@ public:
         report.ledger.push_back(balance(now));
         for (const SectionStatus& section : report.status.sections)
             if (section.uid == only.value_or(section.uid) && report.timelines.size() < Report::most_timelines)
-                report.timelines.push_back(
-                    {section.id, processes_.programs().find_section(section.id)->report().log().trials()});
+                report.timelines.push_back({section.id, report_of(section).log().trials()});
         malloc_trim(0); // of the symbol tables
         return report;
     }
@@ -162,7 +170,17 @@ public:
     }
 
 private:
-    Section::Parts make_parts(const Workload& workload, SectionFacts facts, Time now) {
+    HotSet::Parts hot_set_parts(const Workload& workload) {
+        const SectionNames names{.key = {workload.key()},
+                                 .uid = workload.uid(),
+                                 .exe = workload.exe(),
+                                 .root = "image of " +
+                                         std::filesystem::path(workload.path()).filename().string()};
+        return {Versions(store_, names.key, build_), SectionReport(names, store_, events_), store_,
+                reproducers_};
+    }
+
+    Section::Parts section_parts(const Workload& workload, SectionFacts facts, Time now) {
         const Catalog& catalog = workload.catalog();
         const SectionNames names{.key = {workload.key(), facts.root},
                                  .uid = workload.uid(),
@@ -176,6 +194,12 @@ private:
                 .timer = timer_,
                 .report = SectionReport(names, store_, events_),
                 .store = store_};
+    }
+
+    SectionReport& report_of(const SectionStatus& section) {
+        const Programs& programs = processes_.programs();
+        return section.is_image ? programs.find_hot_set(section.id)->report()
+                                : programs.find_section(section.id)->report();
     }
 
     void end_experiments() {
@@ -209,13 +233,15 @@ private:
 
     void compile_for(std::span<Program* const> programs, Time now) {
         std::vector<std::shared_ptr<JobSource>> sources;
-        for (const Program* program : programs)
+        for (const Program* program : programs) {
             sources.insert(sources.end(), program->sections().begin(), program->sections().end());
+            sources.push_back(program->hot_set());
+        }
         compilers_.step(now, sources, governor_.may_compile());
     }
 
     Time work(Time now) {
-        const Time processes_due = processes_.step(now);
+        Time due = processes_.step(now);
         const bool paused = orders_.is_paused();
         std::vector<Program*> programs = processes_.programs().all();
         std::erase_if(programs, [&](const Program* each) {
@@ -230,6 +256,7 @@ private:
         for (Program* program : programs) {
             busy |= program->step(now, paused);
             working_ |= program->at_work();
+            due = std::min(due, program->hot_set()->due());
             if (program->workload().hot())
                 max_slowdown = std::min(max_slowdown, program->workload().settings().max_slowdown);
         }
@@ -245,7 +272,7 @@ private:
                                         : idle_tick;
         // A worker that runs must be stopped soon after the budget is spent.
         const bool compiling = compilers_.has_jobs() && governor_.may_compile();
-        return std::min(processes_due, now + (compiling ? std::min(tick, working_tick) : tick));
+        return std::min(due, now + (compiling ? std::min(tick, working_tick) : tick));
     }
 
     bool is_private_; ///< it serves `haloctl run`
@@ -256,6 +283,7 @@ private:
     std::unique_ptr<Witness> witness_;
     Sampler sampler_;
     Store store_;
+    Reproducers reproducers_;
     ElfCache files_;
     Invitations invitations_;
     Knowledge knowledge_;

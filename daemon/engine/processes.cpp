@@ -36,7 +36,13 @@ void Processes::handle(const SamplerEvent& event, Time now) {
 }
 
 void Processes::on(const Sample& sample, Time now) {
-    Process& process = roster_.note_sample(sample.pid, now);
+    Process& sampled = roster_.note_sample(sample.pid, now);
+    Process* forebear = sample.forebear ? &roster_.track(sample.forebear, now) : nullptr;
+    // A fork that has not been looked at has its parent's code, at its parent's addresses.
+    const bool is_unattended = forebear && sampled.looks == 0;
+    if (forebear)
+        forebear->brood.sampled(sample.weight, is_unattended, now);
+    Process& process = is_unattended && forebear->is_admitted() ? *forebear : sampled;
     const ProcessImage* image = process.stack_reader();
     const bool has_stack = image && !sample.stack.empty();
     const std::vector<std::uint64_t> stack =
@@ -168,7 +174,7 @@ void Processes::admit_or_refuse(Process& process, Time now) {
 void Processes::observe(Process& process) try {
     if (process.is_admitted()) {
         process.observed.reset();
-        sampler_.watch(process.pid, true);
+        sampler_.watch(process.pid, true, true);
     } else if (process.grant && process.grant->settings.mode != Mode::Off && process.hot()) {
         if (process.observed)
             process.observed->refresh();

@@ -13,29 +13,53 @@ constexpr Seconds first_review_interval = 50ms;
 /// The heat of a bursty program wavers, so it must have stayed low for this long.
 constexpr Seconds cold_after = 20s;
 constexpr Seconds loop_chunk = 2ms;
+/// A winning section of so few functions stays when the program turns out to be large.
+constexpr unsigned largest_kernel = 16;
 
 } // namespace
 
-Program::Program(std::string key, std::shared_ptr<const ElfFile> file, const Process& first,
+Program::Program(std::string key, const Module& module, const Process& first,
                  std::vector<StoredSection> stored, MakeParts make_parts, Time now)
-    : workload_(std::move(key), std::move(file), first, now), make_parts_(std::move(make_parts)),
+    : workload_(std::move(key), module, first, now), make_parts_(std::move(make_parts)),
       discovery_(workload_.catalog(), workload_.heat().tree()) {
+    const auto own = std::ranges::find(stored, 0, [](const StoredSection& each) { return each.key.root; });
+    hot_set_ = std::make_shared<HotSet>(
+        workload_, make_parts_.for_hot_set(workload_),
+        own == stored.end() ? HotSetFacts() : decode<HotSetFacts>(own->profile), now);
     for (StoredSection& section : stored)
-        add_section(decode<SectionFacts>(section.profile), std::move(section.history), now);
+        if (section.key.root != 0)
+            add_section(decode<SectionFacts>(section.profile), std::move(section.history), now);
+    yield_to_image(now);
 }
 
 void Program::add_section(SectionFacts facts, History history, Time now) {
     const FunctionRecord* root = workload_.catalog().at(facts.root);
-    if (root && root->gate != 0 && sections_.size() < abi::max_sections)
-        sections_.push_back(std::make_shared<Section>(workload_, sections_.size(),
-                                                      make_parts_(workload_, std::move(facts), now),
-                                                      std::move(history), now));
+    if (root && root->gate != 0 && sections_made_ < abi::max_sections)
+        sections_.push_back(std::make_shared<Section>(
+            workload_, sections_made_++, make_parts_.for_section(workload_, std::move(facts), now),
+            std::move(history), now));
+}
+
+void Program::yield_to_image(Time now) {
+    if (!hot_set_->is_in_charge() || !hot_set_->exists())
+        return;
+    std::erase_if(sections_, [&](const std::shared_ptr<Section>& section) {
+        if (std::ranges::count(hot_set_->kernels(), section->root().function()) != 0)
+            return false;
+        section->abandon_experiment();
+        workload_.post(section->number(), {&section->root(), Phase::Declined});
+        for (const auto& instance : workload_.instances())
+            instance->attempt(now, [&] { instance->route(section->root(), 0); });
+        turn_ = 0;
+        return true;
+    });
 }
 
 void Program::keep_only_winners(Instance& instance, Time now) {
     const auto has_winner = [&](const FunctionRecord& gate) {
-        return std::ranges::any_of(
-            sections_, [&](const auto& each) { return &each->root() == &gate && each->has_winner(); });
+        return hot_set_->has_door(gate) || std::ranges::any_of(sections_, [&](const auto& each) {
+                   return &each->root() == &gate && each->has_winner();
+               });
     };
     instance.attempt(now, [&] { instance.close_gates(has_winner); });
 }
@@ -48,12 +72,15 @@ void Program::add(const std::shared_ptr<Instance>& instance, Time now) {
         for (const auto& section : sections_)
             if (section->has_winner() && instance->inherits(section->root()))
                 section->inherited_by(*instance);
+        if (const FunctionRecord* door = hot_set_->busiest_gate(); door && instance->inherits(*door))
+            hot_set_->inherited_by(*instance);
     });
     workload_.add(instance, now);
 }
 
 void Program::remove(const Instance& instance, std::string_view cause) {
     workload_.remove(instance);
+    hot_set_->taken_from(instance, cause, !workload_.has_instances());
     if (instance.attached() || instance.inherited())
         for (const auto& section : sections_)
             section->taken_from(instance.process().pid, cause, !workload_.has_instances());
@@ -63,17 +90,20 @@ void Program::sample(const Instance& instance, std::span<const std::uint64_t> st
     const CallPath path = call_path(instance, stack);
     for (const auto& section : sections_)
         section->sampled(path.versions, weight);
+    hot_set_->sampled(instance, path, weight);
     workload_.heat().add(path.functions, path.ends_elsewhere, weight);
 }
 
 bool Program::exploring() const {
     const Heat& heat = workload_.heat();
+    if (hot_set_->is_in_charge())
+        return hot_set_->exploring();
     return workload_.hot() && workload_.settings().mode == Mode::Tune && sections_.empty() &&
            (!heat.has_settled() || (discovery_.probing() && heat.tree().total() < 2));
 }
 
 std::string Program::reason() const {
-    if (!workload_.roots().empty())
+    if (!workload_.roots().empty() || hot_set_->is_in_charge())
         return "";
     if (!failure_.empty() || !sections_.empty())
         return failure_.empty() ? sections_.back()->refusal() : failure_;
@@ -85,8 +115,12 @@ std::string Program::reason() const {
 }
 
 ModuleState Program::state_in(const Instance& instance) const {
-    ModuleState state{
-        .reason = reason(), .has_section = !workload_.roots().empty(), .at_work = workload_.has_search()};
+    ModuleState state{.reason = reason(),
+                      .has_section =
+                          !workload_.roots().empty() || (hot_set_->is_in_charge() && hot_set_->exists()),
+                      .at_work = workload_.has_search() || hot_set_->at_work(),
+                      .runs_winner = hot_set_->runs_winner(instance)};
+    state.saving = state.runs_winner ? hot_set_->speedup() - 1 : 0;
     if (instance.attached() || instance.inherited()) {
         for (const auto& section : sections_) {
             state.runs_winner |= section->has_winner();
@@ -106,9 +140,18 @@ void Program::review(Time now, bool paused) {
         if (section->phase() == Phase::Declined)
             discovery_.reject(section->root().entry);
     }
+    if (!discovery_.probing()) {
+        std::vector<FunctionId> proven_kernels;
+        for (const auto& section : sections_)
+            if (section->has_winner() && section->functions() <= largest_kernel)
+                proven_kernels.push_back(section->root().function());
+        hot_set_->review(now, std::move(proven_kernels));
+    }
+    candidates_.clear();
     if (has_settled && workload_.hot() && !discovery_.probing() && failure_.empty() &&
-        sections_.size() < abi::max_sections)
-        candidates_ = discovery_.candidates(now, workload_.roots());
+        sections_made_ < abi::max_sections && (!hot_set_->is_in_charge() || hot_set_->exists()))
+        candidates_ = discovery_.candidates(now, workload_.roots(),
+                                            hot_set_->is_in_charge() ? &hot_set_->kernels() : nullptr);
 }
 
 bool Program::attach(Time now, bool paused) {
@@ -120,7 +163,9 @@ bool Program::attach(Time now, bool paused) {
         return false;
     bool waking = false;
     for (const auto& instance : workload_.instances()) {
-        if (instance->ready(now) || instance->resting(now))
+        // The children of a parent that never calls these would each inherit the request.
+        const Process& process = instance->process();
+        if (instance->ready(now) || instance->resting(now) || (process.is_forebear() && !process.hot()))
             continue;
         instance->attempt(now, [&] { instance->attach(now, through); });
         if (instance->ready(now))
@@ -199,12 +244,15 @@ bool Program::step(Time now, bool paused) {
     workload_.measure(now);
     if (now >= next_review_)
         review(now, paused);
-    const bool in_experiment = std::ranges::any_of(sections_, &Section::in_experiment);
-    at_work_ =
-        workload_.cores() > 0 && !paused && (in_experiment || (workload_.hot() && workload_.has_search()));
+    const bool in_experiment =
+        std::ranges::any_of(sections_, &Section::in_experiment) || hot_set_->in_experiment();
+    at_work_ = workload_.cores() > 0 && !paused &&
+               (in_experiment || (workload_.hot() && (workload_.has_search() || hot_set_->at_work())));
     if (!workload_.has_instances() && !discovery_.probing() && !in_experiment)
         return false;
     bool busy = attach(now, paused);
+    busy |= hot_set_->step(now, paused);
+    yield_to_image(now);
     if (!paused) {
         busy |= exploring();
         busy |= discover(now);
@@ -218,6 +266,7 @@ bool Program::step(Time now, bool paused) {
 void Program::settle(Time now) {
     for (const auto& section : sections_)
         section->abandon_experiment();
+    hot_set_->abandon_experiment();
     discovery_.cancel();
     candidates_.clear();
     for (const auto& instance : workload_.instances())

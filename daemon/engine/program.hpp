@@ -1,26 +1,31 @@
 #pragma once
 
+#include "engine/hot_set.hpp"
 #include "engine/section.hpp"
 #include "report/process_report.hpp"
 #include "select/discovery.hpp"
 
 namespace halo {
 
-/// One executable or library, for one user under one policy. It finds the sections, and gives them their
-/// turns in its processes.
+/// One executable or library, for one user under one policy. It finds the sections, and gives them and
+/// the hot set their turns in its processes.
 class Program {
 public:
-    /// Equips the section with these facts.
-    using MakeParts = std::function<Section::Parts(const Workload&, SectionFacts, Time)>;
+    struct MakeParts {
+        /// Equips the section with these facts.
+        std::function<Section::Parts(const Workload&, SectionFacts, Time)> for_section;
+        std::function<HotSet::Parts(const Workload&)> for_hot_set;
+    };
 
     /// Goes on with the `stored` sections. Throws if the file cannot be tuned.
-    Program(std::string key, std::shared_ptr<const ElfFile> file, const Process& first,
-            std::vector<StoredSection> stored, MakeParts make_parts, Time now);
+    Program(std::string key, const Module& module, const Process& first, std::vector<StoredSection> stored,
+            MakeParts make_parts, Time now);
     Program(const Program&) = delete;
 
     [[nodiscard]] Workload& workload() { return workload_; }
     [[nodiscard]] const Workload& workload() const { return workload_; }
     [[nodiscard]] const std::vector<std::shared_ptr<Section>>& sections() const { return sections_; }
+    [[nodiscard]] const std::shared_ptr<HotSet>& hot_set() const { return hot_set_; }
     /// Whether some hot section is still being profiled or searched.
     [[nodiscard]] bool at_work() const { return at_work_; }
     /// Whether it needs dense samples, unless experiments are paused.
@@ -42,6 +47,8 @@ private:
     /// Why it has no section that can be tuned; empty if it has one, or it is too soon to say.
     [[nodiscard]] std::string reason() const;
     void add_section(SectionFacts facts, History history, Time now);
+    /// Ends the sections whose code is for the image to cover.
+    void yield_to_image(Time now);
     void keep_only_winners(Instance& instance, Time now);
     void review(Time now, bool paused);
     bool attach(Time now, bool paused);
@@ -52,6 +59,8 @@ private:
     Workload workload_;
     MakeParts make_parts_;
     std::vector<std::shared_ptr<Section>> sections_;
+    unsigned sections_made_ = 0;
+    std::shared_ptr<HotSet> hot_set_;
     std::size_t turn_ = 0; ///< the section that had the last experiment
     bool at_work_ = false;
     Time next_review_{};

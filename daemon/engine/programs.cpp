@@ -26,8 +26,8 @@ Program& Programs::program_for(const Module& module, const Process& process, con
                                Time now) {
     const std::string key = program_key(*module.file, terms);
     if (!programs_.contains(key)) {
-        programs_.emplace(key, std::make_unique<Program>(key, module.file, process, store_.sections(key),
-                                                         make_parts_, now));
+        programs_.emplace(
+            key, std::make_unique<Program>(key, module, process, store_.sections(key), make_parts_, now));
         arrivals_.expect(process.facts.exe);
     }
     return *programs_.at(key);
@@ -62,8 +62,9 @@ void Programs::join(Process& process, Time now) {
 
 void Programs::leave(Process& process, std::string_view cause, Time now) {
     for (const Member& member : members_of(process.pid)) {
-        member.instance->attempt(now, [&] { member.instance->close_gates(); });
+        // An experiment that ends puts the winner back, so the gates are closed after that.
         member.program->remove(*member.instance, cause);
+        member.instance->attempt(now, [&] { member.instance->close_gates(); });
     }
     members_.erase(process.pid);
     process.terms.clear();
@@ -97,6 +98,13 @@ Section* Programs::find_section(const std::string& id) const {
         for (const auto& section : program->sections())
             if (section->report().id() == id)
                 return section.get();
+    return nullptr;
+}
+
+HotSet* Programs::find_hot_set(const std::string& id) const {
+    for (const auto& [key, program] : programs_)
+        if (program->hot_set()->exists() && program->hot_set()->report().id() == id)
+            return program->hot_set().get();
     return nullptr;
 }
 

@@ -30,6 +30,7 @@ public:
     [[nodiscard]] std::vector<Program*> all() const;
     /// Null if there is none with this ID.
     [[nodiscard]] Section* find_section(const std::string& id) const;
+    [[nodiscard]] HotSet* find_hot_set(const std::string& id) const;
     /// Whether a program at this path has been hot before.
     [[nodiscard]] bool knows(const std::string& exe) const;
     /// Has the execs of the programs in the store reported.

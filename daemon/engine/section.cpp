@@ -118,7 +118,7 @@ std::optional<Job> Section::instrumenting_job(Time now) {
         known.sampled = std::move(sampled);
     for (const auto& instance : workload_.ready_instances(now, 1))
         instance->attempt(now, [&] {
-            read_slots(*instance, known);
+            read_slots(*instance, known.slots, known.empty_slots);
             finds_secrets(*instance);
         });
     if (known.slots.empty() && known.empty_slots.empty())
@@ -466,8 +466,11 @@ void Section::sampled(std::span<const PlacedCode::Entry* const> code, Seconds we
 SectionState Section::state() const {
     const auto* comparison = turns_ ? std::get_if<Comparison>(&purpose_) : nullptr;
     return {.phase = phase_,
-            .refusal = refusal_,
-            .tuner = tuner_ ? &*tuner_ : nullptr,
+            .refusal = phase_ == Phase::Settled ? why_none_won(tuner_->history()) : refusal_,
+            .winner = champion(),
+            .configuration = has_winner() ? describe(tuner_->configuration()) : "",
+            .speedup = speedup(),
+            .trials = tuner_ ? tuner_->trials() : 0,
             .is_warm = is_warm(),
             .cores = workload_.cores() * workload_.heat().share_of(root()),
             .functions = facts().shape.functions,

@@ -11,6 +11,7 @@
 #include "report/section_report.hpp"
 #include "search/ablation.hpp"
 #include "search/learner.hpp"
+#include "search/tuner.hpp"
 
 #include <variant>
 
@@ -37,6 +38,8 @@ public:
     Section(const Section&) = delete;
 
     [[nodiscard]] const FunctionRecord& root() const { return *root_.record; }
+    [[nodiscard]] unsigned number() const { return root_.number; }
+    [[nodiscard]] unsigned functions() const { return facts().shape.functions; }
     [[nodiscard]] Phase phase() const { return phase_; }
     [[nodiscard]] bool has_winner() const { return tuner_ && !tuner_->champion().empty(); }
     /// Why it is declined.

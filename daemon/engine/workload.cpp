@@ -5,9 +5,9 @@
 
 namespace halo {
 
-Workload::Workload(std::string key, std::shared_ptr<const ElfFile> file, const Process& first, Time now)
-    : key_(std::move(key)), exe_(first.facts.exe), uid_(first.facts.uid), settings_(first.grant->settings),
-      catalog_(std::move(file)), born_(now), last_seen_(now) {}
+Workload::Workload(std::string key, const Module& module, const Process& first, Time now)
+    : key_(std::move(key)), exe_(first.facts.exe), path_(module.code.path), uid_(first.facts.uid),
+      settings_(first.grant->settings), catalog_(module.file), born_(now), last_seen_(now) {}
 
 void Workload::add(const std::shared_ptr<Instance>& instance, Time now) {
     instances_.push_back(instance);
@@ -48,9 +48,11 @@ std::vector<std::shared_ptr<Instance>> Workload::ready_instances(Time now, std::
 
 void Workload::measure(Time now) {
     std::erase_if(instances_, [](const auto& instance) { return instance.expired(); });
-    cores_ = 0;
+    cores_ = brief_cores_ = 0;
     for (const auto& instance : instances_) {
-        cores_ += instance.lock()->process().cores;
+        const Process& process = instance.lock()->process();
+        cores_ += process.cores + process.brood.unattended_cores();
+        brief_cores_ += process.brood.unattended_cores();
         last_seen_ = now;
     }
     last_hot_ = hot() ? now : last_hot_;

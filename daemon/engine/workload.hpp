@@ -19,11 +19,13 @@ public:
     };
 
     /// Throws if the file cannot be tuned.
-    Workload(std::string key, std::shared_ptr<const ElfFile> file, const Process& first, Time now);
+    Workload(std::string key, const Module& module, const Process& first, Time now);
     Workload(const Workload&) = delete;
 
     [[nodiscard]] const std::string& key() const { return key_; }
     [[nodiscard]] const std::string& exe() const { return exe_; }
+    /// Of the executable or library itself.
+    [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] uid_t uid() const { return uid_; }
     [[nodiscard]] const TuneSettings& settings() const { return settings_; }
     /// Only settings that are no part of the key may differ.
@@ -44,6 +46,8 @@ public:
     [[nodiscard]] Heat& heat() { return heat_; }
     [[nodiscard]] double cores() const { return cores_; }
     [[nodiscard]] bool hot() const { return cores_ >= Process::hot_cores; }
+    /// Whether most of its time goes to forks that end before they could attach.
+    [[nodiscard]] bool works_in_brief_children() const { return hot() && brief_cores_ > cores_ * 2 / 3; }
     [[nodiscard]] Time last_hot() const { return last_hot_; }
     /// When it last had a process.
     [[nodiscard]] Time last_seen() const { return last_seen_; }
@@ -73,6 +77,7 @@ public:
 private:
     std::string key_;
     std::string exe_;
+    std::string path_;
     uid_t uid_;
     TuneSettings settings_;
     Catalog catalog_;
@@ -81,6 +86,7 @@ private:
     Deployment<Instance> deployment_;
     Heat heat_;
     double cores_ = 0;
+    double brief_cores_ = 0; ///< a part of those
     Time born_;
     Time last_seen_;
     Time last_hot_{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/counted_function.hpp"
 #include "model/note.hpp"
 
 #include <cstdint>
@@ -20,6 +21,12 @@ struct Fixup {
         Ring,
         Scratch,
         Counters, ///< this image's own
+        Pool,
+        // These lead to other parts of a hot set's image. The first two stand for the function at the
+        // module's address `slot`, and lead to the original if the image has no such entry.
+        Copy,
+        Door,
+        Directory,
     };
 
     std::uint32_t position = 0;
@@ -62,19 +69,36 @@ struct DebugInfo {
     std::uint32_t frames_size = 0;
 };
 
+/// One of the many ways into a part of a hot set's image.
+struct Entry {
+    enum class Way : std::uint8_t {
+        Copy,
+        Door,
+        Trial, ///< the door, for as long as a turn lasts
+        Plain, ///< the original code, which is counted for as long as a turn lasts
+    };
+
+    Way way = Way::Copy;
+    std::uint64_t function = 0;
+    std::uint32_t offset = 0;
+};
+
 /// Machine code, constants and unwind tables that fit any process of one program, once the fixups are
 /// applied.
 struct Image {
     std::string bytes;
-    std::uint32_t entry = 0;
+    std::uint32_t entry = 0;         ///< for the doors of a hot set, their directory
     std::uint32_t frames = 0;        ///< where .eh_frame starts
     std::uint32_t counters_size = 0; ///< bytes of zeroed memory that it counts in
+    bool pools_counters = false;     ///< they lie in the abi::Pool
     std::vector<Fixup> fixups;
+    std::vector<Entry> entries;
     SlotValues assumed; ///< the code is right only in a process that agrees
 
     // These describe the code, and have no bearing on what it does.
     std::vector<Note> notes; ///< only of what is hot, hottest first; none unless the image is optimised
     DebugInfo debug;
+    std::vector<CountedFunction> counted; ///< of an instrumented shard
 };
 
 } // namespace halo

@@ -4,6 +4,7 @@
 #include "model/knobs.hpp"
 #include "model/precedent.hpp"
 #include "model/settings.hpp"
+#include "model/shard.hpp"
 
 #include <optional>
 #include <string>
@@ -38,10 +39,28 @@ struct SectionFacts {
     bool keeps_secrets = false; ///< a process has locked or undumpable memory, so no values are sampled
 };
 
+/// All that is learned of a program's hot set.
+struct HotSetFacts {
+    std::string build;                  ///< of the Halo that made the plans
+    std::vector<std::uint64_t> kernels; ///< hot functions that are left to sections
+    SlotValues slots;
+    std::vector<std::uint64_t> empty_slots;
+    ImagePlan next;         ///< what is being built, counted or tried; it has no shards if nothing is
+    ImagePlan winner;       ///< likewise
+    double speedup = 1;     ///< of the whole program, with the winner in
+    unsigned functions = 0; ///< in the winner, or else in the latest plan; 0 if the program is not large
+    unsigned trials = 0;
+    unsigned fruitless = 0; ///< images in a row that did not win
+};
+
 enum class JobKind : std::uint8_t {
     Harness,    ///< the root's wrapper, which times the versions
     Instrument, ///< a version that counts; none if the profile so far leaves out no hot callee
     Optimise,
+    // These build the parts of a hot set's image, and take only the slots from `section`.
+    InstrumentShard,
+    OptimiseShard,
+    Doors,
 };
 
 struct Job {
@@ -53,17 +72,19 @@ struct Job {
     bool specialize = true;
     std::vector<std::string> exclude;
     std::vector<std::uint64_t> apart; ///< other sections' roots, which stay outside this one
+    ImagePlan plan;                   ///< with just the shard that is to be compiled
 };
 
 struct JobResult {
     std::string error; ///< if there is one, the rest is void
     std::optional<Image> image;
-    std::vector<std::uint64_t> members; ///< of an instrumented image
-    SectionShape shape;                 ///< once the profile is complete
-    Traits traits;                      ///< then, and with the first instrumented image
+    std::vector<std::uint64_t> members;            ///< of an instrumented image
+    SectionShape shape;                            ///< once the profile is complete
+    Traits traits;                                 ///< then, and with the first instrumented image
+    std::map<std::uint64_t, std::string> declined; ///< the members that a shard has left out, and why
 };
 
-/// MessagePack, for Job, JobResult, Image and SectionFacts. decode() throws on anything else.
+/// MessagePack, for Job, JobResult, Image and the facts. decode() throws on anything else.
 template <typename Message>
 std::string encode(const Message& message);
 template <typename Message>

@@ -46,7 +46,8 @@ struct SectionStatus {
     unsigned trials = 0;
     double cpu_percent = 0;
     unsigned functions = 0;
-    std::string configuration;        ///< of the winner; empty without one
+    std::string configuration; ///< of the winner; empty without one
+    bool is_image = false;     ///< it is a program's whole hot set, and `speedup` is the whole program's
     std::optional<TrialStatus> trial; ///< the one that is running
 };
 

@@ -4,9 +4,9 @@
 
 namespace halo {
 
-void read_slots(const Instance& instance, SectionFacts& facts) {
-    facts.slots.clear();
-    facts.empty_slots.clear();
+void read_slots(const Instance& instance, SlotValues& slots, std::vector<std::uint64_t>& empty_slots) {
+    slots.clear();
+    empty_slots.clear();
     for (const char* name : got_sections) {
         const ElfSection table = instance.catalog().file().section(name).value_or(ElfSection{});
         const std::string words = instance.memory().read(instance.bias() + table.address,
@@ -14,9 +14,9 @@ void read_slots(const Instance& instance, SectionFacts& facts) {
         for (std::size_t at = 0; at + 8 <= words.size(); at += 8) {
             const auto value = read_at<std::uint64_t>(words, at);
             if (value == 0)
-                facts.empty_slots.push_back(table.address + at);
+                empty_slots.push_back(table.address + at);
             else if (instance.range().contains(value))
-                facts.slots[table.address + at] = value - instance.bias();
+                slots[table.address + at] = value - instance.bias();
         }
     }
 }

@@ -21,7 +21,7 @@ SampledFrame frame_at(std::uint64_t address, const Process& process,
         // The unwinder gives each function that new code has inlined by its entry, where no call returns.
         std::optional<std::uint64_t> function;
         if (const PlacedCode::Entry* code = instance->version_at(address))
-            function = instance->bias() + code->section.record->function();
+            function = code->section.record ? instance->bias() + code->section.record->function() : address;
         else if (caller && caller->tuned && instance->catalog().at(address - instance->bias()))
             function = address;
         if (function) {

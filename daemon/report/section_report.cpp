@@ -20,20 +20,18 @@ const char* word_for(Outcome outcome) {
 const char* word_for(const SectionState& state) {
     if (state.is_warm && !is_at_rest(state.phase))
         return state.phase == Phase::Searching ? "tuning" : "profiling";
-    if (!state.winner().empty())
+    if (!state.winner.empty())
         return "tuned";
     return state.phase == Phase::Declined ? "declined" : "original";
 }
 
-std::string why_original(const SectionState& state) {
-    if (state.phase != Phase::Settled)
-        return "it is no longer hot";
-    const Generation& generation = state.tuner->history().generation;
+} // namespace
+
+std::string why_none_won(const History& history) {
+    const Generation& generation = history.generation;
     const bool all_failed = !generation.attempts.empty() && generation.versions.empty();
     return all_failed ? generation.attempts.front().failure : "no new version was faster";
 }
-
-} // namespace
 
 std::string describe_root(const Catalog& catalog, const FunctionRecord& root) {
     const std::string symbol = catalog.symbol(root);
@@ -61,6 +59,8 @@ std::string SectionNames::id() const {
 }
 
 std::string SectionNames::title() const {
+    if (key.root == 0)
+        return root;
     return fmt::format("{} in {}", root, std::filesystem::path(exe).filename().string());
 }
 
@@ -70,29 +70,29 @@ SectionStatus SectionReport::status(const SectionState& state) const {
                          .exe = names_.exe,
                          .root = names_.root,
                          .state = word_for(state),
-                         .speedup = state.speedup(),
-                         .trials = state.tuner ? state.tuner->trials() : 0,
+                         .speedup = state.speedup,
+                         .trials = state.trials,
                          .cpu_percent = 100 * state.cores,
                          .functions = state.functions,
-                         .configuration =
-                             state.winner().empty() ? "" : describe(state.tuner->configuration()),
+                         .configuration = state.configuration,
+                         .is_image = names_.key.root == 0,
                          .trial = state.trial};
     if (state.phase == Phase::Declined)
         status.reason = state.refusal;
     else if (status.state == "original")
-        status.reason = why_original(state);
+        status.reason = state.phase == Phase::Settled ? state.refusal : "it is no longer hot";
     return status;
 }
 
 SectionStory SectionReport::story(const SectionState& state) {
     SectionStory story{.section = status(state), .trials = log_.trials()};
-    if (state.winner().empty())
+    if (state.winner.empty())
         return story;
     if (const double margin = log_.margin(); margin != 0) {
-        story.low = state.speedup() / std::exp(margin);
-        story.high = state.speedup() * std::exp(margin);
+        story.low = state.speedup / std::exp(margin);
+        story.high = state.speedup * std::exp(margin);
     }
-    story.effects = log_.effects_of(state.winner());
+    story.effects = log_.effects_of(state.winner);
     return story;
 }
 
@@ -118,13 +118,12 @@ void SectionReport::judged(const Trial& trial, const TrialStatus& status, const 
     log::debug("{}: {} {} at {:.3f} ({:.3f} to {:.3f}) in {} pairs", names_.title(),
                trial.audit ? "the original" : trial.challenger.substr(0, 8), word_for(verdict.outcome),
                verdict.ratio, verdict.low, verdict.high, verdict.pairs);
-    log_.add(
-        {since_epoch(now), status, word_for(verdict.outcome), verdict.low, verdict.high, state.speedup()},
-        !trial.champion.empty());
+    log_.add({since_epoch(now), status, word_for(verdict.outcome), verdict.low, verdict.high, state.speedup},
+             !trial.champion.empty());
 }
 
 void SectionReport::installed(pid_t pid, const SectionState& state) {
-    if (std::exchange(announced_, state.winner()) == state.winner())
+    if (std::exchange(announced_, state.winner) == state.winner)
         return;
     events_.note({announced_.empty() ? Change::Kind::Reverted : Change::Kind::Swapped, id_});
     if (announced_.empty())
@@ -133,7 +132,7 @@ void SectionReport::installed(pid_t pid, const SectionState& state) {
     else
         journal(Event::Swapped, status(state), pid,
                 fmt::format("{}: swapped in new code, {:.2f}x as fast as the original ({})", names_.title(),
-                            state.speedup(), describe(state.tuner->configuration())));
+                            state.speedup, state.configuration));
 }
 
 void SectionReport::taken_from(pid_t pid, std::string_view cause, bool was_last, const SectionState& state) {

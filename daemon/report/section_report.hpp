@@ -1,10 +1,15 @@
 #pragma once
 
+#include "base/clock.hpp"
 #include "elf/catalog.hpp"
+#include "model/history.hpp"
 #include "model/phase.hpp"
+#include "model/trial.hpp"
 #include "report/events.hpp"
 #include "report/trial_log.hpp"
-#include "search/tuner.hpp"
+#include "store/store.hpp"
+
+#include <span>
 
 namespace halo {
 
@@ -19,19 +24,22 @@ struct SectionNames {
     [[nodiscard]] std::string title() const;
 };
 
-/// A section at one moment.
+/// A section, or a hot set, at one moment.
 struct SectionState {
     Phase phase = Phase::Instrumenting;
-    std::string_view refusal;     ///< why it is declined
-    const Tuner* tuner = nullptr; ///< null until its first search
+    std::string refusal; ///< why it is declined, or why it has settled on the original code
+    std::string winner;  ///< empty for the original code
+    std::string configuration;
+    double speedup = 1;
+    unsigned trials = 0;
     bool is_warm = false;
     double cores = 0;
     unsigned functions = 0;
     std::optional<TrialStatus> trial;
-
-    [[nodiscard]] std::string winner() const { return tuner ? tuner->champion() : ""; }
-    [[nodiscard]] double speedup() const { return tuner ? tuner->speedup() : 1; }
 };
+
+/// Why a search has ended with no winner.
+std::string why_none_won(const History& history);
 
 /// The name of a root, for people. A loop has that of the function which holds it.
 std::string describe_root(const Catalog& catalog, const FunctionRecord& root);

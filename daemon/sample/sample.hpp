@@ -19,7 +19,8 @@ struct Registers {
 
 struct Sample {
     pid_t pid = 0;
-    Seconds weight{}; ///< the CPU time that it stands for
+    pid_t forebear = 0; ///< its parent, if it is a mere fork of that and has the same user
+    Seconds weight{};   ///< the CPU time that it stands for
     Registers registers;
     /// The memory from `sp` upwards; empty unless the process is watched. Valid only inside the handler.
     std::span<const std::byte> stack;

@@ -69,6 +69,7 @@ SamplerEvent decode(const halo_event& event) {
                     .fault_address = event.ip};
     default:
         return Sample{.pid = event.pid,
+                      .forebear = event.parent,
                       .weight = std::chrono::nanoseconds(event.period_ns),
                       .registers = {.ip = event.ip, .sp = event.sp, .bp = event.bp},
                       .stack = {reinterpret_cast<const std::byte*>(&event + 1), event.stack_size}};
@@ -168,10 +169,10 @@ void Sampler::set_frequency(unsigned hertz) {
         check(ioctl(clock.get(), PERF_EVENT_IOC_PERIOD, &period), "change the sampling frequency");
 }
 
-void Sampler::watch(pid_t pid, bool watched) {
+void Sampler::watch(pid_t pid, bool watched, bool brood) {
     const bpf_map* set = state_->programs->maps.watched;
     if (watched)
-        insert(set, pid);
+        check(bpf_map_update_elem(bpf_map__fd(set), &pid, &brood, BPF_ANY), "watch a process");
     else
         bpf_map_delete_elem(bpf_map__fd(set), &pid);
 }

@@ -55,7 +55,8 @@ public:
     /// Samples per second on each CPU, from 1 to 10000.
     void set_frequency(unsigned hertz);
     /// Whether a process's samples carry its stack. An exec ends the watch, and children do not inherit it.
-    void watch(pid_t pid, bool watched);
+    /// With `brood`, the samples that name it as their forebear carry theirs too.
+    void watch(pid_t pid, bool watched, bool brood = false);
     /// Has the execs of a program reported with its name. Only the start of the file's name is compared.
     void expect(const std::string& name, bool urgent);
     static std::string name_of(const std::filesystem::path& exe);

@@ -9,6 +9,7 @@ namespace halo {
 struct CallPath {
     std::vector<FunctionId> functions; ///< the outermost first
     bool ends_elsewhere = false;       ///< the sample fell in code for which this module has no IR
+    bool ends_in_new_code = false;
     std::vector<const PlacedCode::Entry*> versions;
 };
 

@@ -30,11 +30,13 @@ std::vector<ChosenSection> Discovery::choose(std::span<const Probe> probes, doub
     return choose_sections(tree_, rates, cores, existing, loops);
 }
 
-std::vector<const FunctionRecord*> Discovery::candidates(Time now, std::span<const FunctionId> existing) {
+std::vector<const FunctionRecord*> Discovery::candidates(Time now, std::span<const FunctionId> existing,
+                                                         const std::vector<FunctionId>* only) {
     if (now < next_look_)
         return {};
     const auto eligible = [&](FunctionId id) {
-        return catalog_.at(id)->gate != 0 && !rejected_.contains(id) &&
+        return catalog_.at(id)->can_be_root() && !rejected_.contains(id) &&
+               (!only || std::ranges::count(*only, catalog_.at(id)->function()) != 0) &&
                std::ranges::find(existing, id) == existing.end();
     };
     std::vector<const FunctionRecord*> gates;

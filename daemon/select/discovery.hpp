@@ -14,8 +14,10 @@ public:
     /// Both must outlive the object.
     Discovery(const Catalog& catalog, const ContextTree& tree) : catalog_(catalog), tree_(tree) {}
 
-    /// The gates worth a probe, if a look is due and some heat lies outside the `existing` roots.
-    std::vector<const FunctionRecord*> candidates(Time now, std::span<const FunctionId> existing);
+    /// The gates worth a probe, if a look is due and some heat lies outside the `existing` roots. If
+    /// there is a list of the `only` functions, they are of those and of their loops.
+    std::vector<const FunctionRecord*> candidates(Time now, std::span<const FunctionId> existing,
+                                                  const std::vector<FunctionId>* only = nullptr);
     /// Never offers this function again, and looks for another root soon.
     void reject(FunctionId root);
 

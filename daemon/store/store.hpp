@@ -15,7 +15,7 @@ namespace halo {
 
 struct SectionKey {
     std::string program;    ///< opaque: stands for the content, the CPU, the user and the policy
-    std::uint64_t root = 0; ///< the root function's address in the file
+    std::uint64_t root = 0; ///< the root function's address in the file; 0 for the program's hot set
 
     bool operator==(const SectionKey&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "target/probes.hpp"
 #include "target/symbol_file.hpp"
 
 #include <algorithm>
@@ -67,44 +68,59 @@ void Arena::activate() const {
     memory_.write(scratch() + offsetof(abi::Scratch, attached), std::uint8_t{1});
 }
 
-std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, unsigned section) const {
+/// What the images that are placed together know of each other.
+struct Arena::Parts {
+    unsigned section = 0;
+    std::map<std::pair<Entry::Way, std::uint64_t>, std::uint64_t> entries;
+    std::uint64_t directory = 0;
+    std::map<std::uint64_t, std::uint64_t> slots; ///< that have been read
+
+    std::uint64_t slot(const ModuleMemory& memory, std::uint64_t address) {
+        const auto [known, added] = slots.try_emplace(address);
+        return added ? known->second = memory.read<std::uint64_t>(address) : known->second;
+    }
+};
+
+std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, Parts& parts) const {
     switch (fixup.base) {
     case Fixup::Base::Image:
         return placement.start;
     case Fixup::Base::Module:
         return bias_;
     case Fixup::Base::Slot:
-        return memory_.read<std::uint64_t>(bias_ + fixup.slot);
+        return parts.slot(memory_, bias_ + fixup.slot);
     case Fixup::Base::Arena:
         return layout_.arena.start;
     case Fixup::Base::Orders:
-        return layout_.arena.start + offsetof(abi::ArenaHeader, orders) + section * sizeof(abi::Orders);
+        return layout_.arena.start + offsetof(abi::ArenaHeader, orders) + parts.section * sizeof(abi::Orders);
     case Fixup::Base::Ring:
         return layout_.ring.start;
     case Fixup::Base::Scratch:
         return scratch();
     case Fixup::Base::Counters:
         return placement.counters;
+    case Fixup::Base::Pool:
+        return layout_.pool.start;
+    case Fixup::Base::Copy:
+    case Fixup::Base::Door: {
+        const auto found = parts.entries.find(
+            {fixup.base == Fixup::Base::Copy ? Entry::Way::Copy : Entry::Way::Door, fixup.slot});
+        return found == parts.entries.end() ? bias_ + fixup.slot : found->second;
+    }
+    case Fixup::Base::Directory:
+        return parts.directory;
     }
     throw Error("the compiler's output is malformed");
 }
 
-Placement Arena::place(const Image& image, unsigned section, Use use) {
-    if (image.entry >= image.bytes.size() || image.frames >= image.bytes.size())
-        throw Error("the compiler's output is malformed");
+std::string Arena::bound(const Image& image, const Placement& placement, Parts& parts) const {
     for (const auto& [slot, value] : image.assumed)
-        if (memory_.read<std::uint64_t>(bias_ + slot) != bias_ + value)
+        if (const std::uint64_t held = parts.slot(memory_, bias_ + slot);
+            held != bias_ + value && !(will_bind_ && will_bind_(slot, held - bias_) == value))
             throw Error("one of its symbols is not bound as it was in the process that was profiled");
-
-    abi::ArenaStart& used = header().start;
-    const std::uint64_t start = aligned(used.code_end);
-    Placement placement{.start = start,
-                        .end = start + image.bytes.size(),
-                        .entry = start + image.entry,
-                        .counters = used.data_start - aligned(image.counters_size)};
     std::string bytes = image.bytes;
     for (const Fixup& fixup : image.fixups) {
-        const std::uint64_t target = base_of(fixup, placement, section) + fixup.addend;
+        const std::uint64_t target = base_of(fixup, placement, parts) + fixup.addend;
         const auto distance = static_cast<std::int64_t>(target - (placement.start + fixup.position));
         if (!fixup.relative)
             patch(bytes, fixup.position, target);
@@ -113,29 +129,81 @@ Placement Arena::place(const Image& image, unsigned section, Use use) {
         else
             throw Error("new code would lie too far from something that it names");
     }
+    return bytes;
+}
 
-    const auto frames =
-        image.frames ? FrameIndex::frames_of(bytes, start, image.frames) : std::vector<FrameIndex::Frame>();
+Placement Arena::place(const Image& image, unsigned section, Use use) {
+    return place(std::array{&image}, section, use).front();
+}
+
+std::vector<Placement> Arena::place(std::span<const Image* const> images, unsigned section, Use use) {
+    abi::ArenaStart& used = header().start;
+    std::vector<Placement> placements;
+    Parts parts{.section = section};
+    std::uint64_t end = used.code_end;
+    std::uint64_t own_counters = 0;
+    std::uint64_t pool_end = layout_.pool.start + sizeof(abi::Pool);
+    for (const Image* image : images) {
+        if (image->entry >= image->bytes.size() || image->frames >= image->bytes.size())
+            throw Error("the compiler's output is malformed");
+        const std::uint64_t start = aligned(end);
+        end = start + image->bytes.size();
+        const std::uint64_t counters = aligned(image->counters_size);
+        placements.push_back({.start = start,
+                              .end = end,
+                              .entry = parts.directory = start + image->entry,
+                              .counters = image->pools_counters
+                                              ? std::exchange(pool_end, pool_end + counters)
+                                              : used.data_start - (own_counters += counters)});
+        for (const Entry& entry : image->entries) {
+            if (entry.offset >= image->bytes.size())
+                throw Error("the compiler's output is malformed");
+            parts.entries.try_emplace({entry.way, entry.function}, start + entry.offset);
+        }
+    }
+
     const std::uint64_t room = layout_.room.bytes.size();
-    const std::string symbols = image.debug.symbols.empty() ? ""
-                                                            : describe(image, bytes, start, layout_.room,
-                                                                       symbols_size_ < room / dwarf_share);
-    const std::uint64_t size = aligned(bytes.size()) + aligned(symbols.size()) + sizeof(abi::DebuggerEntry);
+    std::vector<std::string> bytes;
+    std::vector<std::string> symbols;
+    std::vector<FrameIndex::Frame> frames;
+    std::uint64_t symbols_size = symbols_size_;
+    for (std::size_t index = 0; index < images.size(); ++index) {
+        const Image& image = *images[index];
+        const std::uint64_t start = placements[index].start;
+        const std::string& code = bytes.emplace_back(bound(image, placements[index], parts));
+        if (image.frames)
+            std::ranges::copy(FrameIndex::frames_of(code, start, image.frames), std::back_inserter(frames));
+        symbols.push_back(image.debug.symbols.empty() ? ""
+                                                      : describe(image, code, start, layout_.room,
+                                                                 symbols_size < room / dwarf_share));
+        symbols_size += symbols.back().size();
+        end = aligned(aligned(end) + symbols.back().size()) + sizeof(abi::DebuggerEntry);
+    }
     const auto closed = [&](std::uint64_t whole) { return use == Use::Lasting ? 0 : whole / lasting_share; };
-    if (start + size + closed(room) > layout_.arena.end ||
+    if (end + closed(room) > layout_.arena.end ||
         frames.size() + closed(frames_.capacity()) > frames_.unused() ||
-        aligned(image.counters_size) + closed(layout_.scratch.size()) >
-            used.data_start - layout_.scratch.start)
+        own_counters + closed(layout_.scratch.size()) > used.data_start - layout_.scratch.start ||
+        pool_end > layout_.pool.end)
         throw used_up(layout_.room);
 
-    append(bytes);
-    used.data_start = placement.counters;
+    for (const std::string& code : bytes)
+        append(code);
+    used.data_start -= own_counters;
     frames_.add(frames);
-    if (!symbols.empty())
-        add_symbols(placement, symbols);
-    placement.origins = keep(image.debug.origins);
+    for (std::size_t index = 0; index < images.size(); ++index) {
+        if (!symbols[index].empty())
+            add_symbols(placements[index], symbols[index]);
+        placements[index].origins = keep(images[index]->debug.origins);
+    }
     code_.unload();
-    return placement;
+    return placements;
+}
+
+bool Arena::use_huge_pages(AddressRange code) {
+    const std::uint64_t start = code.start & -abi::huge_page_size;
+    const std::uint64_t end = (code.end + abi::huge_page_size - 1) & -abi::huge_page_size;
+    return layout_.arena.start % abi::huge_page_size == 0 && end <= layout_.arena.end &&
+           code_.collapse(start - layout_.arena.start, end - start);
 }
 
 std::uint64_t Arena::append(std::string_view bytes) {
@@ -165,27 +233,7 @@ std::span<const DebugInfo::Origin> Arena::keep(std::span<const DebugInfo::Origin
 }
 
 Placement Arena::place_probe(const FunctionRecord& function) {
-    using namespace std::string_literals;
-    const auto gate = static_cast<std::int64_t>(function.gate);
-    const auto body = static_cast<std::int64_t>(function.body());
-    Image probe{.bytes =
-                    "\xff\x05...."     // incl count(%rip)
-                    "\x81\x3d........" // cmpl $limit, count(%rip)
-                    "\x72\x07"         // jb 1f
-                    "\xc6\x05....\x00" // movb $0, gate(%rip)
-                    "\xe9......"       // 1: jmp body
-                    // A CIE with the rules at a function's entry, an FDE for these 30 bytes, and the end.
-                    "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01\0\0"
-                    "\x10\0\0\0\x1c\0\0\0\xc0\xff\xff\xff\x1e\0\0\0\0\0\0\0"
-                    "\0\0\0\0"s,
-                .frames = 32,
-                .counters_size = 4,
-                .fixups = {{2, true, Fixup::Base::Counters, -4},
-                           {8, true, Fixup::Base::Counters, -8},
-                           {20, true, Fixup::Base::Module, gate - 5},
-                           {26, true, Fixup::Base::Module, body - 4}}};
-    patch(probe.bytes, 12, probe_limit);
-    return place(probe, 0);
+    return place(make_probes(std::array{&function}, probe_limit), 0);
 }
 
 void Arena::add_debugger(const RuntimeRecord& runtime) {

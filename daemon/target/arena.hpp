@@ -8,6 +8,7 @@
 #include "target/ring.hpp"
 #include "target/shared_region.hpp"
 
+#include <functional>
 #include <span>
 
 namespace halo {
@@ -43,11 +44,20 @@ public:
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
     Regions release_descriptors() { return {code_.release(), ring_.release()}; }
+    /// Given a slot and what it holds, both as addresses in the file: what the loader is sure to put there at
+    /// the slot's first use, if it has yet to. Otherwise 0.
+    using WillBind = std::function<std::uint64_t(std::uint64_t slot, std::uint64_t held)>;
+    void foresee_bindings(WillBind will_bind) { will_bind_ = std::move(will_bind); }
     /// Lets the process take part in trials, once it has mapped the regions.
     void activate() const;
 
     /// Throws if the image is malformed, does not fit this process, or finds no room.
     Placement place(const Image& image, unsigned section, Use use = Use::Lasting);
+    /// The same for the parts of a hot set's image, which name each other. The last holds the directory.
+    /// Pooled counters take the place of any earlier ones.
+    std::vector<Placement> place(std::span<const Image* const> parts, unsigned section, Use use);
+    /// Asks the kernel for huge pages under this code. Returns whether it has given them.
+    bool use_huge_pages(AddressRange code);
     /// Code that counts a call and goes on to the function's body.
     Placement place_probe(const FunctionRecord& function);
 
@@ -62,6 +72,13 @@ public:
     [[nodiscard]] std::atomic<std::int32_t>& credits(unsigned section) const {
         return ring().credits[section];
     }
+    /// The process and its children may write anything into these at any time.
+    [[nodiscard]] volatile abi::Pool& pool() const {
+        return *reinterpret_cast<abi::Pool*>(in_pool(layout_.pool.start));
+    }
+    [[nodiscard]] std::span<char> pooled_counters(const Placement& placement, const Image& image) const {
+        return {in_pool(placement.counters), image.counters_size};
+    }
     std::vector<abi::Pair> drain() { return reader_.drain(); }
 
 private:
@@ -70,8 +87,13 @@ private:
     }
     [[nodiscard]] abi::Ring& ring() const { return *reinterpret_cast<abi::Ring*>(ring_.data()); }
     [[nodiscard]] std::uint64_t scratch() const { return layout_.scratch.end - sizeof(abi::Scratch); }
-    [[nodiscard]] std::uint64_t base_of(const Fixup& fixup, const Placement& placement,
-                                        unsigned section) const;
+    [[nodiscard]] char* in_pool(std::uint64_t address) const {
+        return reinterpret_cast<char*>(ring_.data() + (address - layout_.ring.start));
+    }
+    struct Parts;
+    [[nodiscard]] std::uint64_t base_of(const Fixup& fixup, const Placement& placement, Parts& parts) const;
+    /// The image's bytes, with its fixups applied.
+    [[nodiscard]] std::string bound(const Image& image, const Placement& placement, Parts& parts) const;
     template <typename Value = char>
     [[nodiscard]] Value* at(std::uint64_t address) const {
         return reinterpret_cast<Value*>(code_.data() + (address - layout_.arena.start));
@@ -88,6 +110,7 @@ private:
     SharedRegion ring_;
     RingReader reader_;
     FrameIndex frames_;
+    WillBind will_bind_;
     std::uint64_t last_entry_ = 0; ///< the latest abi::DebuggerEntry, perhaps of an earlier arena
     std::uint64_t symbols_size_ = 0;
     std::size_t origins_kept_ = 0;

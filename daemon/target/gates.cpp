@@ -1,5 +1,6 @@
 #include "target/gates.hpp"
 
+#include "base/address_range.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 
@@ -8,20 +9,16 @@
 namespace halo {
 namespace {
 
-constexpr std::string_view landing = abi::gate_landing;
-constexpr std::string_view load = abi::gate_load;
-constexpr unsigned load_size = 7;
-constexpr unsigned plain_check_size = 16;
+constexpr std::size_t word_size = sizeof(std::uint64_t);
+
+std::uint64_t closed(std::uint64_t word) {
+    return word >> 8 << 8;
+}
 
 } // namespace
 
 void Gates::verify(const FunctionRecord& function) const {
-    const bool lands = function.check_size == plain_check_size + 2 * landing.size();
-    const std::uint64_t start = function.entry + (lands ? landing.size() : 0);
-    const std::string check = memory_.read(bias_ + start, load_size);
-    // The first byte may be a breakpoint or a uprobe.
-    if ((!lands && function.check_size != plain_check_size) || !check.substr(1).starts_with(load.substr(1)) ||
-        start + load_size + read_at<std::int32_t>(check, load.size()) != function.gate) {
+    if (!function.has_check(memory_.read(bias_ + function.entry, FunctionRecord::telling_bytes))) {
         if (!memory_.is_loaded())
             throw OutOfReach();
         throw Error(
@@ -60,6 +57,57 @@ void Gates::set_waking(const FunctionRecord& function, bool waking) const {
     set(function, diverted | (waking ? abi::Waking : 0), diverted ? word >> 8 : bias_ + function.body());
 }
 
+void Gates::rewrite(std::uint64_t first, std::uint64_t last,
+                    const std::function<void(std::span<std::uint64_t>)>& change) const {
+    const std::string bytes = memory_.read(bias_ + first, last + word_size - first);
+    std::vector<std::uint64_t> held(bytes.size() / word_size);
+    std::memcpy(held.data(), bytes.data(), bytes.size());
+    std::vector<std::uint64_t> wanted = held;
+    change(wanted);
+    // An address changes only while its gate is closed.
+    const auto write = [&](const auto& next) {
+        for (std::size_t from = 0; from < held.size(); ++from) {
+            if (next(held[from], wanted[from]) == held[from])
+                continue;
+            const std::uint64_t address = bias_ + first + from * word_size;
+            const std::size_t to = std::min(held.size(), from + (page_up(address + 1) - address) / word_size);
+            for (std::size_t index = from; index < to; ++index)
+                held[index] = next(held[index], wanted[index]);
+            memory_.write_bytes(address,
+                                {reinterpret_cast<const char*>(&held[from]), (to - from) * word_size});
+            from = to - 1;
+        }
+    };
+    write([](std::uint64_t is, std::uint64_t due) { return closed(is) == closed(due) ? is : closed(is); });
+    write([](std::uint64_t is, std::uint64_t due) { return closed(is) == closed(due) ? is : closed(due); });
+    write([](std::uint64_t /*is*/, std::uint64_t due) { return due; });
+}
+
+void Gates::route_all(const Routes& routes) const {
+    if (routes.empty())
+        return;
+    rewrite(routes.front().gate, routes.back().gate, [&](std::span<std::uint64_t> words) {
+        for (const auto& [gate, target] : routes) {
+            std::uint64_t& word = words[(gate - routes.front().gate) / word_size];
+            word = target == 0 ? closed(word) : target << 8 | abi::Diverted;
+        }
+    });
+}
+
+void Gates::set_all_waking(std::span<const FunctionRecord* const> functions, bool waking) const {
+    if (functions.empty())
+        return;
+    rewrite(functions.front()->gate, functions.back()->gate, [&](std::span<std::uint64_t> words) {
+        for (const FunctionRecord* function : functions) {
+            std::uint64_t& word = words[(function->gate - functions.front()->gate) / word_size];
+            if (!waking)
+                word &= ~std::uint64_t{abi::Waking};
+            else
+                word = (word & abi::Diverted ? word : (bias_ + function->body()) << 8) | abi::Waking;
+        }
+    });
+}
+
 void Gates::close_all(const std::vector<FunctionRecord>& functions,
                       const std::function<bool(const FunctionRecord&)>& keep) const {
     std::uint64_t first = ~std::uint64_t{0};
@@ -68,15 +116,15 @@ void Gates::close_all(const std::vector<FunctionRecord>& functions,
         first = function.gate ? std::min(first, function.gate) : first;
         last = std::max(last, function.gate);
     }
-    const std::string gates = last ? memory_.read(bias_ + first, last - first + 1) : "";
-    for (const FunctionRecord& function : functions) {
-        if (function.gate == 0 || gates[function.gate - first] == 0)
-            continue;
-        if (keep && keep(function))
-            set_waking(function, false);
-        else
-            route(function, 0);
-    }
+    if (last == 0)
+        return;
+    rewrite(first, last, [&](std::span<std::uint64_t> words) {
+        for (const FunctionRecord& function : functions) {
+            std::uint64_t* word = function.gate ? &words[(function.gate - first) / word_size] : nullptr;
+            if (word && *word != closed(*word))
+                *word = keep && keep(function) ? *word & ~std::uint64_t{abi::Waking} : closed(*word);
+        }
+    });
 }
 
 } // namespace halo

@@ -4,8 +4,17 @@
 #include "target/memory.hpp"
 
 #include <functional>
+#include <span>
 
 namespace halo {
+
+/// Where the calls of one gated function are to go.
+struct Route {
+    std::uint64_t gate = 0;   ///< its address in the file
+    std::uint64_t target = 0; ///< in the process; 0 is the function's own body
+};
+/// In order of gate.
+using Routes = std::vector<Route>;
 
 /// Decides where the calls of one module's gated functions go.
 ///
@@ -27,7 +36,15 @@ public:
     void close_all(const std::vector<FunctionRecord>& functions,
                    const std::function<bool(const FunctionRecord&)>& keep = nullptr) const;
 
+    /// These change thousands of gates in a few writes, and take only those that Catalog::sound_gates()
+    /// lists.
+    void route_all(const Routes& routes) const;
+    void set_all_waking(std::span<const FunctionRecord* const> functions, bool waking) const;
+
 private:
+    /// Lets `change` edit the words from one gate to another, and writes them back.
+    void rewrite(std::uint64_t first, std::uint64_t last,
+                 const std::function<void(std::span<std::uint64_t>)>& change) const;
     void verify(const FunctionRecord& function) const;
     void set(const FunctionRecord& function, std::uint8_t bits, std::uint64_t target) const;
 

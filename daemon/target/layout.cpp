@@ -18,6 +18,11 @@ std::uint64_t counters_size(std::uint64_t free) {
     return page_down(std::max({least_part, std::min<std::uint64_t>(free / 4, 512 << 10), free / 12}));
 }
 
+/// Enough for the counters of all the code that made the room as large as it is.
+std::uint64_t pool_size(std::uint64_t free) {
+    return page_down(std::max<std::uint64_t>(free / 16, 112 << 10) - (96 << 10));
+}
+
 bool is_from_halod(const Mapping& mapping) {
     return mapping.path.starts_with("/memfd:" HALO_REGION_PREFIX);
 }
@@ -51,10 +56,15 @@ Error used_up(const Room& room) {
 }
 
 Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory) {
-    const AddressRange free = free_part(room, space, memory);
-    if (free.end < free.start || free.size() < ring_size + sizeof(abi::Scratch) + 2 * least_part)
+    AddressRange free = free_part(room, space, memory);
+    if (free.end < free.start ||
+        free.size() < ring_size + pool_size(free.size()) + sizeof(abi::Scratch) + 2 * least_part)
         throw used_up(room);
-    const std::uint64_t ring = free.end - ring_size;
+    // A huge page can be mapped only where its place in the file and in memory agree.
+    if (free.size() >= 8 * abi::huge_page_size)
+        free.start = (free.start + abi::huge_page_size - 1) & -abi::huge_page_size;
+    const std::uint64_t pool = free.end - pool_size(free.size());
+    const std::uint64_t ring = pool - ring_size;
     const std::uint64_t scratch = ring - sizeof(abi::Scratch) - counters_size(free.size());
 
     const AddressRange table{page_down(room.spares.start), page_up(room.spares.end)};
@@ -65,6 +75,7 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
             .arena = {free.start, scratch},
             .scratch = {scratch, ring},
             .ring = {ring, free.end},
+            .pool = {pool, free.end},
             .table = table,
             .table_protection = PROT_READ | (mapped->executable ? PROT_EXEC : 0)};
 }

@@ -11,8 +11,9 @@ struct Layout {
     Room room;
     AddressRange arena;   ///< filled from its start
     AddressRange scratch; ///< filled from its end
-    AddressRange ring;
-    AddressRange table; ///< the pages that hold the spare entries
+    AddressRange ring;    ///< with the pool
+    AddressRange pool;    ///< the end of that
+    AddressRange table;   ///< the pages that hold the spare entries
     int table_protection = 0;
 };
 

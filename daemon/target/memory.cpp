@@ -26,6 +26,13 @@ ModuleMemory::ModuleMemory(pid_t pid, pid_t thread, std::optional<std::uint64_t>
     }
 }
 
+ModuleMemory ModuleMemory::in_child(pid_t child) const {
+    ModuleMemory memory(child, child);
+    memory.load_address_ = load_address_;
+    memory.load_ = load_;
+    return memory;
+}
+
 bool ModuleMemory::is_loaded() const try {
     return !load_address_ || (load_ == abi::Load::at(load_.time) && read<abi::Load>(*load_address_) == load_);
 } catch (const OutOfReach&) {

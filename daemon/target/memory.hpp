@@ -29,6 +29,9 @@ public:
     /// `mailbox` is the address of a library's abi::Mailbox. An executable is never unloaded, and gives none.
     ModuleMemory(pid_t pid, pid_t thread, std::optional<std::uint64_t> mailbox = std::nullopt);
 
+    /// The same load of the module in a forked child. The caller must make sure that the child has it.
+    [[nodiscard]] ModuleMemory in_child(pid_t child) const;
+
     /// Whether the load that it was opened on is still there. That of a library whose constructors had not
     /// begun by then never is.
     [[nodiscard]] bool is_loaded() const;

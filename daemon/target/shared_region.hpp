@@ -25,6 +25,9 @@ public:
     Descriptor release() { return std::move(file_); }
     /// Takes written pages out of halod's resident set. Their content stays.
     void unload() const;
+    /// Has whole huge pages of the region gathered, which also serves all that map them. Returns whether the
+    /// kernel has done so.
+    [[nodiscard]] bool collapse(std::size_t offset, std::size_t size) const;
 
 private:
     Descriptor file_;

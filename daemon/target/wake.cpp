@@ -69,6 +69,12 @@ abi::Attachment Wake::progress() const {
     return request.state;
 }
 
+bool Wake::is_inherited_by(const ModuleMemory& child) const {
+    const auto request = child.read<abi::Request>(address_);
+    return request.state == abi::Attachment::Attached && child.is_loaded() &&
+           std::string_view(request.token, sizeof request.token) == token_;
+}
+
 void Wake::permit(abi::Permit permit) const {
     memory_.write(address_ + offsetof(abi::Request, permit), permit);
 }

@@ -19,6 +19,9 @@ public:
     void request(const Layout& layout, AddressRange gates, const std::filesystem::path& socket) const;
     /// Throws if the request is no longer there.
     [[nodiscard]] abi::Attachment progress() const;
+    /// Whether this memory is that of a child which was forked once the process had attached, and which has
+    /// not been asked to attach since. Such a child maps all the regions.
+    [[nodiscard]] bool is_inherited_by(const ModuleMemory& child) const;
     /// Answers a knock.
     void permit(abi::Permit permit) const;
     /// The cause of a failure, with the remedy.

@@ -7,6 +7,10 @@
 #include "worker/extract/float_mode.hpp"
 #include "worker/extract/protections.hpp"
 #include "worker/extract/recursion.hpp"
+#include "worker/extract/restart.hpp"
+#include "worker/image/doors.hpp"
+#include "worker/image/instrumented_shard.hpp"
+#include "worker/image/optimised_shard.hpp"
 #include "worker/instrument/harness.hpp"
 #include "worker/instrument/members.hpp"
 #include "worker/instrument/traits.hpp"
@@ -15,26 +19,15 @@
 #include "worker/optimize/pipeline.hpp"
 #include "worker/optimize/specialise.hpp"
 
-#include <llvm/IR/Constants.h>
-
 using namespace llvm;
 
 namespace halo::worker {
 namespace {
 
-void set_chunk(Module& module, std::uint64_t iterations) {
-    if (Function* chunk = module.getFunction(abi::loop_chunk_function)) {
-        for (User* call : make_early_inc_range(chunk->users())) {
-            call->replaceAllUsesWith(
-                ConstantInt::get(call->getType(), std::max<std::uint64_t>(iterations, 1)));
-            cast<Instruction>(call)->eraseFromParent();
-        }
-    }
-}
-
 Image finish(SectionModule& section, const Job& job, Effort effort, const Lines* lines = nullptr,
              std::size_t counter_words = 0, Notes* notes = nullptr) {
-    set_chunk(section.module(), job.section.chunk);
+    for (Function& function : section.module())
+        set_chunk(function, job.section.chunk);
     protect_additions(section.module(), section.program().source(*section.root().record));
     Image image = link(generate_code(section, job.configuration, effort, notes), section, lines);
     image.counters_size = counter_words * sizeof(std::uint64_t);
@@ -122,7 +115,13 @@ JobResult build(const Job& job, std::string_view file) {
     if (job.kind == JobKind::Optimise)
         return {.image = build_optimised(program, job)};
 
-    SectionModule section(program, job.section.root, SectionModule::Bodies::Without);
+    if (job.kind == JobKind::InstrumentShard)
+        return build_instrumented_shard(program, job);
+    if (job.kind == JobKind::OptimiseShard)
+        return {.image = build_optimised_shard(program, job)};
+    if (job.kind == JobKind::Doors)
+        return {.image = build_doors(program, job.plan)};
+    SectionModule section(program, job.section.root, SectionModule::Form::Interface);
     wrap_root(section);
     return {.image = finish(section, job, Effort::Full)};
 }

@@ -99,6 +99,41 @@ struct Scratch {
     alignas(page_size) std::atomic<std::uint8_t> attached;
 };
 
+/// Memory after the Ring, which a process shares with its children and with halod. An image counts here, so
+/// what a child has counted outlives it. Counters follow, up to the end of the region.
+struct Pool {
+    static constexpr unsigned markers = 48;
+
+    /// halod sets this for one turn of an experiment. The process clears it once the credits are spent, and
+    /// then closes each gate that leads to the experiment as it meets it. So a turn ends without halod.
+    alignas(cache_line) std::uint8_t running;
+    std::uint8_t met_other_mode; ///< of floating point, in code that computes with floats
+    alignas(cache_line) std::int64_t credits;
+    /// The calls of a few functions, which measure the work done: in the original code, and in the image.
+    alignas(cache_line) std::uint64_t marks[2][markers];
+};
+
+/// Leads from a pointer to a function to the door of its copy.
+struct DirectoryEntry {
+    static constexpr unsigned bits = 12;
+    static constexpr std::uint32_t factor = 0x9e3779b1;
+    static constexpr std::uint32_t place_of(std::uint32_t function) {
+        return function * factor >> (32 - bits);
+    }
+
+    std::uint32_t function; ///< its address in the file
+    std::int32_t door;      ///< from the start of the directory
+};
+
+/// The pages of stack on which a door has been passed. An entry holds twice its page's number, and one more
+/// if the page is deep. Threads race for the entries, and a lost one is only judged again.
+struct StackPages {
+    static constexpr unsigned bits = 12;
+    static constexpr std::uint32_t factor = 0x4f1bbcdd;
+
+    std::uint32_t entries[1 << bits];
+};
+
 /// A value profile is a count of misses and then, for each way, a value and its count.
 inline constexpr unsigned value_ways = 4;
 inline constexpr unsigned target_ways = 24;

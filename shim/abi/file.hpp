@@ -39,6 +39,9 @@ inline constexpr char name_metadata[] = "halo.name";
 
 inline constexpr std::uint16_t record_version = 2;
 
+/// The depth of an interpreter's loop, which heeds no LoopControl.
+inline constexpr std::uint8_t dispatch_depth = 255;
+
 /// One function that the linker kept, or one long loop. References follow it, up to `size`.
 /// Offsets count from the start of the record.
 struct Record {

@@ -7,6 +7,7 @@ enum { HALO_PAGE_BYTES = 4096 };
 namespace halo::abi {
 
 inline constexpr unsigned page_size = HALO_PAGE_BYTES;
+inline constexpr unsigned long huge_page_size = 2 << 20;
 inline constexpr unsigned cache_line = 64;
 
 } // namespace halo::abi

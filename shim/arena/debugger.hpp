@@ -6,13 +6,13 @@ namespace halo {
 
 /// Puts the arena's new images on the module's list for debuggers. One that is attached stops in the hook and
 /// reads each; one that comes later, or reads a core file, walks the list. Never waits.
-inline void announce_images(const abi::ArenaHeader& arena, abi::Scratch& scratch) {
+inline void announce_images(const abi::ArenaHeader& arena, abi::Scratch& scratch, bool (*maps_it)()) {
     const auto unannounced = [&] {
         const auto* last = reinterpret_cast<const abi::DebuggerEntry*>(scratch.announced.load());
         const std::uint64_t entry =
             (last ? last->previous : arena.first_entry).load(std::memory_order_acquire);
         // The child of a fork may have an arena of its own where its parent's later images lie.
-        return scratch.attached.load() ? entry : 0;
+        return maps_it() ? entry : 0;
     };
     if (unannounced() == 0 || scratch.announcing.exchange(true, std::memory_order_acquire))
         return;

@@ -43,6 +43,14 @@ bool is_attached() {
     return halo_scratch.attached.load(std::memory_order_acquire);
 }
 
+/// Also true in the child of a fork, until that is asked to attach for itself.
+bool has_this_arena() {
+    for (unsigned at = 0; at < token_size; ++at)
+        if (__atomic_load_n(&halo_mailbox.request.token[at], __ATOMIC_RELAXED) != halo_arena.start.token[at])
+            return false;
+    return true;
+}
+
 bool may_race() {
     return is_attached() && !__atomic_load_n(&halo_mailbox.lacks_clock, __ATOMIC_RELAXED);
 }
@@ -103,7 +111,7 @@ extern "C" {
         return {inherited_version(), nullptr};
     if (auto& seen = halo_scratch.incumbents[halo_orders.section]; seen.load(relaxed) != incumbent)
         seen.store(incumbent, relaxed);
-    halo::announce_images(halo_arena, halo_scratch);
+    halo::announce_images(halo_arena, halo_scratch, is_attached);
     if (!outermost) {
         if (on_trial)
             ++lane->pair.nested_calls[lane->arm & 1];
@@ -151,6 +159,23 @@ LoopOutcome halo_loop(LoopControl* state, std::int64_t chunk) {
     else if (lane)
         halo_end(lane);
     return outcome;
+}
+
+/// Enters a page of stack, and returns whether it is deep: whether several of those just above it have met a
+/// door too. The first call of every image comes here, so this is also where debuggers learn of it.
+[[gnu::noinline]] bool halo_judge_page(std::uint32_t key, StackPages& pages) {
+    constexpr unsigned pages_searched = 64;
+    constexpr unsigned most_shallow_pages = 8;
+    const auto entry = [&](std::uint32_t of) {
+        return &pages.entries[of * StackPages::factor >> (32 - StackPages::bits)];
+    };
+    unsigned found = 0;
+    for (std::uint32_t above = key + 2; above != key + 2 + 2 * pages_searched; above += 2)
+        found += (__atomic_load_n(entry(above), __ATOMIC_RELAXED) & ~1U) == above;
+    const bool is_deep = found >= most_shallow_pages;
+    __atomic_store_n(entry(key), key | is_deep, __ATOMIC_RELAXED);
+    halo::announce_images(halo_arena, halo_scratch, has_this_arena);
+    return is_deep;
 }
 
 /// Counts one value in a profile of `ways` values. The first values to arrive keep their ways.

@@ -3,6 +3,7 @@
 #include "shim/abi/file.hpp"
 #include "shim/abi/runtime.hpp"
 #include "shim/plugin/container.hpp"
+#include "shim/plugin/dispatch_loop.hpp"
 #include "shim/plugin/gate.hpp"
 #include "shim/plugin/long_loop.hpp"
 #include "shim/plugin/notices.hpp"
@@ -76,10 +77,17 @@ void embed(Module& module, FunctionAnalysisManager& analyses, Build build) {
         remove_dead_code(*function, analyses);
     const std::vector<LongLoop> loops = find_long_loops(module, analyses, build.before_lto);
 
+    std::vector<DispatchLoop> dispatch_loops;
+    for (Function* function : functions)
+        if (none_of(loops, [&](const LongLoop& loop) { return loop.function == function; }))
+            if (std::optional<DispatchLoop> found = find_dispatch_loop(*function, analyses))
+                dispatch_loops.push_back(std::move(*found));
     ValueToValueMapTy to_copy;
     const std::unique_ptr<Module> copy = CloneModule(module, to_copy, worth_embedding);
     SmallVector<Function*> extracted;
     for (const LongLoop& loop : loops)
+        extracted.push_back(extract(loop, to_copy));
+    for (const DispatchLoop& loop : dispatch_loops)
         extracted.push_back(extract(loop, to_copy));
     note_choices(module, *copy, analyses, build);
 
@@ -89,12 +97,17 @@ void embed(Module& module, FunctionAnalysisManager& analyses, Build build) {
         GlobalVariable* gate = deserves_gate(*function) ? add_gate(*function, build.before_lto) : nullptr;
         records.add({.code = function, .ir = cast<Function>(to_copy[function]), .gate = gate});
     }
-    for (const auto& [loop, ir] : zip(loops, extracted)) {
-        Function* stub = make_stub(loop, *ir);
+    auto add_loop = [&, next = extracted.begin()](const auto& loop, unsigned depth) mutable {
+        Function* ir = *next++;
+        Function* stub = make_stub(*loop.function, *ir);
         GlobalVariable* gate = add_gate(*stub, build.before_lto);
         divert(loop, *stub, *gate);
-        records.add({.code = stub, .ir = ir, .gate = gate, .holder = loop.function, .depth = loop.depth});
-    }
+        records.add({.code = stub, .ir = ir, .gate = gate, .holder = loop.function, .depth = depth});
+    };
+    for (const LongLoop& loop : loops)
+        add_loop(loop, loop.depth);
+    for (const DispatchLoop& loop : dispatch_loops)
+        add_loop(loop, abi::dispatch_depth);
     add_room(module, functions);
     records.emit(*add_container(module, *copy, records.names()));
 }

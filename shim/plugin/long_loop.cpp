@@ -87,20 +87,6 @@ void keep_distinct_objects(const LongLoop& loop, function_ref<Instruction*(Instr
     }
 }
 
-/// Of a function's attributes, only those that choose how code is generated carry over to a part of it.
-void copy_code_generation(const Function& from, Function& to) {
-    for (const Attribute& attribute : from.getAttributes().getFnAttrs())
-        if (attribute.isStringAttribute() ||
-            is_contained({Attribute::UWTable, Attribute::NoUnwind, Attribute::StrictFP,
-                          Attribute::OptimizeNone, Attribute::OptimizeForSize, Attribute::StackProtect,
-                          Attribute::StackProtectStrong, Attribute::StackProtectReq,
-                          Attribute::NullPointerIsValid, Attribute::NoRedZone, Attribute::NoImplicitFloat,
-                          Attribute::SpeculativeLoadHardening, Attribute::FnRetThunkExtern},
-                         attribute.getKindAsEnum()))
-            to.addFnAttr(attribute);
-    to.addFnAttr(Attribute::NoInline);
-}
-
 /// The stub may use a local at any time, also where markers inside the loop would call it dead.
 void remove_lifetime_markers(const LongLoop& loop) {
     for (Value* input : loop.inputs)
@@ -147,19 +133,38 @@ void join_exit(const LongLoop::Exit& exit, const State& state, BasicBlock* from,
 
 } // namespace
 
+void copy_code_generation(const Function& from, Function& to) {
+    for (const Attribute& attribute : from.getAttributes().getFnAttrs())
+        if (attribute.isStringAttribute() ||
+            is_contained({Attribute::UWTable, Attribute::NoUnwind, Attribute::StrictFP,
+                          Attribute::OptimizeNone, Attribute::OptimizeForSize, Attribute::StackProtect,
+                          Attribute::StackProtectStrong, Attribute::StackProtectReq,
+                          Attribute::NullPointerIsValid, Attribute::NoRedZone, Attribute::NoImplicitFloat,
+                          Attribute::SpeculativeLoadHardening, Attribute::FnRetThunkExtern},
+                         attribute.getKindAsEnum()))
+            to.addFnAttr(attribute);
+    to.addFnAttr(Attribute::NoInline);
+}
+
+Function* make_loop_function(Function& holder) {
+    LLVMContext& context = holder.getContext();
+    auto* function = Function::Create(
+        FunctionType::get(Type::getInt32Ty(context), PointerType::getUnqual(context), false),
+        GlobalValue::InternalLinkage, holder.getName() + abi::loop_suffix, holder.getParent());
+    copy_code_generation(holder, *function);
+    function->addParamAttr(0, Attribute::NoAlias);
+    if (holder.hasPersonalityFn())
+        function->setPersonalityFn(holder.getPersonalityFn());
+    return function;
+}
+
 Function* extract(const LongLoop& loop, ValueToValueMapTy& to_copy) {
     const auto copy_of = [&]<typename T>(T* original) { return cast<T>(to_copy[original]); };
     Function& holder = *copy_of(loop.function);
     Module& module = *holder.getParent();
     LLVMContext& context = module.getContext();
     IRBuilder<> builder(context);
-    auto* function =
-        Function::Create(FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), false),
-                         GlobalValue::InternalLinkage, holder.getName() + abi::loop_suffix, module);
-    copy_code_generation(holder, *function);
-    function->addParamAttr(0, Attribute::NoAlias);
-    if (holder.hasPersonalityFn())
-        function->setPersonalityFn(holder.getPersonalityFn());
+    Function* function = make_loop_function(holder);
     const State state{loop, function->getArg(0)};
 
     ValueToValueMapTy to_clone;
@@ -225,12 +230,12 @@ Function* extract(const LongLoop& loop, ValueToValueMapTy& to_copy) {
     return function;
 }
 
-Function* make_stub(const LongLoop& loop, const Function& extracted) {
+Function* make_stub(Function& holder, const Function& extracted) {
     auto* stub = Function::Create(extracted.getFunctionType(), GlobalValue::InternalLinkage,
-                                  extracted.getName(), loop.function->getParent());
-    copy_code_generation(*loop.function, *stub);
+                                  extracted.getName(), holder.getParent());
+    copy_code_generation(holder, *stub);
     stub->removeFnAttr(Attribute::OptimizeForSize);
-    stub->setComdat(loop.function->getComdat());
+    stub->setComdat(holder.getComdat());
     // Its callers must assume nothing from the body: new code takes its place.
     stub->addFnAttr(Attribute::OptimizeNone);
     IRBuilder<> builder(BasicBlock::Create(stub->getContext(), "", stub));

@@ -41,11 +41,20 @@ struct LongLoop {
 std::vector<LongLoop> find_long_loops(llvm::Module& module, llvm::FunctionAnalysisManager& analyses,
                                       bool before_lto);
 
+/// Whether an instruction means the same in another function's frame.
+bool can_move(const llvm::Instruction& instruction);
+
+/// Of a function's attributes, only those that choose how code is generated carry over to a part of it.
+void copy_code_generation(const llvm::Function& from, llvm::Function& to);
+
+/// An empty function, to stand for a loop of `holder`.
+llvm::Function* make_loop_function(llvm::Function& holder);
+
 /// Makes the loop a function in the embedded copy, to which `to_copy` leads.
 llvm::Function* extract(const LongLoop& loop, llvm::ValueToValueMapTy& to_copy);
 
 /// A function beside the loop's own, of the type of `extracted`, that returns abi::NotRun.
-llvm::Function* make_stub(const LongLoop& loop, const llvm::Function& extracted);
+llvm::Function* make_stub(llvm::Function& holder, const llvm::Function& extracted);
 
 /// Makes the loop call `stub` while `gate` is set.
 void divert(const LongLoop& loop, llvm::Function& stub, llvm::GlobalVariable& gate);

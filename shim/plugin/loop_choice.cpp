@@ -146,18 +146,7 @@ bool hides_a_gate(const Loop& loop) {
     });
 }
 
-/// Whether an instruction means the same in another function's frame.
-bool can_move(const Instruction& instruction) {
-    if (isa<AllocaInst, IndirectBrInst, CallBrInst, VAArgInst>(instruction) ||
-        instruction.getType()->isTokenTy())
-        return false;
-    const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
-    return !intrinsic || !is_contained({Intrinsic::vastart, Intrinsic::stacksave, Intrinsic::stackrestore,
-                                        Intrinsic::frameaddress, Intrinsic::returnaddress},
-                                       intrinsic->getIntrinsicID());
-}
-
-bool can_move(const Loop& loop) {
+bool can_move_whole(const Loop& loop) {
     unsigned size = 0;
     for (const BasicBlock* block : loop.blocks()) {
         size += block->size();
@@ -233,6 +222,16 @@ bool may_loop_forever(const Function& function) {
 
 } // namespace
 
+bool can_move(const Instruction& instruction) {
+    if (isa<AllocaInst, IndirectBrInst, CallBrInst, VAArgInst>(instruction) ||
+        instruction.getType()->isTokenTy())
+        return false;
+    const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+    return !intrinsic || !is_contained({Intrinsic::vastart, Intrinsic::stacksave, Intrinsic::stackrestore,
+                                        Intrinsic::frameaddress, Intrinsic::returnaddress},
+                                       intrinsic->getIntrinsicID());
+}
+
 std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& analyses, bool before_lto) {
     const SetVector<Function*> once = entered_once(module, analyses);
     std::vector<LongLoop> found;
@@ -256,7 +255,8 @@ std::vector<LongLoop> find_long_loops(Module& module, FunctionAnalysisManager& a
                                                (!loop->isInnermost() && serves(*loop, dominators)));
             const bool driving = once.contains(&function) && loop->getLoopDepth() <= deepest_loop &&
                                  (outermost || !loop->isInnermost());
-            return (endless || driving) && hides_a_gate(*loop) && can_move(*loop) && may_enlarge_frame(*loop);
+            return (endless || driving) && hides_a_gate(*loop) && can_move_whole(*loop) &&
+                   may_enlarge_frame(*loop);
         };
         if (none_of(loops.getLoopsInPreorder(), is_long))
             continue;

@@ -151,7 +151,8 @@ std::vector<Row> function_rows(const SectionStory& story) {
     if (names.size() > most_functions)
         rows.push_back(
             {{fmt::format("and {} more, which --json lists", names.size() - most_functions)}, style::dim});
-    if (!rows.empty() && !story.section.configuration.empty() && functions.front()->file.empty())
+    if (!rows.empty() && !story.section.configuration.empty() && !story.section.is_image &&
+        functions.front()->file.empty())
         rows.push_back({{"Build with -g to see source lines."}, style::dim});
     if (!rows.empty())
         rows.insert(rows.begin(), {{"WORK", "FUNCTION"}, style::dim});
@@ -222,7 +223,7 @@ std::string story_text(const SectionStory& story, bool colour) {
         if (!rows.empty())
             text += fmt::format("\n{}\n{}", paint(style::bold, title), table(rows, alignment, paint));
     };
-    if (!story.section.configuration.empty())
+    if (!story.section.configuration.empty() && !story.section.is_image)
         add("Why it is faster", "><", effect_rows(story));
     add("What the compiler did", ">", change_rows(story));
     add("Functions", ">", function_rows(story));

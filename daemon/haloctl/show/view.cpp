@@ -86,7 +86,9 @@ std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
             Row row{{section.id.substr(0, 8), fmt::format("{:.0f}%", section.cpu_percent), section.state,
                      fmt::format("{:.2f}x", section.speedup), std::to_string(section.trials), section.root},
                     style_of(section.state)};
-            if (section.functions > 1)
+            if (section.is_image && section.functions != 0)
+                row.cells.back() += fmt::format(" ({})", counted(section.functions, "function"));
+            else if (section.functions > 1)
                 row.cells.back() += fmt::format(" and {} more", section.functions - 1);
             if (!section.configuration.empty())
                 row.notes.push_back("winner: " + section.configuration);

@@ -62,6 +62,12 @@ public:
                 relocate(*block, edge);
         if (const Symbol* entry = graph_->findDefinedSymbolByName(graph_->intern(SectionModule::entry_name)))
             image_.entry = entry->getAddress().getValue();
+        for (const Symbol* symbol : graph_->defined_symbols())
+            if (const auto known = section_.exports().find(symbol->hasName() ? *symbol->getName() : "");
+                known != section_.exports().end())
+                image_.entries.emplace_back(known->second).offset = symbol->getAddress().getValue();
+        std::ranges::sort(image_.entries, {},
+                          [](const Entry& each) { return std::pair(each.offset, each.way); });
         return std::move(image_);
     }
 
@@ -92,6 +98,9 @@ private:
             return in_module;
         if (binding->kind == Binding::Kind::Region)
             return {.base = static_cast<Base>(binding->address)};
+        if (binding->kind != Binding::Kind::Slot)
+            return {.base = binding->kind == Binding::Kind::Copy ? Base::Copy : Base::Door,
+                    .slot = binding->address};
         // The module has a word that holds this address, so the image needs none.
         Symbol& slot = graph_->addAbsoluteSymbol(symbol.getName(), {}, 0, jitlink::Linkage::Strong,
                                                  jitlink::Scope::Local, false);

@@ -38,6 +38,24 @@ bool keeps_labels_to_itself(const Function& function) {
     });
 }
 
+/// Whether a value is, or is a table of, labels of another function, as it is once the build has inlined code
+/// that reads that function's table.
+bool holds_foreign_label(const Value& value, const Function& function) {
+    if (const auto* label = dyn_cast<BlockAddress>(&value))
+        return label->getFunction() != &function;
+    return isa<Constant>(value) && !isa<GlobalValue>(value) &&
+           any_of(cast<Constant>(value).operand_values(),
+                  [&](const Value* part) { return holds_foreign_label(*part, function); });
+}
+
+bool names_foreign_label(const Value& operand, const Function& function) {
+    const auto* table = dyn_cast<GlobalVariable>(isa<Constant>(operand) && operand.getType()->isPointerTy()
+                                                     ? operand.stripInBoundsOffsets()
+                                                     : &operand);
+    return holds_foreign_label(table && table->hasInitializer() ? *table->getInitializer() : operand,
+                               function);
+}
+
 /// How such a value is passed depends on the CPU that the code is compiled for.
 bool passes_wide_vectors(const FunctionType& type) {
     const auto is_wide = [](const auto& self, const Type* each) -> bool {
@@ -106,6 +124,10 @@ std::string obstacle(ProgramFile& program, const Function& function, const Job& 
         return "takes or returns a wide vector by value";
     if (!keeps_labels_to_itself(function))
         return "stores the addresses of its labels";
+    for (const Instruction& instruction : instructions(function))
+        for (const Value* operand : instruction.operand_values())
+            if (names_foreign_label(*operand, function))
+                return "uses the labels of another function";
     for (const Instruction& instruction : instructions(function))
         if (const auto* call = dyn_cast<CallBase>(&instruction))
             if (std::string found = call_obstacle(program, *call); !found.empty())

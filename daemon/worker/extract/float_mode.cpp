@@ -13,40 +13,26 @@ using namespace llvm;
 namespace halo::worker {
 namespace {
 
-struct ControlRegister {
-    const char* store;
-    std::uint16_t modes; ///< the other bits are flags, or unused
-    std::uint16_t usual;
-};
-
-constexpr ControlRegister sse{"stmxcsr $0", 0xffc0, 0x1f80};
-constexpr ControlRegister x87{"fnstcw $0", 0x0f3f, 0x033f};
+constexpr ControlRegister sse{"stmxcsr", 0xffc0, 0x1f80};
+constexpr ControlRegister x87{"fnstcw", 0x0f3f, 0x033f};
 
 bool is_long_double(const Value* value) {
     return value->getType()->isX86_FP80Ty();
 }
 
-/// Those that bear on the section's results.
-SmallVector<ControlRegister> control_registers(const SectionModule& section) {
-    SmallVector<ControlRegister> found;
-    for (const SectionModule::Member& member : section.members()) {
-        for (const Instruction& each : instructions(*member.function)) {
-            if (!computes_with_floats(each))
-                continue;
-            if (is_long_double(&each) || any_of(each.operand_values(), is_long_double))
-                return {sse, x87};
-            found = {sse};
-        }
-    }
-    return found;
+SmallVector<ControlRegister> registers_of(const SectionModule& section) {
+    FloatUse use = FloatUse::None;
+    for (const SectionModule::Member& member : section.members())
+        use = std::max(use, float_use(*member.function));
+    return control_registers(use);
 }
 
 Value* is_in_another_mode(IRBuilder<>& builder, ArrayRef<ControlRegister> registers, Value* room) {
     Value* differs = builder.getFalse();
     for (const auto& [store, modes, usual] : registers) {
         CallInst* call = builder.CreateCall(
-            InlineAsm::get(FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false), store, "=*m",
-                           true),
+            InlineAsm::get(FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
+                           std::string(store) + " $0", "=*m", true),
             room);
         call->addParamAttr(
             0, Attribute::get(builder.getContext(), Attribute::ElementType, builder.getInt32Ty()));
@@ -73,8 +59,26 @@ bool computes_with_floats(const Instruction& instruction) {
            (is_float(&instruction) || any_of(instruction.operand_values(), is_float));
 }
 
+FloatUse float_use(const Function& function) {
+    FloatUse use = FloatUse::None;
+    for (const Instruction& each : instructions(function)) {
+        if (!computes_with_floats(each))
+            continue;
+        if (is_long_double(&each) || any_of(each.operand_values(), is_long_double))
+            return FloatUse::X87;
+        use = FloatUse::Sse;
+    }
+    return use;
+}
+
+SmallVector<ControlRegister> control_registers(FloatUse use) {
+    SmallVector<ControlRegister> registers{sse, x87};
+    registers.truncate(static_cast<std::size_t>(use));
+    return registers;
+}
+
 void require_default_mode(SectionModule& section) {
-    const SmallVector<ControlRegister> registers = control_registers(section);
+    const SmallVector<ControlRegister> registers = registers_of(section);
     if (registers.empty())
         return;
     Function& root = *section.root().function;
@@ -88,27 +92,38 @@ void require_default_mode(SectionModule& section) {
                          MDBuilder(root.getContext()).createUnlikelyBranchWeights());
 }
 
-void watch_mode(SectionModule& section, std::size_t counter) {
-    const SmallVector<ControlRegister> registers = control_registers(section);
+void watch_mode(Function& function, ArrayRef<ControlRegister> registers, Constant& flag, bool at_entry) {
     if (registers.empty())
         return;
-    for (const SectionModule::Member& member : section.members()) {
-        SmallVector<CallBase*> calls;
-        for (Instruction& each : instructions(*member.function))
-            if (auto* call = dyn_cast<CallBase>(&each);
-                call && leaves_section(*call) && !is_in_tail_position(*call) &&
-                !call->getCalledOperand()->getName().starts_with("halo."))
-                calls.push_back(call);
-        Value* room = calls.empty() ? nullptr : make_room(*member.function);
-        for (CallBase* call : calls) {
-            const BasicBlock::iterator point = point_of_return(*call);
-            IRBuilder<> builder(&*point);
-            builder.SetInsertPoint(
-                SplitBlockAndInsertIfThen(is_in_another_mode(builder, registers, room), point, false));
-            builder.CreateStore(builder.getInt64(1), builder.CreateConstGEP1_64(builder.getInt64Ty(),
-                                                                                section.counters(), counter));
-        }
-    }
+    SmallVector<CallBase*> calls;
+    for (Instruction& each : instructions(function))
+        if (auto* call = dyn_cast<CallBase>(&each);
+            call && (at_entry ? leaves_section(*call) || copied_callee(*call) : leaves_section(*call)) &&
+            !is_in_tail_position(*call) && call->getCalledOperand()->getName() != abi::loop_chunk_function &&
+            !call->getCalledOperand()->getName().starts_with("halo.tls"))
+            calls.push_back(call);
+    if (calls.empty() && !at_entry)
+        return;
+    Value* room = make_room(function);
+    const auto watch = [&](BasicBlock::iterator point) {
+        IRBuilder<> builder(&*point);
+        builder.SetInsertPoint(
+            SplitBlockAndInsertIfThen(is_in_another_mode(builder, registers, room), point, false));
+        builder.CreateStore(builder.getInt8(1), &flag);
+    };
+    for (CallBase* call : calls)
+        watch(point_of_return(*call));
+    if (at_entry)
+        watch(function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+}
+
+void watch_mode(SectionModule& section, std::size_t counter) {
+    const SmallVector<ControlRegister> registers = registers_of(section);
+    Type* word = Type::getInt64Ty(section.module().getContext());
+    Constant* flag =
+        ConstantExpr::getGetElementPtr(word, section.counters(), ConstantInt::get(word, counter));
+    for (const SectionModule::Member& member : section.members())
+        watch_mode(*member.function, registers, *flag, false);
 }
 
 } // namespace halo::worker

@@ -26,7 +26,7 @@ StringRef symbol_of(const DISubprogram& function) {
     return function.getLinkageName().empty() ? function.getName() : function.getLinkageName();
 }
 
-Lines::Lines(const SectionModule& section) : root_(section.root().record->entry) {
+Lines::Lines(const SectionModule& section) : root_(section.is_shard() ? 0 : section.root().record->entry) {
     Module& module = section.module();
     LLVMContext& context = module.getContext();
     module.getOrInsertNamedMetadata("llvm.dbg.cu")->clearOperands();

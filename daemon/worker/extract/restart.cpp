@@ -46,4 +46,15 @@ BasicBlock* restart_in_original(SectionModule& section, const SectionModule::Mem
     return start;
 }
 
+void set_chunk(Function& function, std::uint64_t iterations) {
+    Function* chunk = function.getParent()->getFunction(abi::loop_chunk_function);
+    for (User* user : chunk ? to_vector(chunk->users()) : SmallVector<User*>()) {
+        if (auto* call = cast<Instruction>(user); call->getFunction() == &function) {
+            call->replaceAllUsesWith(
+                ConstantInt::get(call->getType(), std::max<std::uint64_t>(iterations, 1)));
+            call->eraseFromParent();
+        }
+    }
+}
+
 } // namespace halo::worker

@@ -17,4 +17,7 @@ void jump_to(llvm::FunctionCallee target, llvm::CallInst::TailCallKind kind, llv
 /// For the root that is a jump, since a recursion may pass through it at each level.
 llvm::BasicBlock* restart_in_original(SectionModule& section, const SectionModule::Member& member);
 
+/// Says how many iterations a loop's copy runs before it returns to the original code.
+void set_chunk(llvm::Function& function, std::uint64_t iterations);
+
 } // namespace halo::worker

@@ -182,15 +182,16 @@ private:
     SmallVector<std::pair<GlobalVariable*, Constant*>> deferred_;
 };
 
-SectionModule::SectionModule(ProgramFile& program, ArrayRef<std::uint64_t> members, Bodies bodies)
-    : program_(program), module_(std::make_unique<Module>("halo", program.context())) {
+SectionModule::SectionModule(ProgramFile& program, ArrayRef<std::uint64_t> members, Form form)
+    : program_(program), form_(form), module_(std::make_unique<Module>("halo", program.context())) {
     for (const std::uint64_t entry : members) {
         const FunctionRecord* record = program.record(entry);
         if (!record)
             throw damaged("a function has no record");
         const Function& source = program.source(*record);
         // A suffix keeps a static function that is named like one of libc's from being taken for it.
-        const std::string name = members_.empty() ? entry_name : (source.getName() + copy_suffix).str();
+        const std::string name =
+            members_.empty() && !is_shard() ? entry_name : (source.getName() + copy_suffix).str();
         member_indices_[entry] = members_.size();
         members_.push_back({record, Function::Create(source.getFunctionType(), GlobalValue::ExternalLinkage,
                                                      name, *module_)});
@@ -201,12 +202,13 @@ SectionModule::SectionModule(ProgramFile& program, ArrayRef<std::uint64_t> membe
     module_->setPICLevel(PICLevel::BigPIC);
     module_->setRtLibUseGOT();
     for (const Member& each : members_) {
-        if (bodies == Bodies::With)
+        if (form != Form::Interface)
             copy_body(each, program.source(*each.record));
         else
             copy_interface(program.source(*each.record), *each.function);
     }
-    root().function->setVisibility(GlobalValue::HiddenVisibility);
+    if (!is_shard())
+        root().function->setVisibility(GlobalValue::HiddenVisibility);
     SmallVector<Copy> copies;
     for (const Member& each : members_)
         copies.push_back({&program.source(*each.record), each.function});
@@ -225,7 +227,7 @@ void SectionModule::copy_body(const Member& member, Function& source) {
                       "", nullptr, nullptr, &materializer);
     materializer.map_initializers(to_copy);
     bind_calls(source, to_copy);
-    prepare_copy(*member.function, &member == &root());
+    prepare_copy(*member.function, &member == &root() && !is_shard());
 }
 
 void SectionModule::bind_calls(const Function& source, ValueToValueMapTy& to_copy) {
@@ -334,6 +336,19 @@ FunctionCallee SectionModule::original_of(const Member& member) {
             declare({Binding::Kind::Direct, address}, program_.source(*member.record))};
 }
 
+GlobalValue* SectionModule::declare_callee(Binding binding, const CallBase& call) {
+    GlobalValue*& declaration = declarations_[binding];
+    if (!declaration) {
+        Function* function =
+            Function::Create(call.getFunctionType(), GlobalValue::ExternalLinkage, "halo.callee", *module_);
+        function->setCallingConv(call.getCallingConv());
+        function->setDSOLocal(true);
+        bind(*function, binding);
+        declaration = function;
+    }
+    return declaration;
+}
+
 std::optional<std::uint64_t> SectionModule::callee_outside(const CallBase& call) const {
     const auto* callee = dyn_cast<GlobalValue>(call.getCalledOperand());
     const auto bound = callee ? bindings_.find(callee->getName()) : bindings_.end();
@@ -367,11 +382,14 @@ FunctionCallee SectionModule::chunk() {
 }
 
 GlobalVariable* SectionModule::counters() {
-    const Binding binding{Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::Counters)};
+    return region({Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::Counters)});
+}
+
+GlobalVariable* SectionModule::region(Binding binding) {
     GlobalValue*& declaration = declarations_[binding];
     if (!declaration) {
         declaration = new GlobalVariable(*module_, ArrayType::get(Type::getInt64Ty(module_->getContext()), 0),
-                                         false, GlobalValue::ExternalLinkage, nullptr, "halo.counters");
+                                         false, GlobalValue::ExternalLinkage, nullptr, "halo.region");
         declaration->setDSOLocal(true);
         bind(*declaration, binding);
     }
@@ -380,6 +398,10 @@ GlobalVariable* SectionModule::counters() {
 
 void SectionModule::bind(const GlobalValue& declaration, Binding binding) {
     bindings_[GlobalValue::dropLLVMManglingEscape(declaration.getName())] = binding;
+}
+
+void SectionModule::export_as(StringRef symbol, Entry::Way way, std::uint64_t function) {
+    exports_[GlobalValue::dropLLVMManglingEscape(symbol)] = {way, function};
 }
 
 std::optional<Binding> SectionModule::binding(StringRef symbol) const {

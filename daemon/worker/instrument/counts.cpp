@@ -32,11 +32,6 @@ Histogram histogram(ArrayRef<std::uint64_t> words, unsigned ways) {
     return result;
 }
 
-MDNode* weights(LLVMContext& context, ArrayRef<std::uint64_t> counts) {
-    const std::uint64_t most = *max_element(counts);
-    return most == 0 ? nullptr : MDBuilder(context).createBranchWeights(downscaleWeights(counts, most));
-}
-
 void weigh_branch(BasicBlock& block, const Counts& counts) {
     Instruction* terminator = block.getTerminator();
     if (!isa<BranchInst, SwitchInst, IndirectBrInst>(terminator) || terminator->getNumSuccessors() < 2)
@@ -54,11 +49,17 @@ void weigh_branch(BasicBlock& block, const Counts& counts) {
 
 } // namespace
 
+MDNode* weights(LLVMContext& context, ArrayRef<std::uint64_t> counts) {
+    const std::uint64_t most = *max_element(counts);
+    return most == 0 ? nullptr : MDBuilder(context).createBranchWeights(downscaleWeights(counts, most));
+}
+
 Counts::Counts(const SectionModule& section, const LiveProfile& profile, bool with_values) {
     Probes probes = lay_out_probes(section, with_values);
     std::vector<std::uint64_t> words(probes.words);
     const std::size_t size = probes.words * sizeof(std::uint64_t);
-    if (profile.counters.size() != size + RecursionLimit::words * sizeof(std::uint64_t))
+    if (profile.counters.size() !=
+        size + (section.is_shard() ? 0 : RecursionLimit::words * sizeof(std::uint64_t)))
         throw Error("the live profile does not fit the section");
     std::memcpy(words.data(), profile.counters.data(), size);
     const auto count = [&](std::size_t counter) { return std::min(words[counter], largest_count); };

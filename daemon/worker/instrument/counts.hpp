@@ -38,6 +38,9 @@ struct Counts {
     bool needs_other_mode = false;
 };
 
+/// Null if all are 0.
+llvm::MDNode* weights(llvm::LLVMContext& context, llvm::ArrayRef<std::uint64_t> counts);
+
 /// Writes the counts into the members as branch weights, entry counts and a profile summary.
 void annotate(SectionModule& section, const Counts& counts);
 

@@ -103,6 +103,7 @@ Probes lay_out_probes(const SectionModule& section, bool with_values) {
     Probes probes;
     const auto take = [&](std::size_t words) { return std::exchange(probes.words, probes.words + words); };
     for (const SectionModule::Member& member : section.members()) {
+        probes.starts.push_back(probes.words);
         const DominatorTree dominators(*member.function);
         const LoopInfo loops(dominators);
         for (BasicBlock& block : *member.function) {
@@ -125,6 +126,7 @@ Probes lay_out_probes(const SectionModule& section, bool with_values) {
             for (Candidate& candidate : find_candidates(*member.function))
                 probes.values.emplace_back(std::move(candidate), take(1 + 2 * abi::value_ways));
     }
+    probes.starts.push_back(probes.words);
     return probes;
 }
 
@@ -138,7 +140,8 @@ void instrument(SectionModule& section, const Probes& probes) {
         instrumenter.count(select->getIterator(), counter, select->getCondition());
     for (const auto& [call, counter] : probes.indirect_calls) {
         instrumenter.count_value(call->getIterator(), counter, call->getCalledOperand(), abi::target_ways);
-        instrumenter.redirect(*call);
+        if (!section.is_shard())
+            instrumenter.redirect(*call);
     }
     for (const auto& [candidate, counter] : probes.values)
         instrumenter.count_value(candidate.sampled_before->getIterator(), counter, candidate.source,

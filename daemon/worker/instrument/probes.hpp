@@ -26,12 +26,14 @@ struct Probes {
     Placed<llvm::SelectInst*> selects; ///< those whose choice the timing reveals; any other may be a secret
     Placed<llvm::CallBase*> indirect_calls;
     Placed<Candidate> values;
+    std::vector<std::size_t> starts; ///< of the counters of each member, and of what follows the last
     std::size_t words = first_word;
 };
 
 Probes lay_out_probes(const SectionModule& section, bool with_values);
 
-/// Makes the section count. Its indirect calls of members go to the copies, so that those count as well.
+/// Makes the section count. Its indirect calls of members go to the copies, so that those count as well. A
+/// shard leaves that to the image's directory.
 void instrument(SectionModule& section, const Probes& probes);
 
 } // namespace halo::worker

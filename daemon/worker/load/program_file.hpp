@@ -17,6 +17,8 @@ struct Binding {
         Direct, ///< `address` in the module
         Slot,   ///< whatever the word at `address` in the module points to
         Region, ///< one of halod's; `address` is a Fixup::Base
+        Copy,   ///< that of the function at `address`, in another shard
+        Door,   ///< the door to that copy
     };
 
     Kind kind = Kind::Direct;
@@ -50,6 +52,8 @@ public:
     /// Whether the linker may have folded another function, with other IR, into this one. Judges by the files
     /// that have been read so far.
     bool may_stand_for_another(const FunctionRecord& record);
+    /// Whether the linker has folded identical functions.
+    [[nodiscard]] bool is_folded() const { return is_folded_; }
     [[nodiscard]] const RuntimeRecord& runtime() const { return runtime_; }
 
     /// These take a global of a source() function's module.

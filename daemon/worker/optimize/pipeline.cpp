@@ -163,17 +163,26 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
         .run(module, modules);
 }
 
-void limit_frames(Module& module, std::uint64_t extra) {
+std::uint64_t locals_of(const Function& function) {
     std::uint64_t locals = 0;
-    for (const Function& function : module)
-        if (!function.isDeclaration())
-            for (const Instruction& instruction : function.getEntryBlock())
-                if (const auto* local = dyn_cast<AllocaInst>(&instruction))
-                    locals += local->getAllocationSize(module.getDataLayout()).value_or(TypeSize::getZero());
-    for (Function& function : module)
+    if (!function.isDeclaration())
+        for (const Instruction& instruction : function.getEntryBlock())
+            if (const auto* local = dyn_cast<AllocaInst>(&instruction))
+                locals += local->getAllocationSize(function.getDataLayout()).value_or(TypeSize::getZero());
+    return locals;
+}
+
+/// The functions of a shard have too little in common for one to answer for the locals of all.
+void limit_frames(const SectionModule& section, std::uint64_t extra) {
+    std::uint64_t all = 0;
+    for (const Function& function : section.module())
+        all += locals_of(function);
+    for (Function& function : section.module()) {
+        const std::uint64_t locals = section.is_shard() ? locals_of(function) : all;
         if (!function.isDeclaration())
             function.addFnAttr("warn-stack-size",
                                std::to_string(std::min<std::uint64_t>(locals + extra, INT_MAX)));
+    }
 }
 
 } // namespace
@@ -207,7 +216,7 @@ std::string generate_code(SectionModule& section, const Configuration& configura
     };
 
     verify();
-    limit_frames(module,
+    limit_frames(section,
                  knob_value(configuration, "polly.matmul") ? most_extra_stack_for_matmul : most_extra_stack);
     const std::unique_ptr<TargetMachine> machine =
         make_machine(module.getTargetTriple(), configuration, effort);

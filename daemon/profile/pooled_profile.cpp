@@ -1,0 +1,105 @@
+#include "profile/pooled_profile.hpp"
+
+#include "base/bytes.hpp"
+#include "shim/abi/arena.hpp"
+
+#include <algorithm>
+
+namespace halo {
+namespace {
+
+constexpr std::size_t word_size = sizeof(std::uint64_t);
+constexpr std::size_t words_of_targets = 1 + 2 * abi::target_ways;
+/// Keeps sums from overflowing.
+constexpr std::uint64_t largest_count = std::uint64_t{1} << 40;
+constexpr std::size_t most_targets = 256;
+
+void add_to(std::uint64_t& sum, std::uint64_t count) {
+    sum = std::min(sum + std::min(count, largest_count), largest_count);
+}
+
+void add_counters(FunctionProfile& profile, std::string_view counters, std::uint64_t bias,
+                  AddressRange range) {
+    const auto word = [&](std::size_t index) { return read_at<std::uint64_t>(counters, index * word_size); };
+    if (counters.size() != profile.counts.size() * word_size ||
+        counters.find_first_not_of('\0') == counters.npos)
+        return;
+    for (std::size_t index = 0; index < profile.counts.size(); ++index)
+        add_to(profile.counts[index], word(index));
+    for (std::size_t site = 0; site < profile.targets.size(); ++site) {
+        FunctionProfile::Targets& targets = profile.targets[site];
+        const std::size_t first = profile.shape.pointer_calls[site];
+        add_to(targets[FunctionProfile::unlisted], word(first));
+        for (std::size_t way = first + 1; way < first + words_of_targets; way += 2) {
+            const std::uint64_t target = range.contains(word(way)) ? word(way) - bias : 0;
+            if (word(way + 1) != 0 && (targets.size() < most_targets || targets.contains(target)))
+                add_to(targets[target], word(way + 1));
+        }
+    }
+}
+
+} // namespace
+
+double FunctionProfile::work() const {
+    double sum = 0;
+    for (std::size_t index = 0; index < counts.size(); ++index)
+        sum += static_cast<double>(counts[index]) * static_cast<unsigned char>(shape.weights[index]);
+    return sum;
+}
+
+std::string FunctionProfile::counters() const {
+    std::vector<std::uint64_t> words = counts;
+    for (std::size_t site = 0; site < targets.size(); ++site) {
+        const std::span ways = std::span(words).subspan(shape.pointer_calls[site], words_of_targets);
+        std::ranges::fill(ways, 0);
+        std::multimap<std::uint64_t, std::uint64_t, std::greater<>> by_count;
+        for (const auto& [target, count] : targets[site])
+            by_count.emplace(count, target);
+        for (std::size_t way = 1; const auto& [count, target] : by_count) {
+            if (target == unlisted || way == words_of_targets) {
+                ways[0] += count;
+            } else {
+                ways[way++] = target;
+                ways[way++] = count;
+            }
+        }
+    }
+    return {reinterpret_cast<const char*>(words.data()), words.size() * word_size};
+}
+
+void PooledProfile::expect(const Image& shard) {
+    for (const CountedFunction& shape : shard.counted) {
+        const std::size_t words = shape.weights.size();
+        if (words == 0 || (shape.first_word + words) * word_size > shard.counters_size ||
+            shape.floats > FloatUse::X87 ||
+            std::ranges::any_of(shape.calls, [&](const auto& call) { return call.first >= words; }) ||
+            std::ranges::any_of(shape.pointer_calls,
+                                [&](std::size_t at) { return at + words_of_targets > words; }))
+            throw Error("the compiler's output is malformed");
+        functions_.try_emplace(
+            shape.entry, FunctionProfile{shape, std::vector<std::uint64_t>(words),
+                                         std::vector<FunctionProfile::Targets>(shape.pointer_calls.size())});
+    }
+}
+
+void PooledProfile::add(const Image& shard, std::span<const char> counters, std::uint64_t bias,
+                        AddressRange range) {
+    for (const CountedFunction& shape : shard.counted)
+        add_counters(functions_.at(shape.entry),
+                     {counters.data() + shape.first_word * word_size, shape.weights.size() * word_size}, bias,
+                     range);
+}
+
+void PooledProfile::add(std::uint64_t function, std::string_view counters) {
+    if (const auto known = functions_.find(function); known != functions_.end())
+        add_counters(known->second, counters, 0, {0, ~std::uint64_t{0}});
+}
+
+double PooledProfile::work() const {
+    double sum = 0;
+    for (const auto& [entry, function] : functions_)
+        sum += function.work();
+    return sum;
+}
+
+} // namespace halo

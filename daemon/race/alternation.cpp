@@ -1,0 +1,98 @@
+#include "race/alternation.hpp"
+
+#include "base/cpu_time.hpp"
+
+#include <unistd.h>
+
+namespace halo {
+namespace {
+
+constexpr Seconds shortest_turn = 30ms;
+constexpr Seconds longest_turn = 2s;
+/// Of a turn's length.
+constexpr double settling_share = 0.2;
+constexpr double most_for_switching = 0.03;
+constexpr Seconds user_check_interval = 1s;
+
+} // namespace
+
+Alternation::Reading Alternation::read(const Family& family) const {
+    const volatile abi::Pool& pool = family.head()->arena().pool();
+    Reading reading{.cpu = clock_.read()};
+    for (const unsigned arm : {0, 1})
+        std::ranges::copy(pool.marks[arm], reading.marks[arm].begin());
+    return reading;
+}
+
+void Alternation::begin_pair(Family& family, Time now, double slowdown) {
+    length_ = std::clamp(std::max(length_, switch_time_ / most_for_switching), shortest_turn, longest_turn);
+    Instance& head = *family.head();
+    if (!head.process().allowance->affords(now, 2 * slowdown * length_.count())) {
+        head.arena().pool().running = 0;
+        state_ = State::Resting;
+        due_ = now + 200ms;
+        return family.route(arms_.rest, now);
+    }
+    if (now > users_checked_ + user_check_interval) {
+        head.check_users();
+        users_checked_ = now;
+    }
+    pair_began_ = now;
+    arm_ = coin_() & 1;
+    is_second_ = has_lapsed_ = false;
+    begin_turn(family, now);
+}
+
+void Alternation::begin_turn(Family& family, Time now) {
+    volatile abi::Pool& pool = family.head()->arena().pool();
+    pool.credits = credits_;
+    pool.running = 1;
+    const Seconds before = *cpu_time_of(getpid());
+    family.route(arm_ == 0 ? arms_.plain : arms_.image, now);
+    switch_time_ = (3 * switch_time_ + *cpu_time_of(getpid()) - before) / 4;
+    state_ = State::Settling;
+    due_ = now + switch_time_ + settling_share * length_;
+}
+
+Alternation::Progress Alternation::end_pair(Family& family, Time now, double slowdown) {
+    const Seconds lost = slowdown * (now - pair_began_);
+    family.head()->process().allowance->charge(now, lost.count());
+    const std::optional<BlockPair> pair = has_lapsed_ ? std::nullopt : compare_turns(turns_[0], turns_[1]);
+    // Turns that say nothing were too short for the program's calls.
+    length_ *= pair ? 0.9 : 1.25;
+    const auto work =
+        static_cast<std::int64_t>(std::min<std::uint64_t>(turns_[0].work() + turns_[1].work(), 1 << 30));
+    credits_ = std::max(credits_ / 2, 8 * work + 10'000);
+    // The process has closed some gates itself.
+    if (has_lapsed_)
+        family.route(arms_.rest, now);
+    begin_pair(family, now, slowdown);
+    return {pair, lost * family.cores()};
+}
+
+Alternation::Progress Alternation::step(Family& family, Time now, double slowdown) {
+    if (now < due_)
+        return {};
+    if (state_ == State::Resting) {
+        begin_pair(family, now, slowdown);
+    } else if (state_ == State::Settling) {
+        start_ = read(family);
+        state_ = State::Measuring;
+        due_ = now + length_;
+    } else {
+        const Reading end = read(family);
+        Turn& turn = turns_[arm_] = {.cpu = end.cpu - start_.cpu};
+        for (std::size_t marker = 0; marker < turn.marks.size(); ++marker) {
+            turn.marks[marker] = end.marks[arm_][marker] - start_.marks[arm_][marker];
+            turn.strays += end.marks[arm_ ^ 1][marker] - start_.marks[arm_ ^ 1][marker];
+        }
+        has_lapsed_ |= family.head()->arena().pool().running == 0;
+        if (std::exchange(is_second_, true))
+            return end_pair(family, now, slowdown);
+        arm_ ^= 1;
+        begin_turn(family, now);
+    }
+    return {};
+}
+
+} // namespace halo

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "model/status.hpp"
+#include "race/judge.hpp"
+
+namespace halo {
+
+/// The comparison of an image with the original code, which may span many runs of a program. Ratios are the
+/// image's speed over the original's.
+class ImageTrial {
+public:
+    /// An audit is of the winner. `speedup` is that of the code that is in.
+    ImageTrial(bool audit, double speedup);
+
+    [[nodiscard]] bool is_audit() const { return audit_; }
+    /// What a pair of turns is likely to cost the program, as a share of its length.
+    [[nodiscard]] double slowdown() const;
+
+    /// Both return nothing while more pairs are needed.
+    std::optional<Verdict> add(const BlockPair& pair);
+    /// The program has been at work for this much longer. A trial that gets no pairs for long ends in a tie.
+    std::optional<Verdict> wait(Seconds time);
+
+    [[nodiscard]] TrialStatus status() const;
+    /// A verdict as a section's trial gives it: on the challenger, against the code that is in.
+    [[nodiscard]] Verdict against_incumbent(Verdict verdict) const;
+
+private:
+    bool audit_;
+    double speedup_;
+    Judge judge_;
+    Seconds without_pair_{};
+};
+
+} // namespace halo

@@ -1,0 +1,122 @@
+#include "worker/image/optimised_shard.hpp"
+
+#include "base/error.hpp"
+#include "worker/emit/link.hpp"
+#include "worker/extract/border.hpp"
+#include "worker/extract/protections.hpp"
+#include "worker/extract/restart.hpp"
+#include "worker/image/shard_calls.hpp"
+#include "worker/instrument/counts.hpp"
+#include "worker/load/target.hpp"
+#include "worker/optimize/pipeline.hpp"
+
+#include <llvm/IR/ProfileSummary.h>
+#include <llvm/ProfileData/InstrProf.h>
+#include <llvm/ProfileData/ProfileCommon.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
+
+using namespace llvm;
+
+namespace halo::worker {
+namespace {
+
+/// What is hot depends on the whole hot set, and not on the shard.
+void summarise(Module& module, const ImagePlan& plan) {
+    InstrProfRecord record({0});
+    for (const auto& [count, blocks] : plan.block_counts)
+        record.Counts.insert(record.Counts.end(), blocks, count);
+    InstrProfSummaryBuilder summary(ProfileSummaryBuilder::DefaultCutoffs.vec());
+    summary.addRecord(record);
+    module.setProfileSummary(summary.getSummary()->getMD(module.getContext()), ProfileSummary::PSK_Instr);
+}
+
+/// Leads each call of one function to a copy where the plan allows that, and to a door otherwise.
+class Router {
+public:
+    Router(SectionModule& section, const Counts& counts)
+        : section_(section), counts_(counts), callees_(section) {}
+
+    void route(Function& function, const ShardFunction& planned) {
+        for (CallBase* call : calls_in(function)) {
+            if (const auto seen = counts_.targets.find(call); seen != counts_.targets.end())
+                promote(*call, seen->second, planned);
+            else if (const std::optional<std::uint64_t> callee = callees_.of(*call))
+                lead(*call, *callee, counts_.of(*call) != 0 && is_contained(planned.direct, *callee));
+        }
+    }
+
+private:
+    void lead(CallBase& call, std::uint64_t callee, bool is_direct) {
+        const SectionModule::Member* member = is_direct ? section_.member(callee) : nullptr;
+        if (member && member->function->getFunctionType() == call.getFunctionType() &&
+            member->function->getCallingConv() == call.getCallingConv()) {
+            if (call.isIndirectCall() && isLegalToPromote(call, member->function))
+                return static_cast<void>(promoteCall(call, member->function));
+            if (call.getCalledOperand() == member->function)
+                return;
+        }
+        call.setCalledOperand(
+            section_.declare_callee({is_direct ? Binding::Kind::Copy : Binding::Kind::Door, callee}, call));
+    }
+
+    void promote(CallBase& call, const Histogram& seen, const ShardFunction& planned) {
+        std::uint64_t left = seen.total;
+        std::uint64_t foreign = 0;
+        for (const auto& [target, count] : seen.bins) {
+            if (!section_.program().record(target)) {
+                foreign += count;
+            } else if (static_cast<double>(count) >= promoted_share * static_cast<double>(seen.total)) {
+                left -= count;
+                Value* original = section_.declare_callee({Binding::Kind::Direct, target}, call);
+                lead(versionCallSite(call, original, weights(call.getContext(), {count, left})), target,
+                     is_contained(planned.direct, target));
+            }
+        }
+        if (left > 2 * foreign)
+            call_through_directory(section_, call);
+    }
+
+    SectionModule& section_;
+    const Counts& counts_;
+    Callees callees_;
+};
+
+} // namespace
+
+Image build_optimised_shard(ProgramFile& program, const Job& job) {
+    const Shard& shard = job.plan.shards.at(0);
+    const auto planned = concat<const ShardFunction>(shard.members, shard.imports);
+    LiveProfile profile{.counters = std::string(Probes::first_word * sizeof(std::uint64_t), '\0')};
+    for (const ShardFunction& function : planned) {
+        profile.members.push_back(function.entry);
+        profile.counters += function.counters;
+    }
+    SectionModule section(program, profile.members, SectionModule::Form::Shard);
+    const Function& first = program.source(*section.root().record);
+    for (const SectionModule::Member& member : section.members())
+        if (const std::string reason = build_obstacle(program.source(*member.record), first); !reason.empty())
+            throw Error("a function {}", reason);
+
+    const Counts counts(section, profile, false);
+    const Lines lines(section);
+    annotate(section, counts);
+    summarise(section.module(), job.plan);
+    Router router(section, counts);
+    for (const ShardFunction& function : planned) {
+        router.route(*section.member(function.entry)->function, function);
+        set_chunk(*section.member(function.entry)->function, function.chunk);
+    }
+    keep_borders(section);
+
+    for (const SectionModule::Member& member : section.members().take_front(shard.members.size()))
+        export_member(section, member);
+    for (const SectionModule::Member& member : section.members().drop_front(shard.members.size())) {
+        member.function->setLinkage(GlobalValue::AvailableExternallyLinkage);
+        section.bind(*member.function, {Binding::Kind::Copy, member.record->entry});
+    }
+    retarget(section.module(), job.configuration);
+    protect_additions(section.module(), first);
+    return link(generate_code(section, job.configuration, Effort::Full, nullptr), section, &lines);
+}
+
+} // namespace halo::worker
