@@ -112,7 +112,8 @@ train() { # PROFILE
 
 build_peer() {
     local key profile=$WORK/$PROGRAM/peer.profdata
-    local flags=("${peer_flags[@]}" "-flto=$LTO" "-fprofile-use=$profile")
+    # The profile's main does not match that of a configure script's probe, and a warning would make the probe fail.
+    local flags=("${peer_flags[@]}" "-flto=$LTO" "-fprofile-use=$profile" -Wno-backend-plugin)
     key=$({ declare -f prepare serve lap && cat "$HERE/workloads/$PROGRAM"/*; } | stamp "${flags[@]}" "$(native_cpu)")
     is_current peer "$key" && return
     build_training
