@@ -47,7 +47,8 @@ def tuning_table($variant):
              | [.name, (speedup($variant; "plain"; "user", "total").ratio | hundredths),
                 (.tuned[$variant].status | claimed | if . then hundredths else "-" end),
                 (if $has_peer then seconds_to_peer($variant) else null end | whole("s")),
-                (.tuned[$variant] | (.halo_cpu / 1e6 | whole("s")), (.worker_kb | if . then . / 1024 else null end | whole("MB")))]]);
+                (.tuned[$variant].halo_cpu / 1e6 | whole("s")),
+                (.tuned[$variant].worker_kb | if . then . / 1024 else null end | whole("MB"))]]);
 
 def losses:
     [(comparisons[] | select(.[0] != "control" and .[0] != "peer")) as [$variant, $base]
