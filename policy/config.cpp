@@ -23,7 +23,7 @@ std::string read_text(const fs::path& file) {
 
 Settings with_overrides(Settings settings, const std::vector<std::string>& overrides) {
     for (const std::string& text : overrides)
-        settings = validate({parse_override(text)}, Scope::CommandLine, settings);
+        settings = validate({parse_override(text)}, Source::CommandLine, settings);
     return settings;
 }
 
@@ -31,7 +31,7 @@ Settings with_overrides(Settings settings, const std::vector<std::string>& overr
 Match reach_of_wrong(const fs::path& file) try {
     std::vector<Assignment> assignments = parse_document(read_text(file), file);
     std::erase_if(assignments, [](const Assignment& each) { return each.table != "match"; });
-    return validate(assignments, Scope::PolicyFile).match;
+    return validate(assignments, Source::PolicyFile).match;
 } catch (const std::runtime_error&) {
     return {};
 }
@@ -65,16 +65,16 @@ std::vector<fs::path> config_files(const std::vector<fs::path>& directories) {
     return files;
 }
 
-Scope scope_of(const fs::path& file) {
+Source source_of(const fs::path& file) {
     const bool of_daemon =
         file.filename() == daemon_file && file.parent_path().filename() != policy_directory;
-    return of_daemon ? Scope::DaemonFile : Scope::PolicyFile;
+    return of_daemon ? Source::DaemonFile : Source::PolicyFile;
 }
 
-Settings read_settings(const fs::path& file, Scope scope) {
+Settings read_settings(const fs::path& file, Source source) {
     const std::vector<Assignment> assignments = parse_document(read_text(file), file);
-    Settings settings = validate(assignments, scope);
-    if (scope == Scope::PolicyFile && settings.match == Match{}) {
+    Settings settings = validate(assignments, source);
+    if (source == Source::PolicyFile && settings.match == Match{}) {
         const auto table = std::ranges::find(assignments, "match", &Assignment::table);
         throw Error("{}: [match] is empty or missing; give exe, unit or user (exe = \"*\" for every program)",
                     table == assignments.end() ? file.string() + ":1" : table->origin);
@@ -87,15 +87,15 @@ Config load_config(const std::vector<fs::path>& directories, const std::vector<s
     Settings daemon = with_overrides({}, overrides);
     for (const fs::path& file : config_files(directories)) {
         try {
-            const Scope scope = scope_of(file);
-            const Settings settings = with_overrides(read_settings(file, scope), overrides);
-            if (scope == Scope::DaemonFile)
+            const Source source = source_of(file);
+            const Settings settings = with_overrides(read_settings(file, source), overrides);
+            if (source == Source::DaemonFile)
                 daemon = settings;
             else
                 config.policies.push_back({file, settings.match, settings.tune});
         } catch (const std::runtime_error& error) {
             config.errors.push_back({file, error.what()});
-            if (scope_of(file) == Scope::PolicyFile)
+            if (source_of(file) == Source::PolicyFile)
                 config.policies.push_back({file,
                                            with_overrides({reach_of_wrong(file)}, overrides).match,
                                            {},

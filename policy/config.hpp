@@ -31,10 +31,10 @@ struct Config {
 std::vector<std::filesystem::path> config_files(const std::vector<std::filesystem::path>& directories);
 
 /// Only the name tells the daemon's file from a policy.
-Scope scope_of(const std::filesystem::path& file);
+Source source_of(const std::filesystem::path& file);
 
 /// Throws if the file is wrong.
-Settings read_settings(const std::filesystem::path& file, Scope scope);
+Settings read_settings(const std::filesystem::path& file, Source source);
 
 /// The system daemon's configuration, with each "TABLE.KEY=VALUE" of `overrides` applied to every file.
 /// Only a wrong override or an unreadable directory throws.

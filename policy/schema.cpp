@@ -22,6 +22,7 @@ using Words = std::vector<std::string_view>;
 const Words booleans{"false", "true"};
 const Words modes{"tune", "observe", "off"};
 const Words float_modes{"exact", "contract", "relaxed"};
+const Words scopes{"auto", "sections", "image"};
 const Words strategies{"adaptive",    "jit-once", "random", "genetic",
                        "elimination", "similar",  "voting", "counters"};
 
@@ -130,9 +131,9 @@ struct Key {
     void (*set)(Settings&, const Assignment&);
     std::string (*get)(const Settings&);
 
-    [[nodiscard]] bool belongs_in(Scope scope) const {
+    [[nodiscard]] bool belongs_in(Source source) const {
         const bool of_policy = table == "match" || table == "tune";
-        return scope != (of_policy ? Scope::DaemonFile : Scope::PolicyFile);
+        return source != (of_policy ? Source::DaemonFile : Source::PolicyFile);
     }
 };
 
@@ -151,6 +152,8 @@ const Key keys[] = {
      [](auto& s) { return fmt::format("{:g}%", s.tune.max_slowdown * 100); }},
     {"tune", "float", [](auto& s, auto& a) { s.tune.float_mode = choice<FloatMode>(a, float_modes); },
      [](auto& s) { return show(s.tune.float_mode, float_modes); }},
+    {"tune", "scope", [](auto& s, auto& a) { s.tune.scope = choice<Scope>(a, scopes); },
+     [](auto& s) { return show(s.tune.scope, scopes); }},
     {"tune", "specialize", [](auto& s, auto& a) { s.tune.specialize = choice<bool>(a, booleans); },
      [](auto& s) { return show(s.tune.specialize, booleans); }},
     {"tune", "experimental", [](auto& s, auto& a) { s.tune.experimental = choice<bool>(a, booleans); },
@@ -170,7 +173,7 @@ const Key keys[] = {
      [](auto& s) { return s.fleet.server; }},
 };
 
-void assign(Settings& settings, const Assignment& assignment, Scope scope) {
+void assign(Settings& settings, const Assignment& assignment, Source source) {
     const bool bare_table = assignment.key.empty();
     const Key& key = *std::ranges::min_element(keys, {}, [&](const Key& candidate) {
         // The key counts double: a right key in the wrong table is the likelier slip.
@@ -181,19 +184,20 @@ void assign(Settings& settings, const Assignment& assignment, Scope scope) {
         throw Error("unknown table; did you mean [{}]?", key.table);
     if (!bare_table && (key.table != assignment.table || key.name != assignment.key))
         throw Error("unknown key; did you mean {}.{}?", key.table, key.name);
-    if (!key.belongs_in(scope))
+    if (!key.belongs_in(source))
         throw Error("[{}] belongs in {}", key.table,
-                    scope == Scope::PolicyFile ? daemon_file : fmt::format("a file in {}", policy_directory));
+                    source == Source::PolicyFile ? daemon_file
+                                                 : fmt::format("a file in {}", policy_directory));
     if (!bare_table)
         key.set(settings, assignment);
 }
 
 } // namespace
 
-Settings validate(const std::vector<Assignment>& assignments, Scope scope, Settings settings) {
+Settings validate(const std::vector<Assignment>& assignments, Source source, Settings settings) {
     for (const Assignment& assignment : assignments) {
         try {
-            assign(settings, assignment, scope);
+            assign(settings, assignment, source);
         } catch (const Error& error) {
             const auto& [origin, table, key, values, is_list, unquoted] = assignment;
             throw Error("{}: {}{}{}: {}", origin, table, table.empty() || key.empty() ? "" : ".", key,
@@ -203,10 +207,10 @@ Settings validate(const std::vector<Assignment>& assignments, Scope scope, Setti
     return settings;
 }
 
-std::vector<std::pair<std::string, std::string>> describe(const Settings& settings, Scope scope) {
+std::vector<std::pair<std::string, std::string>> describe(const Settings& settings, Source source) {
     std::vector<std::pair<std::string, std::string>> lines;
     for (const Key& key : keys)
-        if (const std::string value = key.get(settings); key.belongs_in(scope) && !value.empty())
+        if (const std::string value = key.get(settings); key.belongs_in(source) && !value.empty())
             lines.emplace_back(fmt::format("{}.{}", key.table, key.name), value);
     return lines;
 }

@@ -18,12 +18,12 @@ struct Settings {
 };
 
 /// Where an assignment stands, which decides the tables that it may name.
-enum class Scope { PolicyFile, DaemonFile, CommandLine };
+enum class Source { PolicyFile, DaemonFile, CommandLine };
 
 /// `settings` after `assignments`. The first wrong one throws, with its origin, its key and the remedy.
-Settings validate(const std::vector<Assignment>& assignments, Scope scope, Settings settings = {});
+Settings validate(const std::vector<Assignment>& assignments, Source source, Settings settings = {});
 
 /// For people: the keys of a file with the values in force, as pairs of "TABLE.KEY" and text.
-std::vector<std::pair<std::string, std::string>> describe(const Settings& settings, Scope scope);
+std::vector<std::pair<std::string, std::string>> describe(const Settings& settings, Source source);
 
 } // namespace halo

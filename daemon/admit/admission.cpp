@@ -24,10 +24,11 @@ bool has_ir(const Process& process) {
 std::string terms_of(uid_t uid, const TuneSettings& settings) {
     std::vector<std::string> first(settings.first.size());
     std::ranges::transform(settings.first, first.begin(), describe);
-    return fmt::format("{} {} {} {} {} {} {};{}", uid, static_cast<int>(settings.mode),
-                       static_cast<int>(settings.float_mode), static_cast<int>(settings.strategy),
-                       settings.specialize, settings.experimental, fmt::join(first, "\n"),
-                       fmt::join(settings.exclude, "\n"));
+    return fmt::format(
+        "{} {} {} {} {} {} {};{}{}", uid, static_cast<int>(settings.mode),
+        static_cast<int>(settings.float_mode), static_cast<int>(settings.strategy), settings.specialize,
+        settings.experimental, fmt::join(first, "\n"), fmt::join(settings.exclude, "\n"),
+        settings.scope == Scope::Auto ? "" : fmt::format(";{}", static_cast<int>(settings.scope)));
 }
 
 std::string program_key(const ElfFile& file, const std::string& terms) {

@@ -178,6 +178,7 @@ void Instance::invite(Time now, bool is_idle, const std::function<void()>& set_w
     process_.reason.clear();
     // At an exec, the process may have been woken before it had loaded its libraries.
     process_.image->refresh();
+    arena_->look_at(linkage_.emplace(*process_.image));
     explainer_ =
         std::make_shared<ProcessImage::GeneratedCode>(std::bind_front(&PlacedCode::explain, &placed_));
     process_.image->explain_with(explainer_);

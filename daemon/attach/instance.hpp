@@ -2,6 +2,7 @@
 
 #include "admit/process.hpp"
 #include "attach/invitation.hpp"
+#include "attach/linkage.hpp"
 #include "attach/placed_code.hpp"
 #include "base/error.hpp"
 #include "model/version.hpp"
@@ -72,6 +73,7 @@ public:
 
     /// These need an attached instance.
     [[nodiscard]] Arena& arena() { return *arena_; }
+    [[nodiscard]] Linkage& linkage() { return *linkage_; }
     /// Places a version once.
     const Placement& place(SectionRoot section, const Version& version, Arena::Use use = Arena::Use::Lasting);
     /// Places the parts of a hot set's image once, and gives their places in the same order.
@@ -119,6 +121,7 @@ private:
     PlacedCode placed_;
 
     std::optional<Invitation> invitation_;
+    std::optional<Linkage> linkage_;
     std::optional<Arena> arena_;
     std::optional<PerfSymbols> perf_symbols_;
     std::shared_ptr<const ProcessImage::GeneratedCode> explainer_;

@@ -17,7 +17,25 @@ constexpr std::uint64_t daemon_memory = std::uint64_t{100} << 20;
 constexpr std::uint64_t least_worker_memory = std::uint64_t{400} << 20;
 constexpr unsigned most_held = 3;
 
+std::vector<std::optional<unsigned>> revisions_of(const JobFiles& files) {
+    std::vector<std::optional<unsigned>> revisions;
+    for (const auto& file : files)
+        revisions.push_back(file ? file->revision() : std::nullopt);
+    return revisions;
+}
+
 } // namespace
+
+std::vector<int> library_descriptors(const JobFiles& files) {
+    std::vector<int> descriptors;
+    for (const auto& file : std::span(files).subspan(1))
+        descriptors.push_back(file->descriptor().get());
+    return descriptors;
+}
+
+CompilerPool::Started::Started(const std::shared_ptr<JobSource>& source, Job job, WorkerLimits limits)
+    : source(source), files(source->files()), revisions(revisions_of(files)), job(std::move(job)),
+      worker(this->job, files.front()->descriptor(), limits, library_descriptors(files)) {}
 
 unsigned CompilerPool::most_running() const {
     static const unsigned cpus = std::thread::hardware_concurrency();
@@ -54,17 +72,23 @@ void CompilerPool::start_jobs(Time now, Sources sources) {
             memory = memory_for(score, now);
         if (memory == 0)
             return;
-        const std::optional<unsigned> revision = source->file()->revision();
-        const std::optional<Job> job = revision ? source->next_job(now) : std::nullopt;
-        if (!job)
-            continue;
-        try {
-            jobs_.emplace_front(source, *job, source->file(), *revision,
-                                WorkerLimits{time_limit(*job), *memory});
-        } catch (const Error& error) {
-            source->job_finished(*job, {.error = error.what()}, {}, now);
-        }
+        const auto is_whole = [&] {
+            return std::ranges::count(revisions_of(source->files()), std::optional<unsigned>()) == 0;
+        };
+        const std::optional<Job> job =
+            source->files().front()->revision() ? source->next_job(now) : std::nullopt;
+        if (job && !is_whole())
+            source->job_cancelled(*job);
+        else if (job)
+            start(source, *job, *memory, now);
     }
+}
+
+void CompilerPool::start(const std::shared_ptr<JobSource>& source, const Job& job, std::uint64_t memory,
+                         Time now) try {
+    jobs_.emplace_front(source, job, WorkerLimits{time_limit(job), memory});
+} catch (const Error& error) {
+    source->job_finished(job, {.error = error.what()}, {}, now);
 }
 
 void CompilerPool::step(Time now, Sources sources, bool may_work) {
@@ -72,7 +96,7 @@ void CompilerPool::step(Time now, Sources sources, bool may_work) {
         const auto source = started.source.lock();
         std::optional<JobResult> result = source ? started.worker.result(now) : std::nullopt;
         if (result) {
-            if (started.file->revision() == started.revision)
+            if (revisions_of(started.files) == started.revisions)
                 source->job_finished(started.job, checked(started.job, std::move(*result)),
                                      started.worker.cpu_time(), now);
             else

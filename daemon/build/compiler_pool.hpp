@@ -9,13 +9,18 @@
 
 namespace halo {
 
-/// Something that has code compiled, one job at a time.
+using JobFiles = std::vector<std::shared_ptr<const ElfFile>>;
+
+/// Those of the libraries, for a Worker.
+std::vector<int> library_descriptors(const JobFiles& files);
+
+/// Something that has code compiled.
 class JobSource {
 public:
     virtual ~JobSource() = default;
 
-    /// The file whose IR its jobs read.
-    [[nodiscard]] virtual const std::shared_ptr<const ElfFile>& file() const = 0;
+    /// The files whose IR its latest job reads: the module's, and then those of its libraries.
+    [[nodiscard]] virtual JobFiles files() const = 0;
     [[nodiscard]] virtual Claim claim(Time now) const = 0;
     /// A cheap test; next_job() has the last word.
     [[nodiscard]] virtual bool may_want_job() = 0;
@@ -52,19 +57,18 @@ public:
 
 private:
     struct Started {
-        Started(const std::shared_ptr<JobSource>& source, Job job, std::shared_ptr<const ElfFile> file,
-                unsigned revision, WorkerLimits limits)
-            : source(source), file(std::move(file)), revision(revision), job(std::move(job)),
-              worker(this->job, this->file->descriptor(), limits) {}
+        Started(const std::shared_ptr<JobSource>& source, Job job, WorkerLimits limits);
 
         std::weak_ptr<JobSource> source;
-        std::shared_ptr<const ElfFile> file;
-        unsigned revision; ///< of the file, which may be overwritten while the worker reads it
+        JobFiles files;
+        /// Of those, which may be overwritten while the worker reads them.
+        std::vector<std::optional<unsigned>> revisions;
         Job job;
         Worker worker;
     };
 
     void start_jobs(Time now, Sources sources);
+    void start(const std::shared_ptr<JobSource>& source, const Job& job, std::uint64_t memory, Time now);
     /// What a new job of this rank may have; 0 if it must wait.
     [[nodiscard]] std::uint64_t memory_for(double score, Time now) const;
     [[nodiscard]] unsigned most_running() const;

@@ -64,7 +64,7 @@ bool ImageBuilder::wants_job() const {
 bool ImageBuilder::next_job(Job& job) {
     if (!wants_job())
         return false;
-    job.plan = {.counts = plan_.counts};
+    job.plan = {.counts = plan_.counts, .work = plan_.work, .valued = plan_.valued};
     if (const Shard* shard = waiting_shard()) {
         job.kind = plan_.counts ? JobKind::InstrumentShard : JobKind::OptimiseShard;
         job.plan.shards = {*shard};

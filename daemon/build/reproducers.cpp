@@ -13,7 +13,7 @@ namespace halo {
 
 namespace fs = std::filesystem;
 
-std::string Reproducers::keep(const Job& job, const std::string& file) const try {
+std::string Reproducers::keep(const Job& job, std::span<const std::string> files) const try {
     mkdir(directory_.c_str(), 0700);
     const std::string bytes = encode(job);
     const fs::path path = directory_ / (digest(bytes).substr(0, 12) + ".job");
@@ -26,9 +26,14 @@ std::string Reproducers::keep(const Job& job, const std::string& file) const try
     for (std::size_t count = 0; const auto& [time, each] : by_age)
         if (++count > most_kept)
             fs::remove(each);
-    return fmt::format("{} <{} {}<{} {}<{} >/dev/null", shell_word(installed_part(Worker::program_name)),
-                       shell_word(path), Worker::program_descriptor, shell_word(file),
-                       Worker::harness_descriptor, shell_word(installed_part("harness.bc")));
+    std::string command =
+        fmt::format("{} <{} >/dev/null {}<{}", shell_word(installed_part(Worker::program_name)),
+                    shell_word(path), Worker::harness_descriptor, shell_word(installed_part("harness.bc")));
+    for (int number = 0; const std::string& file : files)
+        command += fmt::format(
+            " {}<{}", number++ == 0 ? Worker::program_descriptor : Worker::harness_descriptor + number - 1,
+            shell_word(file));
+    return command;
 } catch (const std::runtime_error& error) {
     return error.what();
 }

@@ -3,6 +3,7 @@
 #include "model/job.hpp"
 
 #include <filesystem>
+#include <span>
 
 namespace halo {
 
@@ -15,8 +16,9 @@ public:
     explicit Reproducers(const std::filesystem::path& state_directory)
         : directory_(state_directory / "failed-jobs") {}
 
-    /// Returns the shell command that runs the job again on `file`, or else why the job could not be kept.
-    [[nodiscard]] std::string keep(const Job& job, const std::string& file) const;
+    /// Returns the shell command that runs the job again on the files at these paths, or else why the job
+    /// could not be kept.
+    [[nodiscard]] std::string keep(const Job& job, std::span<const std::string> files) const;
 
 private:
     std::filesystem::path directory_;

@@ -25,7 +25,7 @@ constexpr int niceness = 5;
 constexpr uid_t worker_id = 65533;
 constexpr Seconds longest_standstill = 10s;
 
-[[noreturn]] void become_worker(pid_t parent, int executable, std::array<int, 5> descriptors,
+[[noreturn]] void become_worker(pid_t parent, int executable, std::span<int> descriptors,
                                 WorkerLimits limits) {
     const auto seconds = static_cast<rlim_t>(std::ceil(limits.cpu.count()));
     const std::pair<int, rlim_t> caps[] = {{RLIMIT_CPU, seconds},
@@ -73,16 +73,17 @@ std::string Worker::build_digest() {
     return of(parts().executable) + of(parts().harness);
 }
 
-Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits)
+Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits, std::span<const int> libraries)
     : output_(Descriptor::in_memory("halo-result")), limits_(limits) {
     const auto& [executable, harness] = parts();
     const pid_t parent = getpid();
     const Descriptor input = Descriptor::in_memory("halo-job", encode(job));
     const Descriptor silence = Descriptor::open("/dev/null", O_WRONLY);
+    std::vector descriptors{input.get(), output_.get(), silence.get(), program.get(), harness.get()};
+    descriptors.insert(descriptors.end(), libraries.begin(), libraries.end());
     pid_ = check(fork(), "start a worker");
     if (pid_ == 0)
-        become_worker(parent, executable.get(),
-                      {input.get(), output_.get(), silence.get(), program.get(), harness.get()}, limits);
+        become_worker(parent, executable.get(), descriptors, limits);
     process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
 }
 

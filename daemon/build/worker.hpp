@@ -4,6 +4,7 @@
 #include "base/descriptor.hpp"
 #include "model/job.hpp"
 
+#include <span>
 #include <sys/types.h>
 
 namespace halo {
@@ -19,10 +20,11 @@ class Worker {
 public:
     static constexpr char program_name[] = "halo-worker";
     static constexpr int program_descriptor = 3;
-    static constexpr int harness_descriptor = 4;
+    static constexpr int harness_descriptor = 4; ///< those of the libraries follow
     static constexpr std::size_t max_message_size = std::size_t{32} << 20;
 
-    Worker(const Job& job, const Descriptor& program, WorkerLimits limits);
+    Worker(const Job& job, const Descriptor& program, WorkerLimits limits,
+           std::span<const int> libraries = {});
     Worker(const Worker&) = delete;
     ~Worker();
 

@@ -84,6 +84,7 @@ void fields(Is<SectionStatus> auto& section, auto field) {
     field("cpu_percent", section.cpu_percent);
     field("functions", section.functions);
     field("image", section.is_image);
+    field("libraries", section.libraries);
     field("configuration", section.configuration);
     field("race", section.trial);
 }

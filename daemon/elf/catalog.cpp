@@ -12,8 +12,6 @@
 namespace halo {
 namespace {
 
-constexpr std::uint64_t max_got_size = 1 << 20;
-
 /// Whether the instruction at `address` starts with `opcode`, is `size` bytes long and names `target`.
 bool names(const ElfFile& file, std::uint64_t address, std::string_view opcode, unsigned size,
            std::uint64_t target) try {

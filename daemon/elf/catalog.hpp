@@ -9,6 +9,7 @@
 namespace halo {
 
 inline constexpr std::array got_sections{".got", ".got.plt"};
+inline constexpr std::uint64_t max_got_size = 1 << 20;
 
 /// What halo-cc recorded in one file, short of the IR.
 class Catalog {

@@ -1,6 +1,7 @@
 #include "engine/hot_set.hpp"
 
 #include "base/log.hpp"
+#include "base/secret_memory.hpp"
 #include "base/text.hpp"
 #include "build/jobs.hpp"
 #include "model/configuration_text.hpp"
@@ -16,15 +17,23 @@ namespace {
 constexpr double likely_gain = 0.15;
 /// After this time, a census or a profile makes do with less.
 constexpr Seconds patience = 30s;
-/// A profile sees the program for at least this long, and wants so many of its instructions.
-constexpr Seconds shortest_profile = 5s;
-constexpr double wanted_work = 1.5e9;
-constexpr double least_work = 5e7;
 /// It doubles with each image that does not win.
 constexpr Seconds census_interval = 10min;
 constexpr Seconds shortest_rest = 1min;
 constexpr Seconds first_audit_interval = 30s;
 constexpr Seconds longest_audit_interval = 10min;
+
+bool has_secrets(const Family& family) {
+    std::vector<pid_t> pids = family.pids();
+    pids.resize(std::min(pids.size(), 1 + Bursts::most_heirs));
+    return std::ranges::any_of(pids, [](pid_t pid) {
+        try {
+            return has_secret_memory(pid);
+        } catch (const Error&) {
+            return false; // it has ended
+        }
+    });
+}
 
 } // namespace
 
@@ -99,6 +108,13 @@ ClaimedGates HotSet::claimed_gates() const {
     return gates;
 }
 
+std::vector<std::string> HotSet::paths() const {
+    std::vector paths{workload_.path()};
+    for (const Library& library : facts_.linkage.libraries)
+        paths.push_back(library.name);
+    return paths;
+}
+
 FileFacts HotSet::file_facts() const {
     const Catalog& catalog = workload_.catalog();
     return {.has_gate = [&](FunctionId id) { return catalog.at(id) && catalog.at(id)->gate != 0; },
@@ -111,13 +127,33 @@ Configuration HotSet::configuration() const {
     return first.empty() ? Configuration{{"layout", 1}, {"split_cold", 1}} : first.front();
 }
 
-void HotSet::review(Time now, std::vector<FunctionId> spare) {
+bool HotSet::takes_everything() const {
+    // No child of a moment lasts for a section's trial.
+    return workload_.settings().scope == Scope::Image || workload_.works_in_brief_children();
+}
+
+bool HotSet::may_be_large() const {
     const Heat& heat = workload_.heat();
-    const bool wants_census =
-        stage_ == Stage::Watching
-            ? heat.has_settled() && (workload_.works_in_brief_children() ||
-                                     (!heat.is_mostly_foreign() && is_spread(heat.tree())))
-            : stage_ == Stage::Settled && (!has_winner() || drift_.has_drifted());
+    return workload_.settings().scope != Scope::Sections && heat.has_settled() && !heat.is_mostly_foreign() &&
+           !heat.tree().functions().empty() && (takes_everything() || is_spread(heat.tree()));
+}
+
+void HotSet::review(Time now, std::vector<FunctionId> spare) {
+    if (workload_.has_outlived(facts_.linkage.libraries)) {
+        log::info("{}: a library has changed; starting again", title());
+        abandon_experiment();
+        builder_.reset();
+        facts_ = {.build = facts_.build,
+                  .kernels = facts_.kernels,
+                  .functions = facts_.functions,
+                  .trials = facts_.trials};
+        take_winner();
+        enter(Stage::Settled, now);
+        next_census_ = now;
+    }
+    const bool wants_census = stage_ == Stage::Watching
+                                  ? may_be_large()
+                                  : stage_ == Stage::Settled && (!has_winner() || drift_.has_drifted());
     if (!workload_.hot())
         return;
     if (wants_census && now >= next_census_) {
@@ -135,11 +171,10 @@ void HotSet::review(Time now, std::vector<FunctionId> spare) {
 
 void HotSet::took_census(Instance& head, Time now) {
     HotSetChoice choice = census_->result();
-    if (!exists() && !choice.is_large && !workload_.works_in_brief_children())
+    if (!exists() && !choice.is_large && !takes_everything())
         return enter(Stage::Watching, now);
-    read_slots(head, facts_.slots, facts_.empty_slots);
-    // No child of a moment lasts for a section's trial.
-    if (!workload_.works_in_brief_children() && !has_winner())
+    read_slots(head, facts_.linkage);
+    if (!takes_everything() && !has_winner())
         std::ranges::copy(choice.kernels, std::back_inserter(facts_.kernels));
     else
         std::ranges::move(choice.kernel_members, std::back_inserter(choice.members));
@@ -152,6 +187,8 @@ void HotSet::took_census(Instance& head, Time now) {
             members.try_emplace(member.entry, std::move(member));
     const auto in_order = std::views::values(members);
     facts_.next = plan_counting(std::vector(in_order.begin(), in_order.end()), file_facts());
+    facts_.next.valued = std::move(choice.valued);
+    facts_.linkage.keeps_secrets |= has_secrets(experiment_->family());
     facts_.functions = has_winner() ? facts_.functions : std::max<std::size_t>(members.size(), 1);
     log::info("{}: instrumenting {} functions", title(), members.size());
     build(now);
@@ -188,6 +225,21 @@ void HotSet::build(Time now) try {
     decline(error.what(), now);
 }
 
+bool HotSet::finds_secrets(Time now) {
+    secrets_sought_ = now;
+    if (facts_.linkage.keeps_secrets || !workload_.settings().specialize ||
+        !has_secrets(experiment_->family()))
+        return false;
+    log::info("{}: takes no run-time constants, since a process has locked or undumpable memory", title());
+    facts_.linkage.keeps_secrets = true;
+    for (Shard& shard : facts_.next.shards)
+        shard.code.clear();
+    abandon_experiment();
+    build(now);
+    save();
+    return true;
+}
+
 void HotSet::took_counts(Time now) {
     // The earlier workload may come back.
     for (const Shard& shard : facts_.winner.shards)
@@ -204,8 +256,8 @@ void HotSet::took_counts(Time now) {
     save();
 }
 
-const std::shared_ptr<const ElfFile>& HotSet::file() const {
-    return workload_.catalog().shared_file();
+JobFiles HotSet::files() const {
+    return workload_.files(facts_.linkage.libraries);
 }
 
 Claim HotSet::claim(Time now) const {
@@ -220,8 +272,7 @@ Claim HotSet::claim(Time now) const {
 }
 
 std::optional<Job> HotSet::next_job(Time /*now*/) {
-    Job job = make_job(JobKind::Doors, {.slots = facts_.slots, .empty_slots = facts_.empty_slots},
-                       workload_.settings());
+    Job job = make_job(JobKind::Doors, facts_.linkage, workload_.settings());
     job.apart = facts_.kernels;
     if (!builder_ || !builder_->next_job(job))
         return std::nullopt;
@@ -242,7 +293,7 @@ void HotSet::job_finished(const Job& job, JobResult result, Seconds cost, Time n
         culprit && catalog.at(culprit->function))
         log::warning("{}: {} stays original: {}; to repeat that, run: {}", title(),
                      describe_root(catalog, *catalog.at(culprit->function)), culprit->error,
-                     parts_.reproducers.keep(job, workload_.path()));
+                     parts_.reproducers.keep(job, paths()));
     build(now);
     save();
 } catch (const Error& error) {
@@ -303,8 +354,11 @@ void HotSet::run_experiment(Time now) {
     const bool hurried = now > entered_ + patience;
     if (census_ && census_->has_enough(hurried)) {
         head->attempt(now, [&] { took_census(*head, now); });
-    } else if (stage_ == Stage::Counting && progress.lost > 0s && now > entered_ + shortest_profile) {
-        if (profile_.work() >= (hurried ? least_work : wanted_work))
+    } else if (stage_ == Stage::Counting && progress.lost > 0s) {
+        const bool enough = profile_.is_enough(now - entered_, hurried);
+        if ((enough || now > secrets_sought_ + 1s) && finds_secrets(now))
+            return;
+        if (enough)
             took_counts(now);
         else if (now > entered_ + 10 * patience)
             decline("hardly any of its work is in functions that can be recompiled", now);
@@ -412,6 +466,11 @@ SectionState HotSet::state() const {
                         : stage_ == Stage::Settled                             ? Phase::Settled
                         : stage_ == Stage::Compiling || stage_ == Stage::Trial ? Phase::Searching
                                                                                : Phase::Counting;
+    std::vector<FunctionId> borrowed;
+    for (const Shard& shard : facts_.winner.shards)
+        for (const ShardFunction& member : shard.members)
+            if (library_of(member.entry) != 0)
+                borrowed.push_back(member.entry);
     return {.phase = phase,
             .refusal = refusal_.empty() ? "its image was no faster" : refusal_,
             .winner = winner_.name,
@@ -421,6 +480,7 @@ SectionState HotSet::state() const {
             .is_warm = true,
             .cores = workload_.cores(),
             .functions = facts_.functions,
+            .libraries = workload_.libraries_in(facts_.linkage.libraries, borrowed),
             .trial = trial_ ? std::optional(trial_->status()) : std::nullopt};
 }
 

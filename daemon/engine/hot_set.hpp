@@ -45,7 +45,7 @@ public:
     [[nodiscard]] bool runs_winner(const Instance& instance) const;
     [[nodiscard]] double speedup() const { return facts_.speedup; }
 
-    [[nodiscard]] const std::shared_ptr<const ElfFile>& file() const override;
+    [[nodiscard]] JobFiles files() const override;
     [[nodiscard]] Claim claim(Time now) const override;
     [[nodiscard]] bool may_want_job() override { return builder_ && builder_->wants_job(); }
     std::optional<Job> next_job(Time now) override;
@@ -89,6 +89,11 @@ private:
     void take_winner();
     void save();
 
+    /// Whether the image is for any program, kernels and all.
+    [[nodiscard]] bool takes_everything() const;
+    [[nodiscard]] bool may_be_large() const;
+    /// Starts again with no values, if the family has locked or undumpable memory. Returns whether it did.
+    bool finds_secrets(Time now);
     void begin_experiment(Time now);
     void run_experiment(Time now);
     void took_census(Instance& head, Time now);
@@ -97,6 +102,8 @@ private:
     void note_given(Instance& head, AddressRange code, std::string configuration, bool on_trial) const;
 
     [[nodiscard]] ClaimedGates claimed_gates() const;
+    /// Of its files; for a library, only the name.
+    [[nodiscard]] std::vector<std::string> paths() const;
     [[nodiscard]] FileFacts file_facts() const;
     [[nodiscard]] Configuration configuration() const;
     [[nodiscard]] std::string title() const { return parts_.report.names().title(); }
@@ -124,6 +131,7 @@ private:
     std::optional<Census> census_;
     std::optional<ImageBuilder> builder_;
     PooledProfile profile_;
+    Time secrets_sought_{};
     bool met_other_mode_ = false;
     std::optional<ImageTrial> trial_;
     std::optional<ImageExperiment> experiment_; ///< last, since it refers to those

@@ -78,8 +78,8 @@ void Section::save() const {
                        .profile = encode(facts())});
 }
 
-const std::shared_ptr<const ElfFile>& Section::file() const {
-    return workload_.catalog().shared_file();
+JobFiles Section::files() const {
+    return workload_.files(facts().libraries);
 }
 
 Claim Section::claim(Time now) const {
@@ -118,7 +118,7 @@ std::optional<Job> Section::instrumenting_job(Time now) {
         known.sampled = std::move(sampled);
     for (const auto& instance : workload_.ready_instances(now, 1))
         instance->attempt(now, [&] {
-            read_slots(*instance, known.slots, known.empty_slots);
+            read_slots(*instance, known);
             finds_secrets(*instance);
         });
     if (known.slots.empty() && known.empty_slots.empty())
@@ -410,8 +410,23 @@ void Section::taken_from(pid_t pid, std::string_view cause, bool was_last) {
     parts_.report.taken_from(pid, cause, was_last, state());
 }
 
+void Section::follow_libraries() {
+    log::info("{}: a library has changed; profiling again", title());
+    abandon_experiment();
+    parts_.profiler.restart();
+    SectionFacts& known = parts_.profiler.facts();
+    known.libraries.clear();
+    known.slots.clear();
+    known.empty_slots.clear();
+    if (has_winner())
+        tuner_->unavailable(champion());
+    enter(Phase::Instrumenting);
+}
+
 void Section::watch(Time now) {
     const Seconds interval = now - std::exchange(last_watch_, now);
+    if (work_ == Work::None && phase_ != Phase::Declined && workload_.has_outlived(facts().libraries))
+        follow_libraries();
     if (!is_at_rest(phase_)) {
         searched_ = now;
         if (is_warm())
@@ -474,6 +489,7 @@ SectionState Section::state() const {
             .is_warm = is_warm(),
             .cores = workload_.cores() * workload_.heat().share_of(root()),
             .functions = facts().shape.functions,
+            .libraries = workload_.libraries_in(facts().libraries, facts().profile.members),
             .trial = comparison
                          ? std::optional(comparison->status(describe_version(comparison->trial().challenger)))
                          : std::nullopt};

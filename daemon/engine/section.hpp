@@ -46,7 +46,7 @@ public:
     [[nodiscard]] const std::string& refusal() const { return refusal_; }
     void save() const;
 
-    [[nodiscard]] const std::shared_ptr<const ElfFile>& file() const override;
+    [[nodiscard]] JobFiles files() const override;
     [[nodiscard]] Claim claim(Time now) const override;
     [[nodiscard]] bool may_want_job() override;
     std::optional<Job> next_job(Time now) override;
@@ -90,6 +90,8 @@ private:
     void start_search(History history, Time now);
     bool finds_secrets(const Instance& instance);
     void consult_fleet();
+    /// Drops all that rests on libraries which its processes no longer have.
+    void follow_libraries();
 
     [[nodiscard]] Job job(JobKind kind) const;
     std::optional<Job> instrumenting_job(Time now);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace halo {
 
@@ -44,6 +45,50 @@ std::vector<std::shared_ptr<Instance>> Workload::ready_instances(Time now, std::
     while (ready.size() > most || (ready.size() > 1 && !ready.back()->process().hot()))
         ready.pop_back();
     return ready;
+}
+
+namespace {
+
+const Module* find_in(Instance& instance, const Library& library) try {
+    return instance.attached() ? instance.linkage().find(library) : nullptr;
+} catch (const Error&) {
+    return nullptr;
+}
+
+} // namespace
+
+std::vector<std::shared_ptr<const ElfFile>> Workload::files(std::span<const Library> libraries) const {
+    if (library_files_.size() > 2 * most_libraries)
+        library_files_.clear();
+    std::vector files{catalog_.shared_file()};
+    for (const Library& library : libraries) {
+        std::shared_ptr<const ElfFile>& file = library_files_[library.digest];
+        for (const auto& instance : instances())
+            if (const Module* module = file && file->revision() ? nullptr : find_in(*instance, library))
+                file = module->file;
+        files.push_back(file);
+    }
+    return files;
+}
+
+bool Workload::has_outlived(std::span<const Library> libraries) const {
+    auto attached = libraries.empty() ? decltype(instances())() : instances();
+    std::erase_if(attached, [](const auto& instance) { return !instance->attached(); });
+    return !attached.empty() && std::ranges::none_of(attached, [&](const auto& instance) {
+        return std::ranges::all_of(libraries,
+                                   [&](const Library& each) { return find_in(*instance, each) != nullptr; });
+    });
+}
+
+std::vector<std::string> Workload::libraries_in(std::span<const Library> libraries,
+                                                std::span<const std::uint64_t> functions) const {
+    std::set<std::string> names;
+    if (path_ != exe_)
+        names.insert(std::filesystem::path(path_).filename());
+    for (const std::uint64_t function : functions)
+        if (library_of(function) - 1 < libraries.size())
+            names.insert(libraries[library_of(function) - 1].name);
+    return {names.begin(), names.end()};
 }
 
 void Workload::measure(Time now) {

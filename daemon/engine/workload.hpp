@@ -40,6 +40,14 @@ public:
     /// The hottest first.
     [[nodiscard]] std::vector<std::shared_ptr<Instance>> ready_instances(Time now, std::size_t most) const;
 
+    /// The module's file, and then those of these libraries; null for one that no attached process has.
+    [[nodiscard]] std::vector<std::shared_ptr<const ElfFile>> files(std::span<const Library> libraries) const;
+    /// Whether its processes have attached, and none has all of these.
+    [[nodiscard]] bool has_outlived(std::span<const Library> libraries) const;
+    /// The names of the libraries whose code is in some new code of it, which may be its own.
+    [[nodiscard]] std::vector<std::string> libraries_in(std::span<const Library> libraries,
+                                                        std::span<const std::uint64_t> functions) const;
+
     /// Takes in the latest measurements of its processes.
     void measure(Time now);
     [[nodiscard]] const Heat& heat() const { return heat_; }
@@ -84,6 +92,8 @@ private:
     std::vector<std::weak_ptr<Instance>> instances_;
     std::vector<Standing> standings_;
     Deployment<Instance> deployment_;
+    /// By their digests. They outlast a short run, so that compiles go on between runs.
+    mutable std::map<std::string, std::shared_ptr<const ElfFile>> library_files_;
     Heat heat_;
     double cores_ = 0;
     double brief_cores_ = 0; ///< a part of those

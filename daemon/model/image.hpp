@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/counted_function.hpp"
+#include "model/libraries.hpp"
 #include "model/note.hpp"
 
 #include <cstdint>
@@ -14,7 +15,7 @@ namespace halo {
 struct Fixup {
     enum class Base : std::uint8_t {
         Image,
-        Module, ///< the load bias of the program or library
+        Module, ///< the load bias of the module, or of the library that the address `slot` is in
         Slot,   ///< the word that the process holds at the module's address `slot`
         Arena,
         Orders,
@@ -36,7 +37,8 @@ struct Fixup {
     std::uint64_t slot = 0;
 };
 
-/// The values of words in a module's GOT, by their address. A value is an address in the same module.
+/// The values of words in a module's GOT, by their address. A value is an address in the module or in one of
+/// its libraries, and so may a word's own be.
 using SlotValues = std::map<std::uint64_t, std::uint64_t>;
 
 /// What debuggers and profilers need to know of an image. Offsets count from its start.
@@ -94,6 +96,7 @@ struct Image {
     std::vector<Fixup> fixups;
     std::vector<Entry> entries;
     SlotValues assumed; ///< the code is right only in a process that agrees
+    std::vector<Library> libraries;
 
     // These describe the code, and have no bearing on what it does.
     std::vector<Note> notes; ///< only of what is hot, hottest first; none unless the image is optimised

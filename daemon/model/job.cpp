@@ -15,6 +15,7 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace halo {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fixup, position, relative, base, addend, slot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, digest, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, kind, function, file, line, subject, values, share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo::Symbol, name, start, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo::Origin, function, start, size)
@@ -22,23 +23,23 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo::Dwarf, section, bytes, addresses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo, symbols, origins, dwarf, frames_size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, way, function, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CountedFunction, entry, instructions, first_word, weights, calls,
-                                   pointer_calls, floats, can_have_door, can_be_inlined)
+                                   pointer_calls, values, floats, can_have_door, can_be_inlined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, pools_counters, fixups,
-                                   entries, assumed, notes, debug, counted)
+                                   entries, assumed, libraries, notes, debug, counted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShardFunction, entry, chunk, counters, direct)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, members, imports, alone, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Door, function, chunk, floats, marker)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImagePlan, counts, shards, doors, doors_code, block_counts, declined,
-                                   hottest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HotSetFacts, build, kernels, slots, empty_slots, next, winner,
-                                                speedup, functions, trials, fruitless)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImagePlan, counts, shards, doors, doors_code, block_counts, work, valued,
+                                   declined, hottest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveProfile, members, bias, counters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionShape, functions, instructions, hot_loops, stable_values,
                                    loop_share, nest_share, float_math, float_reduction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SectionFacts, root, chunk, block_calls, call_seconds, sampled,
-                                                profile, shape, slots, empty_slots, traits, likely_gain,
-                                                openings, build, keeps_secrets)
+                                                profile, shape, slots, empty_slots, libraries, traits,
+                                                likely_gain, openings, build, keeps_secrets)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HotSetFacts, build, kernels, linkage, next, winner, speedup,
+                                                functions, trials, fruitless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,
                                    exclude, apart, plan)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits, declined)

@@ -32,6 +32,7 @@ struct SectionFacts {
     SectionShape shape; ///< empty until the profile is complete
     SlotValues slots;
     std::vector<std::uint64_t> empty_slots; ///< words in the GOT that hold null
+    std::vector<Library> libraries;         ///< that the slots lead into
     Traits traits;                          ///< estimated, until the profile is complete
     double likely_gain = 0; ///< the share of its time that tuning saved on such code; 0 until it has traits
     std::vector<Configuration> openings;
@@ -43,8 +44,7 @@ struct SectionFacts {
 struct HotSetFacts {
     std::string build;                  ///< of the Halo that made the plans
     std::vector<std::uint64_t> kernels; ///< hot functions that are left to sections
-    SlotValues slots;
-    std::vector<std::uint64_t> empty_slots;
+    SectionFacts linkage;               ///< only the slots and the libraries
     ImagePlan next;         ///< what is being built, counted or tried; it has no shards if nothing is
     ImagePlan winner;       ///< likewise
     double speedup = 1;     ///< of the whole program, with the winner in
@@ -57,7 +57,7 @@ enum class JobKind : std::uint8_t {
     Harness,    ///< the root's wrapper, which times the versions
     Instrument, ///< a version that counts; none if the profile so far leaves out no hot callee
     Optimise,
-    // These build the parts of a hot set's image, and take only the slots from `section`.
+    // These build the parts of a hot set's image, and take only the slots and the libraries from `section`.
     InstrumentShard,
     OptimiseShard,
     Doors,

@@ -13,6 +13,8 @@ enum class Mode { Tune, Observe, Off };
 /// In order of growing freedom.
 enum class FloatMode { Exact, Contract, Relaxed };
 
+/// What is recompiled as one.
+enum class Scope { Auto, Sections, Image };
 enum class Strategy { Adaptive, JitOnce, Random, Genetic, Elimination, Similar, Voting, Counters };
 
 /// The [tune] table of a policy.
@@ -21,6 +23,7 @@ struct TuneSettings {
     double priority = 1.0;
     double max_slowdown = 0.02; ///< share of a program's time that experiments may cost, over any 10 s
     FloatMode float_mode = FloatMode::Exact;
+    Scope scope = Scope::Auto;
     bool specialize = true;
     bool experimental = false;        ///< also try the passes that LLVM marks as experimental
     std::vector<std::string> exclude; ///< globs of function names

@@ -4,6 +4,7 @@
 #include "model/note.hpp"
 
 #include <map>
+#include <set>
 
 /// A program's hot set is too large for one compile, so its image is made of shards and of doors. A door is
 /// the way into one function's copy for a call that the plan has not foreseen: from a gate, through a
@@ -43,8 +44,12 @@ struct ImagePlan {
     std::vector<Door> doors; ///< those that pointers lead to most often come first
     std::string doors_code;
     std::map<std::uint64_t, std::uint64_t> block_counts; ///< how many blocks of the hot set ran so often
-    std::map<std::uint64_t, std::string> declined;       ///< functions that stay original, and why
-    std::vector<Note> hottest;                           ///< of its functions
+    std::uint64_t work = 0;                              ///< the instructions that it ran
+    /// The functions that are hot enough for any of their integers to be sampled. In others, only divisors
+    /// are.
+    std::set<std::uint64_t> valued;
+    std::map<std::uint64_t, std::string> declined; ///< functions that stay original, and why
+    std::vector<Note> hottest;                     ///< of its functions
 
     [[nodiscard]] unsigned functions() const {
         unsigned count = 0;

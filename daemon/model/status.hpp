@@ -48,7 +48,8 @@ struct SectionStatus {
     unsigned functions = 0;
     std::string configuration; ///< of the winner; empty without one
     bool is_image = false;     ///< it is a program's whole hot set, and `speedup` is the whole program's
-    std::optional<TrialStatus> trial; ///< the one that is running
+    std::vector<std::string> libraries; ///< the names of those whose code it recompiles
+    std::optional<TrialStatus> trial;   ///< the one that is running
 };
 
 /// A program that is kept on its original code, because a process of it died of a fault with new code in it.

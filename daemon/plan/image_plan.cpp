@@ -123,7 +123,10 @@ ImagePlan plan_image(const ImagePlan& counting, const PooledProfile& profile, co
     CallGraph graph(members);
     graph.choose_direct_calls([&](std::uint64_t entry) { return std::ranges::count(markers, entry) != 0; });
 
-    ImagePlan plan{.block_counts = count_blocks(members), .declined = counting.declined};
+    ImagePlan plan{.block_counts = count_blocks(members),
+                   .work = static_cast<std::uint64_t>(std::min(profile.work(), 1e18)),
+                   .valued = counting.valued,
+                   .declined = counting.declined};
     auto chunks = chunks_in(counting);
     const double work = profile.work();
     for (const FunctionProfile* member : members)

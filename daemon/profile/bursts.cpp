@@ -7,8 +7,6 @@ constexpr Seconds shortest_burst = 8ms;
 constexpr Seconds longest_burst = 40ms;
 /// Of its time, what instrumented code is taken to waste.
 constexpr double lost_share = 0.75;
-/// More would only fight over the counters' cache lines.
-constexpr std::size_t most_heirs = 4;
 /// No program calls more often, so credits end a burst only if halod does not.
 constexpr double calls_in_a_second = 50e6;
 

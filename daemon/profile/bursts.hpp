@@ -8,6 +8,9 @@ namespace halo {
 /// Many short bursts see more of a workload than one long one.
 class Bursts {
 public:
+    /// More would only fight over the counters' cache lines.
+    static constexpr std::size_t most_heirs = 4;
+
     /// Between bursts, the gates follow `rest`.
     Bursts(Family::SharedRoutes counting, Family::SharedRoutes rest)
         : counting_(std::move(counting)), rest_(std::move(rest)) {}

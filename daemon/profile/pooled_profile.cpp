@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t word_size = sizeof(std::uint64_t);
 constexpr std::size_t words_of_targets = 1 + 2 * abi::target_ways;
+constexpr std::size_t words_of_values = 1 + 2 * abi::value_ways;
 /// Keeps sums from overflowing.
 constexpr std::uint64_t largest_count = std::uint64_t{1} << 40;
 constexpr std::size_t most_targets = 256;
@@ -35,6 +36,16 @@ void add_counters(FunctionProfile& profile, std::string_view counters, std::uint
             if (word(way + 1) != 0 && (targets.size() < most_targets || targets.contains(target)))
                 add_to(targets[target], word(way + 1));
         }
+    }
+    for (std::size_t site = 0; site < profile.values.size(); ++site) {
+        auto& [others, counts] = profile.values[site];
+        const std::size_t first = profile.shape.values[site];
+        add_to(others, word(first));
+        for (std::size_t way = first + 1; way < first + words_of_values; way += 2)
+            if (word(way + 1) != 0)
+                add_to(counts.size() < abi::value_ways || counts.contains(word(way)) ? counts[word(way)]
+                                                                                     : others,
+                       word(way + 1));
     }
 }
 
@@ -64,6 +75,15 @@ std::string FunctionProfile::counters() const {
             }
         }
     }
+    for (std::size_t site = 0; site < values.size(); ++site) {
+        auto way = words.begin() + shape.values[site];
+        std::fill_n(way, words_of_values, 0);
+        *way++ = values[site].others;
+        for (const auto& [value, count] : values[site].counts) {
+            *way++ = value;
+            *way++ = count;
+        }
+    }
     return {reinterpret_cast<const char*>(words.data()), words.size() * word_size};
 }
 
@@ -74,11 +94,13 @@ void PooledProfile::expect(const Image& shard) {
             shape.floats > FloatUse::X87 ||
             std::ranges::any_of(shape.calls, [&](const auto& call) { return call.first >= words; }) ||
             std::ranges::any_of(shape.pointer_calls,
-                                [&](std::size_t at) { return at + words_of_targets > words; }))
+                                [&](std::size_t at) { return at + words_of_targets > words; }) ||
+            std::ranges::any_of(shape.values, [&](std::size_t at) { return at + words_of_values > words; }))
             throw Error("the compiler's output is malformed");
         functions_.try_emplace(
             shape.entry, FunctionProfile{shape, std::vector<std::uint64_t>(words),
-                                         std::vector<FunctionProfile::Targets>(shape.pointer_calls.size())});
+                                         std::vector<FunctionProfile::Targets>(shape.pointer_calls.size()),
+                                         std::vector<FunctionProfile::Values>(shape.values.size())});
     }
 }
 
@@ -93,6 +115,15 @@ void PooledProfile::add(const Image& shard, std::span<const char> counters, std:
 void PooledProfile::add(std::uint64_t function, std::string_view counters) {
     if (const auto known = functions_.find(function); known != functions_.end())
         add_counters(known->second, counters, 0, {0, ~std::uint64_t{0}});
+}
+
+bool PooledProfile::is_enough(Seconds watched, bool hurried) const {
+    constexpr double large = 200; // functions
+    constexpr Seconds time_for_large = 5s;
+    constexpr double work_for_large = 1.5e9;
+    constexpr double least_work = 5e7;
+    const double size = std::clamp(static_cast<double>(functions_.size()) / large, 0.2, 1.0);
+    return watched >= size * time_for_large && work() >= (hurried ? least_work : size * work_for_large);
 }
 
 double PooledProfile::work() const {

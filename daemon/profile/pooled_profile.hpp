@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/address_range.hpp"
+#include "base/clock.hpp"
 #include "model/image.hpp"
 
 #include <map>
@@ -18,6 +19,12 @@ struct FunctionProfile {
     CountedFunction shape;
     std::vector<std::uint64_t> counts;
     std::vector<Targets> targets; ///< for each of the shape's pointer calls
+    /// The same for its values, where only the first few count.
+    struct Values {
+        std::uint64_t others = 0;
+        std::map<std::uint64_t, std::uint64_t> counts;
+    };
+    std::vector<Values> values;
 
     [[nodiscard]] std::uint64_t entries() const { return counts.front(); }
     /// The instructions that were executed.
@@ -38,6 +45,9 @@ public:
 
     [[nodiscard]] const std::map<std::uint64_t, FunctionProfile>& functions() const { return functions_; }
     [[nodiscard]] double work() const;
+    /// A large program has more kinds of work, and is watched for longer. A `hurried` profile makes do with
+    /// less.
+    [[nodiscard]] bool is_enough(Seconds watched, bool hurried) const;
 
 private:
     std::map<std::uint64_t, FunctionProfile> functions_;

@@ -6,8 +6,9 @@
 /// What a profile reads from a process. These throw if it is out of reach.
 namespace halo {
 
-/// Notes how the process has bound the module's GOT: the words that point into the module, and the null ones.
-void read_slots(const Instance& instance, SlotValues& slots, std::vector<std::uint64_t>& empty_slots);
+/// Notes how the process has bound the GOT of the module, and of the libraries that this leads into. Those
+/// that are listed already keep their numbers.
+void read_slots(Instance& instance, SectionFacts& facts);
 
 /// What an instrumented image with these `members` has counted so far.
 LiveProfile read_counts(Instance& instance, const Placement& placement, const Image& image,

@@ -13,8 +13,6 @@ constexpr std::uint64_t least_calls = 24;
 constexpr double most_strays = 0.05;
 /// At this mean distance of the markers' logarithms from their median, a pair has half its weight.
 constexpr double tolerable_spread = 0.1;
-/// No code is so much faster than other code that one could not rather blame a change of work.
-constexpr double largest_ratio = 20;
 
 } // namespace
 
@@ -36,8 +34,6 @@ std::optional<BlockPair> compare_turns(const Turn& plain, const Turn& image) {
         return std::nullopt;
     const double median = boost::math::statistics::median(ratios);
     const double speed = std::exp(median) * plain.cpu / image.cpu;
-    if (speed > largest_ratio || speed < 1 / largest_ratio)
-        return std::nullopt;
     double spread = 0;
     for (const double ratio : ratios)
         spread += std::abs(ratio - median) / static_cast<double>(ratios.size());

@@ -76,6 +76,7 @@ SectionStatus SectionReport::status(const SectionState& state) const {
                          .functions = state.functions,
                          .configuration = state.configuration,
                          .is_image = names_.key.root == 0,
+                         .libraries = state.libraries,
                          .trial = state.trial};
     if (state.phase == Phase::Declined)
         status.reason = state.refusal;

@@ -35,6 +35,7 @@ struct SectionState {
     bool is_warm = false;
     double cores = 0;
     unsigned functions = 0;
+    std::vector<std::string> libraries;
     std::optional<TrialStatus> trial;
 };
 

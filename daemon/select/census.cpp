@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::uint32_t call_limit = 4096;
 constexpr Seconds wanted_time = 3s;
+/// It also ends once no new function has turned up for this long.
+constexpr Seconds quiet_time = 1s;
 constexpr Seconds least_time = 300ms;
 
 } // namespace
@@ -60,6 +62,8 @@ void Census::counted(std::span<const char> counters) {
         if (calls == 0)
             continue;
         Tally& tally = tally_of(*gates_[index]);
+        if (tally.calls == 0)
+            grew_ = total_;
         tally.calls = std::max(tally.calls, std::min(calls, call_limit));
         if (tally.calls == call_limit && !tally.limit_reached)
             tally.limit_reached = total_;
@@ -67,7 +71,7 @@ void Census::counted(std::span<const char> counters) {
 }
 
 bool Census::has_enough(bool hurried) const {
-    return total_ >= (hurried ? least_time : wanted_time);
+    return total_ >= (hurried ? least_time : std::min(wanted_time, grew_ + quiet_time));
 }
 
 HotSetChoice Census::result() const {

@@ -38,6 +38,7 @@ private:
     std::string name_; ///< of those
     std::map<FunctionId, Tally> tallies_;
     Seconds total_{};
+    Seconds grew_{}; ///< what that was when the last function turned up
 };
 
 } // namespace halo

@@ -12,6 +12,7 @@ constexpr std::uint32_t busy_calls = 64;
 constexpr std::uint32_t least_calls = 4;
 /// A call stays in the code in which it began, and so do its callees. A long one would hold up each turn.
 constexpr Seconds longest_mean_call = 250ms;
+constexpr double valued_share = 0.02;
 constexpr double kernel_share = 0.25;
 constexpr std::uint64_t largest_kernel = 4096; // bytes
 constexpr Seconds shortest_kernel_call = 20us;
@@ -61,6 +62,11 @@ HotSetChoice choose_hot_set(std::span<const Tally> tallies, Seconds total) {
             (choice.kernels.contains(each->holder ? each->holder : each->function) ? choice.kernel_members
                                                                                    : choice.members)
                 .push_back({.entry = each->function, .chunk = each->limit_reached ? busy_loop_chunk : 1});
+    for (const Tally* each : chosen)
+        if (const auto self = std::ranges::lower_bound(tallies, each->holder ? each->holder : each->function,
+                                                       {}, &Tally::function);
+            self != tallies.end() && self->self >= valued_share * total)
+            choice.valued.insert(each->function);
     std::ranges::sort(choice.members, {}, &ShardFunction::entry);
     return choice;
 }

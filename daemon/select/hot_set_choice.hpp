@@ -26,6 +26,7 @@ struct HotSetChoice {
     /// Whether the program is too large for sections to cover.
     bool is_large = false;
     std::vector<ShardFunction> members;        ///< in order of address, with no counts yet
+    std::set<FunctionId> valued;               ///< see ImagePlan
     std::set<FunctionId> kernels;              ///< small and hot enough to repay a search of their own
     std::vector<ShardFunction> kernel_members; ///< those and their loops, for an image that takes them too
 };

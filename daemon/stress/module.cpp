@@ -93,8 +93,12 @@ std::optional<Need> StressedModule::serve(std::uint64_t address) {
             subject.profiler.finds_secrets(instance_.process().pid, instance_.process().grant->settings);
         }
         std::variant<Variant*, Job> next = plan_.next_turn(subject);
-        if (Job* job = std::get_if<Job>(&next))
-            return Need{.compile = {{&plan_, &subject, std::move(*job)}}};
+        if (Job* job = std::get_if<Job>(&next)) {
+            JobFiles files{plan_.catalog().shared_file()};
+            for (const Library& library : job->section.libraries)
+                files.push_back(instance_.linkage().module_of(library).file);
+            return Need{.compile = {{&plan_, &subject, std::move(*job), std::move(files)}}};
+        }
         turn->next = std::get<Variant*>(next);
     }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attach/instance.hpp"
+#include "build/compiler_pool.hpp"
 #include "stress/plan.hpp"
 
 namespace halo::stress {
@@ -11,6 +12,7 @@ struct Need {
         Plan* plan;
         Subject* subject;
         Job job;
+        JobFiles files;
     };
     /// See Tracer::detour().
     struct Detour {

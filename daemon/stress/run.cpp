@@ -137,8 +137,8 @@ void Run::serve_first(Time now) {
     } else {
         compile_ = std::move(*need->compile);
         const Seconds limit = compile_limit + compile_.job.section.shape.instructions * limit_for_instruction;
-        worker_.emplace(compile_.job, compile_.plan->catalog().file().descriptor(),
-                        WorkerLimits{limit, budget_.memory});
+        worker_.emplace(compile_.job, compile_.files.front()->descriptor(),
+                        WorkerLimits{limit, budget_.memory}, library_descriptors(compile_.files));
     }
 }
 

@@ -74,6 +74,14 @@ struct Arena::Parts {
     std::map<std::pair<Entry::Way, std::uint64_t>, std::uint64_t> entries;
     std::uint64_t directory = 0;
     std::map<std::uint64_t, std::uint64_t> slots; ///< that have been read
+    std::vector<std::optional<std::uint64_t>>
+        biases; ///< of the module, and of the libraries of the image at hand
+
+    [[nodiscard]] std::uint64_t locate(std::uint64_t address) const {
+        if (library_of(address) >= biases.size() || !biases[library_of(address)])
+            throw Error("the compiler's output is malformed");
+        return *biases[library_of(address)] + within_library(address);
+    }
 
     std::uint64_t slot(const ModuleMemory& memory, std::uint64_t address) {
         const auto [known, added] = slots.try_emplace(address);
@@ -86,9 +94,9 @@ std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, Par
     case Fixup::Base::Image:
         return placement.start;
     case Fixup::Base::Module:
-        return bias_;
+        return parts.locate(fixup.slot);
     case Fixup::Base::Slot:
-        return parts.slot(memory_, bias_ + fixup.slot);
+        return parts.slot(memory_, parts.locate(fixup.slot));
     case Fixup::Base::Arena:
         return layout_.arena.start;
     case Fixup::Base::Orders:
@@ -114,10 +122,19 @@ std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, Par
 }
 
 std::string Arena::bound(const Image& image, const Placement& placement, Parts& parts) const {
-    for (const auto& [slot, value] : image.assumed)
-        if (const std::uint64_t held = parts.slot(memory_, bias_ + slot);
-            held != bias_ + value && !(will_bind_ && will_bind_(slot, held - bias_) == value))
+    parts.biases = {bias_};
+    for (const Library& library :
+         std::span(image.libraries).first(std::min(image.libraries.size(), most_libraries)))
+        parts.biases.push_back(library.digest.empty() || !surroundings_
+                                   ? std::nullopt
+                                   : std::optional(surroundings_->bias_of(library)));
+    for (const auto& [slot, value] : image.assumed) {
+        const std::uint64_t held = parts.slot(memory_, parts.locate(slot));
+        const std::uint64_t wanted = parts.locate(value);
+        if (held != wanted &&
+            !(surroundings_ && surroundings_->will_bind(parts.locate(slot), held) == wanted))
             throw Error("one of its symbols is not bound as it was in the process that was profiled");
+    }
     std::string bytes = image.bytes;
     for (const Fixup& fixup : image.fixups) {
         const std::uint64_t target = base_of(fixup, placement, parts) + fixup.addend;

@@ -8,7 +8,6 @@
 #include "target/ring.hpp"
 #include "target/shared_region.hpp"
 
-#include <functional>
 #include <span>
 
 namespace halo {
@@ -23,6 +22,17 @@ struct Placement {
     // These lie in halod's own mapping of the arena.
     std::span<const DebugInfo::Origin> origins;
     std::span<char> symbol_file;
+};
+
+/// What an arena needs to know of the rest of its process. Addresses are the process's own.
+class Surroundings {
+public:
+    virtual ~Surroundings() = default;
+
+    /// Throws unless the process has that library for good.
+    virtual std::uint64_t bias_of(const Library& library) = 0;
+    /// What the loader is sure to put into a slot at its first use, if it has yet to; otherwise 0.
+    virtual std::uint64_t will_bind(std::uint64_t slot, std::uint64_t held) = 0;
 };
 
 /// The memory that one module of one process gets from halod: code, the ring, and private scratch memory.
@@ -44,10 +54,9 @@ public:
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
     Regions release_descriptors() { return {code_.release(), ring_.release()}; }
-    /// Given a slot and what it holds, both as addresses in the file: what the loader is sure to put there at
-    /// the slot's first use, if it has yet to. Otherwise 0.
-    using WillBind = std::function<std::uint64_t(std::uint64_t slot, std::uint64_t held)>;
-    void foresee_bindings(WillBind will_bind) { will_bind_ = std::move(will_bind); }
+    /// Without these, it takes no code that needs a library, or a slot that is not bound yet. They must
+    /// outlive it.
+    void look_at(Surroundings& surroundings) { surroundings_ = &surroundings; }
     /// Lets the process take part in trials, once it has mapped the regions.
     void activate() const;
 
@@ -110,7 +119,7 @@ private:
     SharedRegion ring_;
     RingReader reader_;
     FrameIndex frames_;
-    WillBind will_bind_;
+    Surroundings* surroundings_ = nullptr;
     std::uint64_t last_entry_ = 0; ///< the latest abi::DebuggerEntry, perhaps of an earlier arena
     std::uint64_t symbols_size_ = 0;
     std::size_t origins_kept_ = 0;

@@ -16,7 +16,7 @@ add_executable(halo_worker
   extract/stack_wipes.cpp image/doors.cpp image/instrumented_shard.cpp image/optimised_shard.cpp image/shard_calls.cpp
   instrument/counts.cpp instrument/harness.cpp instrument/members.cpp instrument/probes.cpp
   instrument/settings_scan.cpp instrument/timing.cpp instrument/traits.cpp load/as_built.cpp load/calls.cpp
-  load/markers.cpp load/names.cpp load/program_file.cpp load/stamps.cpp load/target.cpp main.cpp
+  load/markers.cpp load/module_file.cpp load/names.cpp load/program_file.cpp load/stamps.cpp load/target.cpp main.cpp
   optimize/assumptions.cpp optimize/branch_free.cpp optimize/hot_loops.cpp optimize/landings.cpp optimize/notes.cpp optimize/pipeline.cpp
   optimize/polly_notes.cpp optimize/specialise.cpp sandbox.cpp)
 set_target_properties(halo_worker PROPERTIES OUTPUT_NAME halo-worker)

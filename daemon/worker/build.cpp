@@ -40,7 +40,7 @@ JobResult build_instrumented(ProgramFile& program, const Job& job) {
         members = first_members(program, job);
     } else {
         SectionModule previous(program, job.section.profile.members);
-        const Counts counts(previous, job.section.profile, job.specialize);
+        const Counts counts(previous, job.section.profile, Sampling(job));
         if (counts.needs_other_mode)
             throw Error("it computes under a floating-point mode other than the default; set tune.float = "
                         "\"relaxed\"");
@@ -53,7 +53,7 @@ JobResult build_instrumented(ProgramFile& program, const Job& job) {
     }
     SectionModule section(program, members);
     const Traits traits = job.section.profile.members.empty() ? estimated_traits(section) : Traits();
-    const Probes probes = lay_out_probes(section, job.specialize);
+    const Probes probes = lay_out_probes(section, Sampling(job));
     const Lines lines(section);
     RecursionLimit recursion(section, RecursionLimit::Pointers::ToCopies);
     instrument(section, probes);
@@ -69,7 +69,7 @@ JobResult build_instrumented(ProgramFile& program, const Job& job) {
 
 Image build_optimised(ProgramFile& program, const Job& job) {
     SectionModule section(program, job.section.profile.members);
-    const Counts counts(section, job.section.profile, job.specialize);
+    const Counts counts(section, job.section.profile, Sampling(job));
     drop_cold_members(section, counts);
     const Lines lines(section);
     Notes notes(section, counts);
@@ -105,11 +105,11 @@ Image build_optimised(ProgramFile& program, const Job& job) {
 
 } // namespace
 
-JobResult build(const Job& job, std::string_view file) {
+JobResult build(const Job& job, std::span<const std::string_view> files) {
     set_llvm_options(job.configuration);
     LLVMContext context;
     context.setDiscardValueNames(true);
-    ProgramFile program(file, job.section, context);
+    ProgramFile program({files.data(), files.size()}, job.section, context);
     if (job.kind == JobKind::Instrument)
         return build_instrumented(program, job);
     if (job.kind == JobKind::Optimise)

@@ -2,11 +2,12 @@
 
 #include "model/job.hpp"
 
+#include <span>
 #include <string_view>
 
 namespace halo::worker {
 
-/// Does one job on the content of a program's file.
-JobResult build(const Job& job, std::string_view file);
+/// Does one job on the content of a module's file, and of its libraries' after that.
+JobResult build(const Job& job, std::span<const std::string_view> files);
 
 } // namespace halo::worker

@@ -1,5 +1,5 @@
 // halo-worker: the only part of Halo that links LLVM or reads a program's IR. It takes one job on standard
-// input, with the program's file and the harness as open descriptors, answers on standard output, and exits.
+// input, with the program's files and the harness as open descriptors, answers on standard output, and exits.
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -27,10 +27,13 @@ std::string_view map_file(int fd) {
 JobResult work() {
     try {
         const std::string job = Descriptor(STDIN_FILENO).read_all(Worker::max_message_size);
-        const std::string_view file = map_file(Worker::program_descriptor);
+        std::vector files{map_file(Worker::program_descriptor)};
+        for (int fd = Worker::harness_descriptor + 1;
+             files.size() <= most_libraries && fcntl(fd, F_GETFD) >= 0; ++fd)
+            files.push_back(map_file(fd));
         worker::set_harness(map_file(Worker::harness_descriptor));
         worker::enter_sandbox();
-        return worker::build(decode<Job>(job), file);
+        return worker::build(decode<Job>(job), files);
     } catch (const std::exception& error) {
         return {.error = error.what()};
     }

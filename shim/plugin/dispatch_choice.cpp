@@ -141,6 +141,47 @@ private:
     const DominatorTree& dominators_;
 };
 
+bool has_call(const BasicBlock* block) {
+    return any_of(*block, is_real_call);
+}
+
+/// The operations that make a call, if they end in a latch that is short enough to copy for them.
+SetVector<BasicBlock*> dear_ways_into(BasicBlock* latch) {
+    constexpr unsigned longest_copied = 8;
+    SetVector<BasicBlock*> dear;
+    if (latch->getSingleSuccessor() && !latch->hasAddressTaken() && !latch->isEHPad() &&
+        std::distance(latch->getFirstNonPHIIt(), latch->end()) <= longest_copied)
+        dear.insert_range(make_filter_range(predecessors(latch), [](const BasicBlock* from) {
+            return has_call(from) && isa<BranchInst, InvokeInst>(from->getTerminator());
+        }));
+    return dear;
+}
+
+/// Gives some predecessors of a latch a copy of their own, and returns that.
+BasicBlock* copy_latch(BasicBlock* latch, ArrayRef<BasicBlock*> ways) {
+    if (all_of(predecessors(latch), [&](const BasicBlock* from) { return is_contained(ways, from); }))
+        return latch;
+    BasicBlock* header = latch->getSingleSuccessor();
+    BasicBlock* copy = SplitBlockPredecessors(latch, ways, "");
+    ValueToValueMapTy to_copy;
+    for (Instruction& each : make_range(latch->begin(), latch->getTerminator()->getIterator())) {
+        if (auto* phi = dyn_cast<PHINode>(&each)) {
+            to_copy[phi] = phi->removeIncomingValue(copy, false);
+            continue;
+        }
+        Instruction* clone = each.clone();
+        clone->insertBefore(copy->getTerminator()->getIterator());
+        RemapInstruction(clone, to_copy, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+        to_copy[&each] = clone;
+    }
+    copy->getTerminator()->setSuccessor(0, header);
+    for (PHINode& phi : header->phis()) {
+        Value* value = phi.getIncomingValueForBlock(latch);
+        phi.addIncoming(to_copy.count(value) ? &*to_copy[value] : value, copy);
+    }
+    return copy;
+}
+
 bool fits_register(const Type* type) {
     return type->isPointerTy() || (type->isIntegerTy() && type->getIntegerBitWidth() <= 64);
 }
@@ -164,7 +205,7 @@ std::optional<DispatchLoop> find_dispatch_loop(Function& function, FunctionAnaly
     BasicBlock* header = loop.getHeader();
     SetVector<BasicBlock*> checked;
     for (BasicBlock* from : predecessors(header))
-        if (!loop.contains(from) || dispatch != &loop || any_of(*from, is_real_call))
+        if (!loop.contains(from) || dispatch != &loop || has_call(from) || !dear_ways_into(from).empty())
             checked.insert(from);
     const Region region(from_range, depth_first(header));
     if (header->isEHPad() || none_of(checked, [&](const BasicBlock* from) { return loop.contains(from); }) ||
@@ -192,7 +233,11 @@ std::optional<DispatchLoop> find_dispatch_loop(Function& function, FunctionAnaly
         !all_of(live, [](const Value* each) { return fits_register(each->getType()); }))
         return std::nullopt;
 
-    BasicBlock* top = SplitBlockPredecessors(header, checked.getArrayRef(), "");
+    SmallVector<BasicBlock*> ways(checked.getArrayRef());
+    for (BasicBlock*& way : ways)
+        if (dispatch == &loop && loop.contains(way) && !has_call(way))
+            way = copy_latch(way, dear_ways_into(way).getArrayRef());
+    BasicBlock* top = SplitBlockPredecessors(header, ways, "");
     analyses.invalidate(function, PreservedAnalyses::none());
     return DispatchLoop{&function,
                         top,

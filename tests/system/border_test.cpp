@@ -7,7 +7,8 @@ namespace {
 
 class Border : public SystemTest {
 protected:
-    void build_and_start(const std::string& kind, const std::string& other_flags = "") {
+    void build_and_start(const std::string& kind, const std::string& other_flags = "",
+                         const std::string& options = "") {
         ASSERT_EQ(
             build(fmt::format("S=\"$P/border\"; clang-22 -O2 -fno-stack-protector -c \"$S/plain.c\";"
                               "$CC -O2 {} -c \"$S/other.c\";"
@@ -16,12 +17,18 @@ protected:
                               other_flags),
                   kind),
             0);
-        start("./app " + kind);
+        start("./app " + kind, options);
     }
 };
 
 TEST_F(Border, WipesKeepAlivesDelaysPunsOverflowsAllocationsAndStamps) {
     build_and_start("");
+    wait_for_winner({0, 1, 2, 3, 4, 5, 6, 7, 8});
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Border, AllOfThoseInAnImage) {
+    build_and_start("", "", "--set tune.scope=image");
     wait_for_winner({0, 1, 2, 3, 4, 5, 6, 7, 8});
     EXPECT_EQ(finish(), 0);
 }

@@ -68,6 +68,7 @@ int SystemTest::build(const std::string& recipe, const std::string& arguments) {
     sh("cd plain; CC=clang-22 CXX=clang++-22 SUBJECT=../subject.o; " + recipe);
     sh("CC=halo-cc CXX=halo-c++ SUBJECT=subject.o; " + recipe);
     board->recording = 1;
+    board->asked = 0;
     board->limit = QUESTIONS;
     const int status = status_of("cd plain; ./app " + arguments);
     board->recording = 0;
@@ -82,7 +83,9 @@ int SystemTest::build_file(const std::string& source, const std::string& flags,
 }
 
 void SystemTest::start(const std::string& command, const std::string& options, const std::string& haloctl) {
-    launch(fmt::format("{} run --verbose --state state {} -- {}", haloctl, options, command), "log");
+    launch(
+        fmt::format("{} run --verbose --state state $HALO_TEST_OPTIONS {} -- {}", haloctl, options, command),
+        "log");
 }
 
 void SystemTest::launch(const std::string& command, const std::string& output) {
@@ -198,7 +201,11 @@ bool SystemTest::runs_new_code(unsigned site) const {
 }
 
 bool SystemTest::is_new_code(std::uintptr_t address) const {
-    return is_in_arena(proc / std::to_string(pid()), address);
+    return is_new_code_in(pid(), address);
+}
+
+bool SystemTest::is_new_code_in(pid_t process, std::uintptr_t address) const {
+    return is_in_arena(proc / std::to_string(process), address);
 }
 
 bool SystemTest::is_compiled_for(std::uint32_t value) const {

@@ -66,6 +66,7 @@ protected:
     [[nodiscard]] bool runs_new_code(unsigned site = 0) const;
     /// Whether an address lies in an arena of the process at site 0.
     [[nodiscard]] bool is_new_code(std::uintptr_t address) const;
+    [[nodiscard]] bool is_new_code_in(pid_t process, std::uintptr_t address) const;
     /// Whether the new code that runs at site 0 has this number in it.
     [[nodiscard]] bool is_compiled_for(std::uint32_t value) const;
 

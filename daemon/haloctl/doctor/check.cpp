@@ -10,8 +10,8 @@
 namespace halo {
 
 CheckedFile check_file(const std::filesystem::path& path) try {
-    const Scope scope = scope_of(path);
-    return {.path = path, .settings = describe(read_settings(path, scope), scope)};
+    const Source source = source_of(path);
+    return {.path = path, .settings = describe(read_settings(path, source), source)};
 } catch (const std::runtime_error& error) {
     return {.path = path, .error = error.what()};
 }

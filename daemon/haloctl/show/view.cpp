@@ -90,6 +90,8 @@ std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
                 row.cells.back() += fmt::format(" ({})", counted(section.functions, "function"));
             else if (section.functions > 1)
                 row.cells.back() += fmt::format(" and {} more", section.functions - 1);
+            if (!section.libraries.empty())
+                row.notes.push_back("with code of " + first_few(section.libraries));
             if (!section.configuration.empty())
                 row.notes.push_back("winner: " + section.configuration);
             if (section.reason)

@@ -93,7 +93,12 @@ private:
         const std::optional<Binding> binding = section_.binding(*symbol.getName());
         if (!binding)
             throw Error("the new code needs {}, which the program does not link", (*symbol.getName()).str());
-        const Fixup in_module{.base = Base::Module, .addend = static_cast<std::int64_t>(binding->address)};
+        const auto in_file = [](std::uint64_t address) {
+            return Fixup{.base = Base::Module,
+                         .addend = static_cast<std::int64_t>(within_library(address)),
+                         .slot = library_base(library_of(address))};
+        };
+        const Fixup in_module = in_file(binding->address);
         if (binding->kind == Binding::Kind::Direct)
             return in_module;
         if (binding->kind == Binding::Kind::Region)
@@ -101,6 +106,11 @@ private:
         if (binding->kind != Binding::Kind::Slot)
             return {.base = binding->kind == Binding::Kind::Copy ? Base::Copy : Base::Door,
                     .slot = binding->address};
+        // A library's slots are out of reach, and one with a stub in its PLT may not be bound yet.
+        if (library_of(binding->address) != 0) {
+            const std::optional<std::uint64_t> stub = section_.program().stub_of(binding->address);
+            return stub ? in_file(*stub) : Fixup{.base = Base::Slot, .slot = binding->address};
+        }
         // The module has a word that holds this address, so the image needs none.
         Symbol& slot = graph_->addAbsoluteSymbol(symbol.getName(), {}, 0, jitlink::Linkage::Strong,
                                                  jitlink::Scope::Local, false);
@@ -116,7 +126,8 @@ private:
         Symbol& target = edge.getTarget();
         if (!target.isDefined() && !outside_.contains(&target))
             outside_[&target] = bind(target);
-        const bool is_far = !target.isDefined() && outside_.at(&target).base == Base::Slot;
+        const bool is_far = !target.isDefined() && (outside_.at(&target).base == Base::Slot ||
+                                                    library_of(outside_.at(&target).slot) != 0);
         const bool led =
             slots_.visitEdge(*graph_, &block, edge) || (is_far && stubs_.visitEdge(*graph_, &block, edge));
         if (led && edge.getTarget().isDefined()) {
@@ -174,6 +185,18 @@ Image link(StringRef object, const SectionModule& section, const Lines* lines) {
     Linker linker(object, section);
     Image image = linker.link();
     image.assumed = section.program().assumed();
+    const auto need = [&](std::uint64_t address) {
+        if (const std::size_t number = library_of(address); number != 0) {
+            image.libraries.resize(std::max(image.libraries.size(), number));
+            image.libraries[number - 1] = section.program().libraries().at(number - 1);
+        }
+    };
+    for (const auto& [slot, value] : image.assumed) {
+        need(slot);
+        need(value);
+    }
+    for (const Fixup& fixup : image.fixups)
+        need(fixup.slot);
     const std::string entry =
         lines ? section.program().source(*section.root().record).getName().str() + copy_suffix
               : "halo_harness";

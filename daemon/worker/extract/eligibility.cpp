@@ -103,6 +103,28 @@ std::string call_obstacle(ProgramFile& program, const CallBase& call) {
     return passes_wide_vectors(*call.getFunctionType()) ? "passes a wide vector by value" : "";
 }
 
+/// A library and the module each have their own slot for an object of a third file. New code would take those
+/// for two objects.
+bool names_third_party(ProgramFile& program, const Value& value) {
+    if (const auto* global = dyn_cast<GlobalValue>(&value))
+        return program.address_of(*global).value_or(Binding()).kind == Binding::Kind::Slot;
+    return isa<Constant>(value) && !isa<BlockAddress>(value) &&
+           any_of(cast<Constant>(value).operand_values(),
+                  [&](const Value* part) { return names_third_party(program, *part); });
+}
+
+std::string library_obstacle(ProgramFile& program, const Function& function) {
+    if (program.file_of(function).locks_memory())
+        return "is in a library that locks memory";
+    for (const Instruction& instruction : instructions(function)) {
+        const auto* call = dyn_cast<CallBase>(&instruction);
+        for (const Use& operand : instruction.operands())
+            if (!(call && call->isCallee(&operand)) && names_third_party(program, *operand))
+                return "is in a library, and names an object of yet another";
+    }
+    return "";
+}
+
 /// At -O0 all functions have the attribute. Otherwise its author wanted the code to stay as it is written.
 bool opts_out_of_optimization(const Function& function) {
     return function.hasOptNone() && function.getParent()->getModuleFlag(abi::optimized_flag);
@@ -132,6 +154,9 @@ std::string obstacle(ProgramFile& program, const Function& function, const Job& 
         if (const auto* call = dyn_cast<CallBase>(&instruction))
             if (std::string found = call_obstacle(program, *call); !found.empty())
                 return found;
+    if (&program.file_of(function) != &program.own_file())
+        if (std::string found = library_obstacle(program, function); !found.empty())
+            return found;
     if (const char* found = float_obstacle(program, function, job.float_mode))
         return found;
     if (link_may_have_bypassed_loader(program, function))

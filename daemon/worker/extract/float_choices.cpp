@@ -147,7 +147,8 @@ const char* instruction_obstacle(const ProgramFile& program, const Instruction& 
     if (may_pick_either_zero(instruction))
         return "uses fmax or fmin, whose sign of zero the build chose; set tune.float = \"relaxed\"";
     if (function.hasFnAttribute(abi::vector_library_attribute) ||
-        (program.imports_vector_library() && is_inexact_call(instruction)))
+        (program.file_of(*instruction.getFunction()).imports_vector_library() &&
+         is_inexact_call(instruction)))
         return "may call a vector library, whose last bits differ from libm's; set tune.float = \"relaxed\"";
     return nullptr;
 }

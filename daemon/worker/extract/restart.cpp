@@ -42,7 +42,8 @@ BasicBlock* restart_in_original(SectionModule& section, const SectionModule::Mem
     if (member.record->is_loop())
         builder.CreateStore(builder.CreateCall(section.chunk()), function.getArg(0));
     jump_to(section.original_of(member),
-            &member == &section.root() ? CallInst::TCK_MustTail : CallInst::TCK_Tail, builder);
+            &member == &section.root() && !section.is_shard() ? CallInst::TCK_MustTail : CallInst::TCK_Tail,
+            builder);
     return start;
 }
 

@@ -146,7 +146,9 @@ public:
                 variable->hasInitializer() && variable->getValueType() == constant->getValueType() &&
                 program.holds_as_written(*variable, *address) &&
                 every_global_in(*variable->getInitializer(), [&](const GlobalValue& named) {
-                    return program.address_of(named).has_value();
+                    const std::optional<Binding> bound = program.address_of(named);
+                    // See names_third_party().
+                    return bound && (bound->kind != Binding::Kind::Slot || library_of(bound->address) == 0);
                 })) {
                 constant->setLinkage(GlobalValue::AvailableExternallyLinkage);
                 defer_initializer(*constant, *variable);
@@ -289,7 +291,7 @@ GlobalValue* SectionModule::declare(Binding binding, const GlobalValue& like) {
         Function* function = Function::Create(type, linkage, name, *module_);
         if (const auto* source = dyn_cast_or_null<Function>(like.getAliaseeObject()))
             copy_convention(*source, *function);
-        if (!direct)
+        if (binding.is_far())
             function->addFnAttr(Attribute::NonLazyBind);
         declaration = function;
     } else {
@@ -302,7 +304,7 @@ GlobalValue* SectionModule::declare(Binding binding, const GlobalValue& like) {
                                                                    : GlobalValue::UnnamedAddr::None);
         declaration = created;
     }
-    declaration->setDSOLocal(direct && !like.hasExternalWeakLinkage());
+    declaration->setDSOLocal(!binding.is_far() && !like.hasExternalWeakLinkage());
     bind(*declaration, binding);
     return declaration;
 }
@@ -314,7 +316,7 @@ Function* SectionModule::declare_accessor(Binding binding) {
             Function::Create(FunctionType::get(PointerType::get(module_->getContext(), 0), false),
                              GlobalValue::ExternalLinkage, "halo.tls", *module_);
         make_thread_dependent(*accessor);
-        accessor->setDSOLocal(true);
+        accessor->setDSOLocal(!binding.is_far());
         bind(*accessor, binding);
         declaration = accessor;
     }
@@ -331,7 +333,8 @@ GlobalValue* SectionModule::address_of(const Member& member) {
 }
 
 FunctionCallee SectionModule::original_of(const Member& member) {
-    const std::uint64_t address = &member == &root() ? member.record->body() : member.record->entry;
+    const std::uint64_t address =
+        &member == &root() || is_shard() ? member.record->body() : member.record->entry;
     return {member.function->getFunctionType(),
             declare({Binding::Kind::Direct, address}, program_.source(*member.record))};
 }

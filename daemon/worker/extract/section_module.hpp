@@ -39,7 +39,7 @@ public:
 
     /// What a pointer to this member holds in the process.
     llvm::GlobalValue* address_of(const Member& member);
-    /// The member's original code, past its gate if it is the root.
+    /// The member's original code, past its gate if that may lead to this copy.
     llvm::FunctionCallee original_of(const Member& member);
     /// A function that has a record, or its copy or door in another part of the image, for `call` to go to.
     llvm::GlobalValue* declare_callee(Binding binding, const llvm::CallBase& call);

@@ -34,7 +34,7 @@ std::string why_left_out(ProgramFile& program, const FunctionRecord& record, con
     if (is_allocator(function))
         return "is the allocator";
     // No shard reads all the files that call a function, so none could tell.
-    if (program.is_folded() && record.gate == 0)
+    if (program.file_of(record.entry).is_folded() && record.gate == 0)
         return "may stand for another function that the linker folded into it";
     if (!record.is_loop() && may_never_return(function))
         return "may never return";
@@ -94,7 +94,7 @@ std::vector<CountedFunction> describe(const SectionModule& section, const Probes
              .first_word = static_cast<std::uint32_t>(probes.starts[index]),
              .weights = std::string(probes.starts[index + 1] - probes.starts[index], '\0'),
              .floats = mode == FloatMode::Relaxed ? FloatUse::None : float_use(function),
-             .can_have_door = can_have_door(function),
+             .can_have_door = library_of(member.record->entry) == 0 && can_have_door(function),
              .can_be_inlined = !function.hasFnAttribute(Attribute::NoInline) && !function.isVarArg()});
     }
     const Callees callees(section);
@@ -110,6 +110,10 @@ std::vector<CountedFunction> describe(const SectionModule& section, const Probes
     for (const auto& [call, counter] : probes.indirect_calls) {
         CountedFunction& function = counted[indices.at(call->getFunction())];
         function.pointer_calls.push_back(counter - function.first_word);
+    }
+    for (const auto& [candidate, counter] : probes.values) {
+        CountedFunction& function = counted[indices.at(candidate.sampled_before->getFunction())];
+        function.values.push_back(counter - function.first_word);
     }
     return counted;
 }
@@ -150,7 +154,7 @@ JobResult build_instrumented_shard(ProgramFile& program, const Job& job) {
     if (members.empty())
         return result;
     SectionModule section(program, members, SectionModule::Form::Shard);
-    const Probes probes = lay_out_probes(section, false);
+    const Probes probes = lay_out_probes(section, Sampling(job));
     std::vector<CountedFunction> counted = describe(section, probes, job.float_mode);
     OwnCalls calls(section);
     for (const SectionModule::Member& member : section.members())

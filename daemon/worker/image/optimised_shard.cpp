@@ -1,6 +1,7 @@
 #include "worker/image/optimised_shard.hpp"
 
 #include "base/error.hpp"
+#include "model/knob_table.hpp"
 #include "worker/emit/link.hpp"
 #include "worker/extract/border.hpp"
 #include "worker/extract/protections.hpp"
@@ -9,6 +10,7 @@
 #include "worker/instrument/counts.hpp"
 #include "worker/load/target.hpp"
 #include "worker/optimize/pipeline.hpp"
+#include "worker/optimize/specialise.hpp"
 
 #include <llvm/IR/ProfileSummary.h>
 #include <llvm/ProfileData/InstrProf.h>
@@ -37,11 +39,15 @@ public:
         : section_(section), counts_(counts), callees_(section) {}
 
     void route(Function& function, const ShardFunction& planned) {
-        for (CallBase* call : calls_in(function)) {
+        // Promotion splits blocks, and the counts are of the old ones.
+        SmallVector<std::pair<CallBase*, bool>> calls;
+        for (CallBase* call : calls_in(function))
+            calls.emplace_back(call, counts_.of(*call) != 0);
+        for (const auto& [call, has_run] : calls) {
             if (const auto seen = counts_.targets.find(call); seen != counts_.targets.end())
                 promote(*call, seen->second, planned);
             else if (const std::optional<std::uint64_t> callee = callees_.of(*call))
-                lead(*call, *callee, counts_.of(*call) != 0 && is_contained(planned.direct, *callee));
+                lead(*call, *callee, has_run && is_contained(planned.direct, *callee));
         }
     }
 
@@ -55,8 +61,12 @@ private:
             if (call.getCalledOperand() == member->function)
                 return;
         }
-        call.setCalledOperand(
-            section_.declare_callee({is_direct ? Binding::Kind::Copy : Binding::Kind::Door, callee}, call));
+        // No other part of the image may stand in for a library's function, whose original is out of reach.
+        if (library_of(callee) == 0)
+            call.setCalledOperand(section_.declare_callee(
+                {is_direct ? Binding::Kind::Copy : Binding::Kind::Door, callee}, call));
+        else if (const SectionModule::Member* copied = section_.member(callee))
+            call.setCalledOperand(section_.address_of(*copied));
     }
 
     void promote(CallBase& call, const Histogram& seen, const ShardFunction& planned) {
@@ -97,26 +107,40 @@ Image build_optimised_shard(ProgramFile& program, const Job& job) {
         if (const std::string reason = build_obstacle(program.source(*member.record), first); !reason.empty())
             throw Error("a function {}", reason);
 
-    const Counts counts(section, profile, false);
+    Counts counts(section, profile, Sampling(job));
+    counts.total_work = static_cast<double>(job.plan.work);
     const Lines lines(section);
+    // The counts describe the blocks as they are now, so all that reads them comes before all that splits
+    // them.
+    std::vector<std::vector<Assumption>> assumptions;
+    for (const SectionModule::Member& member : section.members())
+        assumptions.push_back(
+            choose_assumptions(*member.function, counts, knob_value(job.configuration, "constants")));
     annotate(section, counts);
     summarise(section.module(), job.plan);
     Router router(section, counts);
-    for (const ShardFunction& function : planned) {
+    for (const ShardFunction& function : planned)
         router.route(*section.member(function.entry)->function, function);
-        set_chunk(*section.member(function.entry)->function, function.chunk);
-    }
     keep_borders(section);
+    for (const auto& [member, assumed] : zip(section.members(), assumptions))
+        if (!assumed.empty())
+            specialise(section, member, assumed);
+    for (const ShardFunction& function : planned)
+        set_chunk(*section.member(function.entry)->function, function.chunk);
 
     for (const SectionModule::Member& member : section.members().take_front(shard.members.size()))
         export_member(section, member);
     for (const SectionModule::Member& member : section.members().drop_front(shard.members.size())) {
+        if (library_of(member.record->entry) != 0)
+            continue;
         member.function->setLinkage(GlobalValue::AvailableExternallyLinkage);
         section.bind(*member.function, {Binding::Kind::Copy, member.record->entry});
     }
     retarget(section.module(), job.configuration);
     protect_additions(section.module(), first);
-    return link(generate_code(section, job.configuration, Effort::Full, nullptr), section, &lines);
+    Image image = link(generate_code(section, job.configuration, Effort::Full, nullptr), section, &lines);
+    image.counters_size = sizeof(std::uint64_t); // of misses
+    return image;
 }
 
 } // namespace halo::worker

@@ -54,8 +54,8 @@ MDNode* weights(LLVMContext& context, ArrayRef<std::uint64_t> counts) {
     return most == 0 ? nullptr : MDBuilder(context).createBranchWeights(downscaleWeights(counts, most));
 }
 
-Counts::Counts(const SectionModule& section, const LiveProfile& profile, bool with_values) {
-    Probes probes = lay_out_probes(section, with_values);
+Counts::Counts(const SectionModule& section, const LiveProfile& profile, Sampling sampling) {
+    Probes probes = lay_out_probes(section, sampling);
     std::vector<std::uint64_t> words(probes.words);
     const std::size_t size = probes.words * sizeof(std::uint64_t);
     if (profile.counters.size() !=

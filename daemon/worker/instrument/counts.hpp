@@ -18,7 +18,7 @@ struct Histogram {
 /// A live profile, laid over the section that it was taken from. The counters were written by the program, so
 /// they steer only choices that are right for any numbers.
 struct Counts {
-    Counts(const SectionModule& section, const LiveProfile& profile, bool with_values);
+    Counts(const SectionModule& section, const LiveProfile& profile, Sampling sampling);
 
     [[nodiscard]] std::uint64_t of(const llvm::BasicBlock& block) const { return blocks.lookup(&block); }
     [[nodiscard]] std::uint64_t of(const llvm::Instruction& each) const { return of(*each.getParent()); }

@@ -40,7 +40,7 @@ void link_harness(SectionModule& section) {
     };
     for (const auto& [name, base] : regions)
         bind(name, {Binding::Kind::Region, static_cast<std::uint64_t>(base)});
-    bind("halo_mailbox", {Binding::Kind::Direct, section.program().runtime().mailbox});
+    bind("halo_mailbox", {Binding::Kind::Direct, section.program().own_file().runtime().mailbox});
 }
 
 void wrap_root(SectionModule& section) {

@@ -86,8 +86,9 @@ private:
             builder.CreatePtrDiff(builder.getInt8Ty(), function->getArg(0), section_.address_of(root));
         SwitchInst* choice = builder.CreateSwitch(distance, returning(function->getArg(0)));
         for (const SectionModule::Member& member : section_.members())
-            choice->addCase(builder.getInt64(member.record->entry - root.record->entry),
-                            returning(member.function));
+            if (library_of(member.record->entry) == 0)
+                choice->addCase(builder.getInt64(member.record->entry - root.record->entry),
+                                returning(member.function));
         return function;
     }
 
@@ -99,7 +100,7 @@ private:
 
 } // namespace
 
-Probes lay_out_probes(const SectionModule& section, bool with_values) {
+Probes lay_out_probes(const SectionModule& section, Sampling sampling) {
     Probes probes;
     const auto take = [&](std::size_t words) { return std::exchange(probes.words, probes.words + words); };
     for (const SectionModule::Member& member : section.members()) {
@@ -122,8 +123,12 @@ Probes lay_out_probes(const SectionModule& section, bool with_values) {
                     probes.indirect_calls.emplace_back(call, take(1 + 2 * abi::target_ways));
             }
         }
-        if (with_values && !section.program().locks_memory())
-            for (Candidate& candidate : find_candidates(*member.function))
+        if (!sampling.values || section.program().own_file().locks_memory())
+            continue;
+        const bool takes_all = !sampling.valued || sampling.valued->contains(member.record->entry);
+        const auto divides = [](const Candidate::Use& use) { return use.role == Candidate::Role::Divisor; };
+        for (Candidate& candidate : find_candidates(*member.function))
+            if (takes_all || any_of(candidate.uses, divides))
                 probes.values.emplace_back(std::move(candidate), take(1 + 2 * abi::value_ways));
     }
     probes.starts.push_back(probes.words);

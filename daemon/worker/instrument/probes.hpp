@@ -30,7 +30,16 @@ struct Probes {
     std::size_t words = first_word;
 };
 
-Probes lay_out_probes(const SectionModule& section, bool with_values);
+/// Which integers are sampled.
+struct Sampling {
+    explicit Sampling(const Job& job)
+        : values(job.specialize), valued(job.plan.shards.empty() ? nullptr : &job.plan.valued) {}
+
+    bool values;
+    const std::set<std::uint64_t>* valued; ///< for a shard, see ImagePlan
+};
+
+Probes lay_out_probes(const SectionModule& section, Sampling sampling);
 
 /// Makes the section count. Its indirect calls of members go to the copies, so that those count as well. A
 /// shard leaves that to the image's directory.

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "elf/records.hpp"
 #include "model/job.hpp"
+#include "worker/load/module_file.hpp"
 
 #include <llvm/IR/Module.h>
-#include <llvm/Object/ELF.h>
 
 #include <map>
 #include <optional>
@@ -14,8 +13,8 @@ namespace halo::worker {
 /// What a name in new code stands for.
 struct Binding {
     enum class Kind : std::uint8_t {
-        Direct, ///< `address` in the module
-        Slot,   ///< whatever the word at `address` in the module points to
+        Direct, ///< `address` in the module, or in one of its libraries
+        Slot,   ///< whatever the word at such an `address` points to
         Region, ///< one of halod's; `address` is a Fixup::Base
         Copy,   ///< that of the function at `address`, in another shard
         Door,   ///< the door to that copy
@@ -24,14 +23,16 @@ struct Binding {
     Kind kind = Kind::Direct;
     std::uint64_t address = 0;
 
+    /// Whether it may be out of reach of a 32-bit distance.
+    [[nodiscard]] bool is_far() const { return kind == Kind::Slot || library_of(address) != 0; }
     auto operator<=>(const Binding&) const = default;
 };
 
 /// An attribute of each function in a program that changes or reads the floating-point environment.
 inline constexpr char float_environment_attribute[] = "halo-float-environment";
 
-/// A program or library built by halo-cc. The IR of a file is read only when one of its functions is asked
-/// for.
+/// A module built by halo-cc, with its libraries. The IR of a file is read only when one of its functions is
+/// asked for.
 class ProgramFile {
 public:
     /// How the linker bound one global of one file. A file's code may need any of the three.
@@ -42,8 +43,9 @@ public:
         std::optional<std::uint64_t> accessor;
     };
 
-    /// `facts` must outlive the program.
-    ProgramFile(llvm::StringRef file, const SectionFacts& facts, llvm::LLVMContext& context);
+    /// The module's own file comes first. `facts` must outlive the program.
+    ProgramFile(llvm::ArrayRef<std::string_view> files, const SectionFacts& facts,
+                llvm::LLVMContext& context);
 
     [[nodiscard]] llvm::LLVMContext& context() const { return context_; }
     [[nodiscard]] const FunctionRecord* record(std::uint64_t entry) const;
@@ -52,9 +54,13 @@ public:
     /// Whether the linker may have folded another function, with other IR, into this one. Judges by the files
     /// that have been read so far.
     bool may_stand_for_another(const FunctionRecord& record);
-    /// Whether the linker has folded identical functions.
-    [[nodiscard]] bool is_folded() const { return is_folded_; }
-    [[nodiscard]] const RuntimeRecord& runtime() const { return runtime_; }
+    [[nodiscard]] const ModuleFile& own_file() const { return files_.front(); }
+    [[nodiscard]] const ModuleFile& file_of(std::uint64_t address) const;
+    /// For a source() function.
+    [[nodiscard]] const ModuleFile& file_of(const llvm::Function& function) const {
+        return files_[libraries_.at(function.getParent())];
+    }
+    [[nodiscard]] const std::vector<Library>& libraries() const { return facts_.libraries; }
 
     /// These take a global of a source() function's module.
     std::optional<Binding> address_of(const llvm::GlobalValue& global);
@@ -68,52 +74,36 @@ public:
     /// so.
     [[nodiscard]] bool holds_as_written(const llvm::GlobalVariable& constant, Binding binding) const;
     /// False for one that a tool may stamp or the program may make writable.
-    [[nodiscard]] bool stays_constant(const llvm::GlobalVariable& variable) const {
-        return variable.isConstant() && !variable.hasSection() && !imports_.contains("mprotect");
-    }
-    [[nodiscard]] bool imports_vector_library() const { return imports_vector_library_; }
-    /// Such a module handles secrets, whose pages may be locked only while it works on them.
-    [[nodiscard]] bool locks_memory() const {
-        return imports_.contains("mlock") || imports_.contains("mlock2");
-    }
+    [[nodiscard]] bool stays_constant(const llvm::GlobalVariable& variable) const;
 
+    /// The entry in the PLT by which some call was seen to reach a slot.
+    [[nodiscard]] std::optional<std::uint64_t> stub_of(std::uint64_t slot) const;
     /// A library function that the compiler calls of its own accord, if the module can reach it.
     [[nodiscard]] std::optional<Binding> helper(llvm::StringRef name) const;
     /// The slots that were taken to point into the module.
     [[nodiscard]] const SlotValues& assumed() const { return assumed_; }
 
 private:
-    using Ranges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
-
     struct Unit {
         std::string bitcode;
         std::vector<std::string> names;
         std::unique_ptr<llvm::Module> module;
     };
 
-    [[nodiscard]] llvm::StringRef bytes(std::uint64_t address, std::uint64_t size) const;
     Unit& unit(std::uint64_t container);
-    void find_imports();
     Binding through_slot(std::uint64_t slot);
-    [[nodiscard]] std::optional<std::uint64_t> slot_behind(std::uint64_t plt_entry) const;
+    [[nodiscard]] bool is_variable(std::uint64_t address) const {
+        return library_of(address) < files_.size() && file_of(address).is_variable(address);
+    }
 
-    llvm::object::ELF64LEFile elf_;
+    std::vector<ModuleFile> files_;
     const SectionFacts& facts_;
     llvm::LLVMContext& context_;
-    llvm::StringRef record_bytes_;
-    std::uint64_t records_address_ = 0;
-    std::vector<FunctionRecord> records_;
-    Ranges plts_;
-    Ranges variables_; ///< that stay writable
     std::map<std::uint64_t, Unit> units_;
+    llvm::DenseMap<const llvm::Module*, std::size_t> libraries_; ///< of those
     llvm::DenseMap<const llvm::GlobalValue*, Uses> uses_;
-    llvm::StringMap<std::uint64_t> imports_;
-    SlotValues own_definitions_; ///< of the symbols behind slots
+    SlotValues stubs_;
     SlotValues assumed_;
-    RuntimeRecord runtime_;
-    bool is_folded_ = false;
-    bool imports_vector_library_ = false;
-    bool uses_float_environment_ = false;
 };
 
 } // namespace halo::worker

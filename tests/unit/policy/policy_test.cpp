@@ -29,7 +29,9 @@ protected:
         std::ofstream(root / name) << content;
         return root / name;
     }
-    Settings policy(std::string_view text) { return read_settings(write("p.toml", text), Scope::PolicyFile); }
+    Settings policy(std::string_view text) {
+        return read_settings(write("p.toml", text), Source::PolicyFile);
+    }
     Config load(const std::vector<std::string>& overrides = {}) {
         return load_config({root / "etc", root / "lib"}, overrides);
     }
@@ -228,7 +230,7 @@ TEST_F(Files, AFleetIsNamedWithoutItsPassword) {
         const fs::path file = write("etc/halod.toml", fmt::format("[fleet]\nurl = '{}'", url));
         EXPECT_THAT(load().fleet, FieldsAre(url, server));
         EXPECT_THAT(private_config({"fleet.url=" + url}).fleet, FieldsAre(url, server));
-        EXPECT_THAT(describe(read_settings(file, Scope::DaemonFile), Scope::DaemonFile).back(),
+        EXPECT_THAT(describe(read_settings(file, Source::DaemonFile), Source::DaemonFile).back(),
                     FieldsAre("fleet.url", server));
     }
     EXPECT_THAT(load({"fleet.url=''"}).fleet, FieldsAre("", ""));

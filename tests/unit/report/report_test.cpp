@@ -20,18 +20,10 @@ protected:
     }
     void TearDown() override { std::filesystem::remove_all(directory); }
 
-    static History history_with_winner() {
-        History history{.champion = "code", .champion_configuration = {{"hoist", 1}}};
-        history.generation.versions["code"] = {.speedup = 2, .races = 1};
-        return history;
-    }
-
     std::filesystem::path directory = fresh_directory();
     Store store{directory};
     Events events;
     SectionReport report{{.key = {"program", 64}, .exe = "/bin/app", .root = "work"}, store, events};
-    Tuner without_winner{{}, start};
-    Tuner with_winner{{}, start, history_with_winner()};
 };
 
 TEST_F(SectionReports, EachPhaseHasItsWordAndReason) {
@@ -40,18 +32,18 @@ TEST_F(SectionReports, EachPhaseHasItsWordAndReason) {
         return status.state + (status.reason ? ": " + *status.reason : "");
     };
     EXPECT_EQ(told({.phase = Phase::Instrumenting, .is_warm = true}), "profiling");
-    EXPECT_EQ(told({.phase = Phase::Counting, .tuner = &with_winner, .is_warm = true}), "profiling");
+    EXPECT_EQ(told({.phase = Phase::Counting, .winner = "code", .is_warm = true}), "profiling");
     EXPECT_EQ(told({.phase = Phase::Counting}), "original: it is no longer hot");
-    EXPECT_EQ(told({.phase = Phase::Searching, .tuner = &with_winner, .is_warm = true}), "tuning");
-    EXPECT_EQ(told({.phase = Phase::Searching, .tuner = &with_winner}), "tuned");
-    EXPECT_EQ(told({.phase = Phase::Settled, .tuner = &without_winner}),
+    EXPECT_EQ(told({.phase = Phase::Searching, .winner = "code", .is_warm = true}), "tuning");
+    EXPECT_EQ(told({.phase = Phase::Searching, .winner = "code"}), "tuned");
+    EXPECT_EQ(told({.phase = Phase::Settled, .refusal = why_none_won({})}),
               "original: no new version was faster");
     EXPECT_EQ(told({.phase = Phase::Declined, .refusal = "why", .is_warm = true}), "declined: why");
-    EXPECT_EQ(told({.phase = Phase::Declined, .refusal = "why", .tuner = &with_winner}), "tuned: why");
+    EXPECT_EQ(told({.phase = Phase::Declined, .refusal = "why", .winner = "code"}), "tuned: why");
 }
 
 TEST_F(SectionReports, AChangeOfCodeIsToldOnceForAllProcesses) {
-    const SectionState tuned{.phase = Phase::Settled, .tuner = &with_winner};
+    const SectionState tuned{.phase = Phase::Settled, .winner = "code"};
     report.installed(1, {});
     EXPECT_FALSE(events.has_changes());
     report.installed(1, tuned);

@@ -1,0 +1,112 @@
+#include "worker/load/module_file.hpp"
+
+#include "base/bytes.hpp"
+#include "shim/abi/runtime.hpp"
+#include "worker/load/expected.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+
+using namespace llvm;
+
+namespace halo::worker {
+namespace {
+
+constexpr std::string_view reading = "read the program's file";
+
+bool holds(ArrayRef<std::pair<std::uint64_t, std::uint64_t>> ranges, std::uint64_t address) {
+    return any_of(ranges,
+                  [&](const auto& range) { return range.first <= address && address < range.second; });
+}
+
+} // namespace
+
+ModuleFile::ModuleFile(StringRef content, std::uint64_t base)
+    : elf_(must(object::ELF64LEFile::create(content), reading)), base_(base) {
+    find_imports();
+    imports_vector_library_ = any_of(imports_.keys(), [](StringRef name) {
+        return name.starts_with("_ZGV") && name.size() > 4 && isLower(name[4]);
+    });
+    uses_float_environment_ =
+        any_of(abi::float_environment_functions, [&](const char* name) { return imports_.contains(name); });
+    for (const auto& section : must(elf_.sections(), reading)) {
+        const StringRef name = must(elf_.getSectionName(section), reading);
+        const std::uint64_t address = base + section.sh_addr;
+        if (name == abi::record_section) {
+            records_address_ = address;
+            record_bytes_ = bytes(address, section.sh_size);
+            records_ = read_records(record_bytes_, records_address_);
+        } else if (name == abi::runtime_section) {
+            const StringRef runtime = bytes(address, section.sh_size);
+            runtime_ = read_runtime(runtime, address);
+            const auto twins = read_at<std::array<std::int32_t, 2>>(runtime, offsetof(abi::Runtime, twins));
+            is_folded_ = std::int64_t{twins[0]} - twins[1] == sizeof twins[0];
+            for (const auto& [helper, slot] : runtime_.helper_slots)
+                imports_.try_emplace(helper, slot);
+        } else if (name == abi::float_environment_section) {
+            uses_float_environment_ = true;
+        } else if (name.starts_with(".plt") || name == ".iplt") {
+            plts_.emplace_back(address, address + section.sh_size);
+        } else if (name == ".data" || name == ".bss") {
+            variables_.emplace_back(address, address + section.sh_size);
+        }
+    }
+}
+
+void ModuleFile::find_imports() {
+    for (const auto& section : must(elf_.sections(), reading)) {
+        if (section.sh_type != ELF::SHT_RELA || !(section.sh_flags & ELF::SHF_ALLOC) || section.sh_link == 0)
+            continue;
+        const auto* symbols = must(elf_.getSection(section.sh_link), reading);
+        const StringRef names = must(elf_.getStringTableForSymtab(*symbols), reading);
+        for (const auto& relocation : must(elf_.relas(section), reading)) {
+            const auto type = relocation.getType(false);
+            if (type != ELF::R_X86_64_JUMP_SLOT && type != ELF::R_X86_64_GLOB_DAT)
+                continue;
+            const auto* symbol = must(elf_.getRelocationSymbol(relocation, symbols), reading);
+            if (!symbol)
+                continue;
+            imports_[must(symbol->getName(names), reading)] = base_ + relocation.r_offset;
+            if (symbol->isDefined())
+                own_definitions_[base_ + relocation.r_offset] = base_ + symbol->st_value;
+        }
+    }
+}
+
+StringRef ModuleFile::bytes(std::uint64_t address, std::uint64_t size) const {
+    const uint8_t* start = must(elf_.toMappedAddr(address - base_), reading);
+    if (size > static_cast<std::uint64_t>(elf_.end() - start))
+        throw damaged("it is cut short");
+    return {reinterpret_cast<const char*>(start), size};
+}
+
+std::optional<std::uint64_t> ModuleFile::slot_behind(std::uint64_t plt_entry) const {
+    if (!holds(plts_, plt_entry))
+        return std::nullopt;
+    const StringRef entry = bytes(plt_entry, 16);
+    StringRef rest = entry;
+    rest.consume_front("\xf3\x0f\x1e\xfa"); // endbr64
+    rest.consume_front("\xf2");             // bnd
+    if (!rest.consume_front("\xff\x25"))    // jmp *slot(%rip)
+        return std::nullopt;
+    return plt_entry + (entry.size() - rest.size()) + 4 + read_at<std::int32_t>(rest, 0);
+}
+
+std::vector<ReferenceRecord> ModuleFile::references(const FunctionRecord& record) const {
+    return read_references(record_bytes_, records_address_, record);
+}
+
+std::optional<std::uint64_t> ModuleFile::import(StringRef name) const {
+    const auto found = imports_.find(name);
+    return found == imports_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::uint64_t> ModuleFile::own_definition(std::uint64_t slot) const {
+    const auto found = own_definitions_.find(slot);
+    return found == own_definitions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool ModuleFile::is_variable(std::uint64_t address) const {
+    return holds(variables_, address);
+}
+
+} // namespace halo::worker

@@ -1,0 +1,155 @@
+// A large program is tuned as one image, which keeps all that a section keeps.
+
+#include "tests/system/fixture.hpp"
+
+#include <csignal>
+
+namespace halo {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using testing::SizeIs;
+
+// The sites of tests/programs/large.
+constexpr unsigned direct = 0;
+constexpr unsigned by_pointer = 1;
+constexpr unsigned floats = 2;
+constexpr unsigned shallow = 3;
+constexpr unsigned deep = 4;
+
+class Images : public SystemTest {
+protected:
+    void build_large(const std::string& arguments = "") {
+        ASSERT_EQ(build("S=\"$P/large\"; clang-22 -O2 -c \"$S/plain.c\";"
+                        "$CC -O2 \"$S/main.c\" \"$S/work.c\" \"$S/mix.c\" plain.o $SUBJECT -o app",
+                        arguments),
+                  0);
+    }
+
+    /// Holds halod at a moment when an experiment's code runs. That must then end by itself.
+    void expect_experiment_to_lapse(const std::string& state) {
+        wait_for(state, [&] { return !status().sections.empty() && status().sections[0].state == state; });
+        const pid_t daemon = status().pid;
+        wait_for("an experiment to be held", [&] {
+            for (int look = 0; look < 100'000 && !runs_new_code(direct);)
+                ++look;
+            kill(daemon, SIGSTOP);
+            if (runs_new_code(direct))
+                return true;
+            kill(daemon, SIGCONT);
+            return false;
+        });
+        for (int round = 0; round < 100 && runs_new_code(direct); ++round)
+            wait_for_rounds();
+        EXPECT_FALSE(runs_new_code(direct));
+        kill(daemon, SIGCONT);
+    }
+};
+
+TEST_F(Images, ALargeProgramGetsOneAndKeepsIt) {
+    build_large();
+    start();
+    expect_experiment_to_lapse("tuning");
+    wait_for_winner({direct, by_pointer, floats, shallow});
+    ASSERT_THAT(status().sections, SizeIs(1));
+    const SectionStatus image = status().sections[0];
+    EXPECT_TRUE(image.is_image);
+    EXPECT_GE(image.functions, 50);
+    EXPECT_THAT(control("status"), HasSubstr("image of app ("));
+    EXPECT_THAT(control("show " + image.id), HasSubstr(" mix"));
+    EXPECT_THAT(sh(fmt::format("gdb -batch -p {} -ex 'x/i {}' 2>&1", pid(), +board->sites[direct].code)),
+                testing::ContainsRegex("<[a-c][0-7][().a-z]*[+]"));
+
+    enter_phase(1);
+    EXPECT_FALSE(runs_new_code(floats));
+    EXPECT_FALSE(runs_new_code(deep));
+    enter_phase(0);
+    EXPECT_TRUE(runs_new_code(floats));
+
+    control("revert");
+    wait_for_rounds();
+    for (const unsigned site : {direct, by_pointer, floats, shallow})
+        EXPECT_FALSE(runs_new_code(site));
+    control("resume");
+    EXPECT_EQ(finish(), 0);
+
+    start();
+    wait_for_winner({direct, by_pointer});
+    EXPECT_THAT(log(), Not(HasSubstr("job ")));
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Images, BriefChildrenPoolTheirCountsAndAreBornWithIt) {
+    build_large("fork");
+    start("./app fork");
+    wait_for("a winner", [&] { return !status().sections.empty() && status().sections[0].speedup > 1; });
+    control("pause");
+    // A child may end before its mappings are read, and its parent has the same ones.
+    const pid_t parent = status().processes.at(0).pid;
+    const auto is_new = [&] {
+        wait_for_rounds();
+        const std::uintptr_t code = board->sites[direct].code;
+        EXPECT_NE(pid(direct), parent);
+        return is_new_code_in(parent, code);
+    };
+    for (int child = 0; child < 10; ++child)
+        EXPECT_TRUE(is_new());
+    control("revert");
+    EXPECT_FALSE(is_new());
+    EXPECT_EQ(finish(), 0);
+}
+
+class Interpreters : public SystemTest, public testing::WithParamInterface<const char*> {};
+
+TEST_P(Interpreters, ReachTheImageAndLeaveItWithoutReturning) {
+    ASSERT_EQ(build_file("interpreters.c", "-O2 -g", GetParam()), 0);
+    start(std::string("./app ") + GetParam(), "--set tune.scope=image");
+    wait_for_winner();
+    control("revert");
+    wait_for_rounds();
+    EXPECT_FALSE(runs_new_code());
+    control("resume");
+    wait_for_new_code();
+    EXPECT_EQ(finish(), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Images, Interpreters, testing::Values("labels", "switch", "calls"),
+                         [](const auto& each) { return each.param; });
+
+class Libraries : public SystemTest {
+protected:
+    void build_joined(const std::string& library_flags = "") {
+        ASSERT_EQ(build(fmt::format(
+                      "S=\"$P/joined\"; $CC -O2 {} -fPIC -shared \"$S/library.c\" -o libjoined.so;"
+                      "$CC -O2 -fPIC \"$S/main.c\" $SUBJECT -L. -ljoined -Wl,-rpath,'$ORIGIN',-z,lazy -o app",
+                      library_flags)),
+                  0);
+    }
+
+    void expect_joined(const std::string& options = "") {
+        start("./app", options);
+        wait_for_winner({0, 1});
+        // One arena holds both the caller and the library's function.
+        EXPECT_LT(std::abs(static_cast<std::intptr_t>(board->sites[0].code - board->sites[1].code)), 1 << 20);
+        EXPECT_FALSE(runs_new_code(2));
+        EXPECT_THAT(control("status"), HasSubstr("with code of libjoined.so"));
+        EXPECT_EQ(finish(), 0);
+    }
+};
+
+TEST_F(Libraries, ASectionInlinesThemUntilTheyAreUpgraded) {
+    build_joined();
+    expect_joined();
+    build_joined("-DSTEP=5");
+    expect_joined();
+    EXPECT_THAT(log(), HasSubstr("a library has changed"));
+}
+
+TEST_F(Libraries, SoDoesAnImage) {
+    build_joined();
+    expect_joined("--set tune.scope=image");
+}
+
+} // namespace
+} // namespace halo

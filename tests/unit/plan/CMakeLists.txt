@@ -1,0 +1,1 @@
+halo_test(plan SOURCES plan_test.cpp LIBRARIES halo_plan)

@@ -1,0 +1,78 @@
+#include "race/image_trial.hpp"
+#include "race/work_ratio.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace halo {
+namespace {
+
+/// A program with two kinds of work, which take turns of their own, and with a timer.
+class Program {
+public:
+    explicit Program(unsigned seed) : random_(seed) {}
+
+    Turn run(double speed) {
+        kind_ ^= random_() % 5 == 0;
+        Turn turn{.cpu = Seconds(std::uniform_real_distribution(0.01, 0.03)(random_))};
+        const double work = turn.cpu.count() * speed * std::lognormal_distribution(0.0, 0.05)(random_);
+        for (unsigned marker = 0; marker < 10; ++marker)
+            turn.marks[10 * kind_ + marker] = std::poisson_distribution(work * (kind_ ? 5e3 : 9e4))(random_);
+        turn.marks[20] = 30;
+        return turn;
+    }
+
+    Verdict judge(double speed, bool audit) {
+        ImageTrial trial(audit, audit ? speed : 1);
+        for (;;) {
+            const bool image_first = random_() & 1;
+            const Turn first = run(image_first ? speed : 1);
+            const Turn second = run(image_first ? 1 : speed);
+            if (const auto pair = image_first ? compare_turns(second, first) : compare_turns(first, second))
+                if (const auto verdict = trial.add(*pair))
+                    return *verdict;
+        }
+    }
+
+private:
+    std::mt19937 random_;
+    unsigned kind_ = 0;
+};
+
+TEST(WorkRatio, AnAuditFindsTheSpeedOfAProgramWhoseWorkChanges) {
+    for (const double speed : {0.8, 1.0, 1.1, 1.6})
+        EXPECT_NEAR(Program(1).judge(speed, true).ratio, speed, 0.025 * speed);
+}
+
+TEST(WorkRatio, EqualCodeSeldomWinsAndFasterCodeDoes) {
+    unsigned equal_wins = 0;
+    for (unsigned seed = 0; seed < 40; ++seed) {
+        equal_wins += Program(seed).judge(1, false).outcome == Outcome::Won;
+        EXPECT_EQ(Program(seed).judge(1.08, false).outcome, Outcome::Won) << seed;
+    }
+    EXPECT_LE(equal_wins, 2);
+}
+
+TEST(WorkRatio, ATurnThatWasNotOfOneArmSaysNothing) {
+    const Turn clean{.marks = {1000}, .cpu = 30ms};
+    EXPECT_TRUE(compare_turns(clean, clean));
+    EXPECT_FALSE(compare_turns({.marks = {1000}, .strays = 200, .cpu = 30ms}, clean));
+    EXPECT_FALSE(compare_turns(clean, {.cpu = 30ms}));
+    EXPECT_FALSE(compare_turns({.marks = {3}, .cpu = 30ms}, {.marks = {5}, .cpu = 30ms}));
+}
+
+TEST(ImageTrial, EndsInATieIfItGetsNoPairs) {
+    ImageTrial trial(false, 1);
+    EXPECT_FALSE(trial.wait(30s));
+    EXPECT_EQ(trial.wait(31s).value().outcome, Outcome::Tie);
+}
+
+TEST(ImageTrial, ANewImageMustBeatTheWinnerAndNotJustTheOriginal) {
+    const Verdict won{.outcome = Outcome::Won, .ratio = 1.2, .low = 1.18, .high = 1.22, .pairs = 50};
+    EXPECT_EQ(ImageTrial(false, 1.1).against_incumbent(won).outcome, Outcome::Won);
+    EXPECT_EQ(ImageTrial(false, 1.3).against_incumbent(won).outcome, Outcome::Lost);
+}
+
+} // namespace
+} // namespace halo
