@@ -67,6 +67,7 @@ void Family::route(SharedRoutes routes, Time now, std::size_t most_heirs) {
         head->route_all(*routes);
         routes_ = std::move(routes);
         changed_ = now;
+        is_confirmed_ = false;
     }
     is_partial_ = most_heirs != all_heirs;
     for (const Process* heir : heirs())
@@ -74,10 +75,16 @@ void Family::route(SharedRoutes routes, Time now, std::size_t most_heirs) {
             route_heir(*head, heir->pid);
 }
 
-void Family::catch_up() {
+void Family::catch_up(Time now) {
     const auto head = head_.lock();
     const auto& sharers = head->given_code().sharers;
     std::erase_if(of_heirs_, [&](const auto& each) { return !sharers.contains(each.first); });
+    // A thread that was on its way into an experiment may have closed a gate after it was set.
+    if (routes_ && !is_partial_ && now > changed_ + fork_delay && !std::exchange(is_confirmed_, true)) {
+        head->attempt(now, [&] { head->route_all(*routes_); });
+        for (const Process* heir : heirs())
+            route_heir(*head, heir->pid);
+    }
     if (!routes_ || is_partial_ || of_heirs_.size() == sharers.size())
         return;
     for (const Process* heir : heirs())

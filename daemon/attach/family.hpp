@@ -27,7 +27,7 @@ public:
     void route(SharedRoutes routes, Time now, std::size_t most_heirs = all_heirs);
     /// Sets those of the children that were forked as the gates last changed, and that halod has heard of
     /// since.
-    void catch_up();
+    void catch_up(Time now);
 
 private:
     [[nodiscard]] std::vector<const Process*> heirs() const;
@@ -36,6 +36,7 @@ private:
     std::weak_ptr<Instance> head_;
     SharedRoutes routes_;
     Time changed_{};
+    bool is_confirmed_ = false; ///< the routes have been set once more, a while after they changed
     bool is_partial_ = false;
     std::map<pid_t, SharedRoutes> of_heirs_;
 };

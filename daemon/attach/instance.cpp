@@ -80,6 +80,7 @@ void Instance::check_trials_allowed() {
 
 void Instance::wake(Time now) try {
     invitations_.count_one();
+    lender_.reset();
     const KernelFacts facts = kernel_facts(process_.image->address_space().thread());
     if (facts.locks_memory)
         throw Error("it locks its memory, which would pin all of Halo's arena");
@@ -172,7 +173,6 @@ void Instance::invite(Time now, bool is_idle, const std::function<void()>& set_w
 
     stop_waking();
     inherited_.clear();
-    lender_.reset();
     arena_->activate();
     attached_ = true;
     process_.reason.clear();

@@ -43,7 +43,7 @@ bool Sites::gather(std::span<const std::shared_ptr<Instance>> instances, Time no
             sites_.push_back(std::make_shared<Site>(instance));
     }
     for (const auto& site : sites_)
-        site->family.catch_up();
+        site->family.catch_up(now);
     return waking;
 }
 

@@ -187,6 +187,7 @@ void HotSet::took_census(Instance& head, Time now) {
             members.try_emplace(member.entry, std::move(member));
     const auto in_order = std::views::values(members);
     facts_.next = plan_counting(std::vector(in_order.begin(), in_order.end()), file_facts());
+    is_extended_ = false;
     facts_.next.valued = std::move(choice.valued);
     facts_.linkage.keeps_secrets |= has_secrets(experiment_->family());
     facts_.functions = has_winner() ? facts_.functions : std::max<std::size_t>(members.size(), 1);
@@ -358,6 +359,11 @@ void HotSet::run_experiment(Time now) {
         const bool enough = profile_.is_enough(now - entered_, hurried);
         if ((enough || now > secrets_sought_ + 1s) && finds_secrets(now))
             return;
+        if (!is_extended_ && (enough || profile_.is_enough(4 * (now - entered_), true))) {
+            is_extended_ = true;
+            if (extend_counting(facts_.next, profile_, file_facts()))
+                return build(now);
+        }
         if (enough)
             took_counts(now);
         else if (now > entered_ + 10 * patience)

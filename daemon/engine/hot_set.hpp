@@ -132,6 +132,7 @@ private:
     std::optional<ImageBuilder> builder_;
     PooledProfile profile_;
     Time secrets_sought_{};
+    bool is_extended_ = false; ///< the instrumented image has had its one chance to grow
     bool met_other_mode_ = false;
     std::optional<ImageTrial> trial_;
     std::optional<ImageExperiment> experiment_; ///< last, since it refers to those

@@ -47,9 +47,9 @@ ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, ImageTrial& 
 ImageExperiment::~ImageExperiment() {
     site_->is_lent = false;
     if (const auto head = family().head()) {
-        head->arena().pool().running = 0;
         if (!head->attempt(Clock::now(), [&] { family().route(site_->rest, Clock::now()); }))
             site_->installed.reset();
+        head->arena().pool().running = 0;
     }
 }
 

@@ -24,8 +24,6 @@ CallGraph::CallGraph(std::span<const FunctionProfile* const> members) {
             for (const auto& [target, count] : targets)
                 if (static_cast<double>(count) >= promoted_share * total)
                     counts[target] += count;
-                else if (const auto index = indices.find(target); index != indices.end())
-                    nodes_[index->second].pointer_calls += count;
         }
         for (const auto& [callee, count] : counts)
             if (const auto index = indices.find(callee); count != 0 && index != indices.end())

@@ -16,9 +16,7 @@ public:
     };
     struct Node {
         const FunctionProfile* profile = nullptr;
-        std::vector<Call> calls; ///< the commonest first
-        std::uint64_t pointer_calls =
-            0; ///< that lead to it, and that are too rare at their place to test for
+        std::vector<Call> calls;          ///< the commonest first
         FloatUse floats = FloatUse::None; ///< of all that it reaches by direct calls
 
         [[nodiscard]] std::uint64_t entry() const { return profile->shape.entry; }

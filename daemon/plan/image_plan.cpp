@@ -88,6 +88,36 @@ ImagePlan plan_counting(std::span<const ShardFunction> members, const FileFacts&
     return plan;
 }
 
+bool extend_counting(ImagePlan& plan, const PooledProfile& profile, const FileFacts& file) {
+    constexpr double telling_share = 0.005;
+    std::map<std::uint64_t, double> missing;
+    double all = 0;
+    const auto note = [&](std::uint64_t callee, std::uint64_t count) {
+        all += static_cast<double>(count);
+        if (count != 0 && file.bytes(callee) != 0 && !file.has_gate(callee) &&
+            !profile.functions().contains(callee) && !plan.declined.contains(callee))
+            missing[callee] += static_cast<double>(count);
+    };
+    for (const auto& [entry, function] : profile.functions()) {
+        for (const auto& [word, callee] : function.shape.calls)
+            note(callee, function.counts[word]);
+        for (const FunctionProfile::Targets& targets : function.targets)
+            for (const auto& [target, count] : targets)
+                note(target, count);
+    }
+    std::vector<ShardFunction> members;
+    double missed = 0;
+    for (const auto& [entry, count] : missing) {
+        members.push_back({entry});
+        missed += count;
+    }
+    if (missed <= telling_share * all)
+        return false;
+    std::ranges::move(plan_counting(members, file).shards, std::back_inserter(plan.shards));
+    plan.doors_code.clear();
+    return true;
+}
+
 void plan_counting_doors(ImagePlan& plan, const PooledProfile& profile, const FileFacts& file) {
     const auto& functions = profile.functions();
     std::map<std::uint64_t, FloatUse> floats;
@@ -147,10 +177,15 @@ ImagePlan plan_image(const ImagePlan& counting, const PooledProfile& profile, co
         std::ranges::transform(nodes.imports, std::back_inserter(shard.imports), planned);
     }
 
-    std::multimap<std::pair<std::uint64_t, std::uint64_t>, const CallGraph::Node*, std::greater<>> by_use;
+    std::vector<double> direct_calls(graph.nodes().size());
     for (const CallGraph::Node& node : graph.nodes())
-        if (node.profile->shape.can_have_door)
-            by_use.emplace(std::pair(node.pointer_calls, node.profile->entries()), &node);
+        for (const CallGraph::Call& call : node.calls)
+            direct_calls[call.callee] += call.is_direct ? static_cast<double>(call.count) : 0;
+    std::multimap<double, const CallGraph::Node*, std::greater<>> by_use;
+    for (auto direct = direct_calls.begin(); const CallGraph::Node& node : graph.nodes())
+        if (const double uses = static_cast<double>(node.profile->entries()) - *direct++;
+            node.profile->shape.can_have_door)
+            by_use.emplace(uses, &node);
     for (const auto& [use, node] : by_use) {
         const auto marker = std::ranges::find(markers, node->entry());
         plan.doors.push_back({node->entry(), chunks[node->entry()], node->floats,

@@ -17,6 +17,10 @@ struct FileFacts {
 /// The shards of the instrumented image. `members` are in order of address, so a shard reads few files.
 ImagePlan plan_counting(std::span<const ShardFunction> members, const FileFacts& file);
 
+/// Adds shards for the functions that were called but not counted, if that happened often. Those are small
+/// ones that only pointers lead to. Returns whether it has added any.
+bool extend_counting(ImagePlan& plan, const PooledProfile& profile, const FileFacts& file);
+
 /// Adds its doors, once its shards have said what they hold. `profile` has no counts yet.
 void plan_counting_doors(ImagePlan& plan, const PooledProfile& profile, const FileFacts& file);
 

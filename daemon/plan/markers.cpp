@@ -10,7 +10,7 @@ namespace {
 
 // Rates are in calls for each million instructions of the hot set.
 constexpr double ideal_rate = 3;
-constexpr double most_for_all = 200;
+constexpr double most_for_all = 100;
 /// These many are taken whatever they cost.
 constexpr std::size_t least_markers = 2;
 

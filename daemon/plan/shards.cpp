@@ -9,7 +9,7 @@ namespace {
 
 // In instructions.
 constexpr std::uint64_t shard_size = 12'000;
-constexpr std::uint64_t most_imported = 8'000;
+constexpr std::uint64_t most_imported = 14'000;
 constexpr std::uint32_t largest_import = 40;
 constexpr std::uint32_t largest_hot_import = 400;
 

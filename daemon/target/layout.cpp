@@ -61,7 +61,7 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
         free.size() < ring_size + pool_size(free.size()) + sizeof(abi::Scratch) + 2 * least_part)
         throw used_up(room);
     // A huge page can be mapped only where its place in the file and in memory agree.
-    if (free.size() >= 8 * abi::huge_page_size)
+    if (free.size() >= (free == room.bytes ? 4 : 8) * abi::huge_page_size)
         free.start = (free.start + abi::huge_page_size - 1) & -abi::huge_page_size;
     const std::uint64_t pool = free.end - pool_size(free.size());
     const std::uint64_t ring = pool - ring_size;

@@ -177,6 +177,10 @@ bool is_movable_assembly(const CallBase& call) {
         !checker.constraints_are_plain())
         return false;
     const std::string text = assembly.getAsmString().lower();
+    // This barrier adds nothing to whatever word it finds on the stack.
+    static const Regex barrier(R"(^ *lock[; ]+(add|or)[lq] +\$\$0, *-?[0-9]{0,2}\(%rsp\) *$)");
+    if (barrier.match(text))
+        return true;
     for (const StringRef line : split(text, '\n'))
         for (const StringRef statement : split(line.split('#').first, ';'))
             if (!checker.accepts(statement))

@@ -103,6 +103,18 @@ std::string call_obstacle(ProgramFile& program, const CallBase& call) {
     return passes_wide_vectors(*call.getFunctionType()) ? "passes a wide vector by value" : "";
 }
 
+std::string instruction_obstacle(ProgramFile& program, const Instruction& instruction) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    for (const Value* operand : instruction.operand_values()) {
+        if (names_foreign_label(*operand, *instruction.getFunction()))
+            return "uses the labels of another function";
+        if (isa<Constant>(operand) && cast<Constant>(operand)->isThreadDependent() &&
+            !(call && call->getIntrinsicID() == Intrinsic::threadlocal_address))
+            return "reaches a thread-local in a way that new code cannot";
+    }
+    return call ? call_obstacle(program, *call) : "";
+}
+
 /// A library and the module each have their own slot for an object of a third file. New code would take those
 /// for two objects.
 bool names_third_party(ProgramFile& program, const Value& value) {
@@ -147,13 +159,8 @@ std::string obstacle(ProgramFile& program, const Function& function, const Job& 
     if (!keeps_labels_to_itself(function))
         return "stores the addresses of its labels";
     for (const Instruction& instruction : instructions(function))
-        for (const Value* operand : instruction.operand_values())
-            if (names_foreign_label(*operand, function))
-                return "uses the labels of another function";
-    for (const Instruction& instruction : instructions(function))
-        if (const auto* call = dyn_cast<CallBase>(&instruction))
-            if (std::string found = call_obstacle(program, *call); !found.empty())
-                return found;
+        if (std::string found = instruction_obstacle(program, instruction); !found.empty())
+            return found;
     if (&program.file_of(function) != &program.own_file())
         if (std::string found = library_obstacle(program, function); !found.empty())
             return found;

@@ -1,5 +1,6 @@
 #include "worker/extract/protections.hpp"
 
+#include "worker/load/markers.hpp"
 #include "worker/load/target.hpp"
 
 #include <fmt/core.h>
@@ -104,6 +105,9 @@ void keep_protections(Module& module, ArrayRef<Copy> copies) {
             function->removeFnAttr(Attribute::StackProtectStrong);
             function->addFnAttr(Attribute::StackProtectReq);
         }
+        if (has_canary && !needs_own_frame(source, false) && !function->hasFnAttribute(Attribute::NoInline) &&
+            !source.hasFnAttribute(Attribute::StackProtectReq))
+            function->addFnAttr(canary_attribute);
         if (needs_own_frame(source, has_canary)) {
             function->removeFnAttr(Attribute::AlwaysInline);
             function->addFnAttr(Attribute::NoInline);

@@ -237,10 +237,6 @@ void SectionModule::bind_calls(const Function& source, ValueToValueMapTy& to_cop
         const auto* call = dyn_cast<CallBase>(&instruction);
         const auto* callee = call ? dyn_cast<GlobalValue>(call->getCalledOperand()) : nullptr;
         const bool takes_thread_local = call && call->getIntrinsicID() == Intrinsic::threadlocal_address;
-        if (!takes_thread_local && any_of(instruction.operand_values(), [](const Value* operand) {
-                return isa<Constant>(operand) && cast<Constant>(operand)->isThreadDependent();
-            }))
-            throw Error("{} reaches a thread-local in a way that new code cannot", source.getName().str());
         if (call)
             keep_call(*cast<CallBase>(to_copy[call]));
         if (!callee)
@@ -393,7 +389,7 @@ GlobalVariable* SectionModule::region(Binding binding) {
     if (!declaration) {
         declaration = new GlobalVariable(*module_, ArrayType::get(Type::getInt64Ty(module_->getContext()), 0),
                                          false, GlobalValue::ExternalLinkage, nullptr, "halo.region");
-        declaration->setDSOLocal(true);
+        declaration->setDSOLocal(!binding.is_far());
         bind(*declaration, binding);
     }
     return cast<GlobalVariable>(declaration);

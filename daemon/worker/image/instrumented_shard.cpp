@@ -9,6 +9,7 @@
 #include "worker/image/shard_calls.hpp"
 #include "worker/instrument/probes.hpp"
 #include "worker/load/calls.hpp"
+#include "worker/load/markers.hpp"
 #include "worker/optimize/pipeline.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -88,14 +89,15 @@ std::vector<CountedFunction> describe(const SectionModule& section, const Probes
     for (const auto& [index, member] : enumerate(section.members())) {
         const Function& function = *member.function;
         indices[&function] = index;
-        counted.push_back(
-            {.entry = member.record->entry,
-             .instructions = function.getInstructionCount(),
-             .first_word = static_cast<std::uint32_t>(probes.starts[index]),
-             .weights = std::string(probes.starts[index + 1] - probes.starts[index], '\0'),
-             .floats = mode == FloatMode::Relaxed ? FloatUse::None : float_use(function),
-             .can_have_door = library_of(member.record->entry) == 0 && can_have_door(function),
-             .can_be_inlined = !function.hasFnAttribute(Attribute::NoInline) && !function.isVarArg()});
+        counted.push_back({.entry = member.record->entry,
+                           .instructions = function.getInstructionCount(),
+                           .first_word = static_cast<std::uint32_t>(probes.starts[index]),
+                           .weights = std::string(probes.starts[index + 1] - probes.starts[index], '\0'),
+                           .floats = mode == FloatMode::Relaxed ? FloatUse::None : float_use(function),
+                           .can_have_door = library_of(member.record->entry) == 0 && can_have_door(function),
+                           .can_be_inlined = (!function.hasFnAttribute(Attribute::NoInline) ||
+                                              function.hasFnAttribute(canary_attribute)) &&
+                                             !function.isVarArg()});
     }
     const Callees callees(section);
     for (const auto& [block, counter] : probes.blocks) {

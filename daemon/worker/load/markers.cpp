@@ -34,9 +34,69 @@ bool is_always_alive(const Value& pointer) {
     return isa<AllocaInst, Constant>(getUnderlyingObject(&pointer));
 }
 
+bool is_seen_marker(const User* user) {
+    const auto* call = dyn_cast<CallInst>(user);
+    const StringRef name = call ? call->getCalledOperand()->getName() : "";
+    return name == seen_name || name == clobbered_name;
+}
+
+/// Whether a local is a word or two that nothing but the markers keeps out of registers. Then it is never in
+/// memory, and there is nothing to wipe or to overflow.
+bool fits_in_registers(const AllocaInst& local) {
+    constexpr std::uint64_t largest = 16;
+    const DataLayout& layout = local.getDataLayout();
+    const std::optional<TypeSize> size = local.getAllocationSize(layout);
+    if (!size || *size > largest || local.getAllocatedType()->isArrayTy())
+        return false;
+    for (SmallVector<std::pair<const Value*, APInt>> parts{{&local, APInt(64, 0)}}; !parts.empty();) {
+        const auto [part, offset] = parts.pop_back_val();
+        for (const Use& use : part->uses()) {
+            const auto* user = cast<Instruction>(use.getUser());
+            const auto* field = dyn_cast<GetElementPtrInst>(user);
+            const bool accesses =
+                getLoadStorePointerOperand(user) == part && !user->isVolatile() && !user->isAtomic() &&
+                (isa<LoadInst>(user) || use.getOperandNo() == StoreInst::getPointerOperandIndex());
+            if (APInt further = offset;
+                field && field->accumulateConstantOffset(layout, further) && further.ult(*size))
+                parts.emplace_back(field, further);
+            else if (accesses
+                         ? offset.getZExtValue() + layout.getTypeStoreSize(getLoadStoreType(user)) > *size
+                         : !is_seen_marker(user) && !user->isLifetimeStartOrEnd())
+                return false;
+        }
+    }
+    return true;
+}
+
+bool release_scalars(Function& function) {
+    bool changed = false;
+    for (Instruction& instruction : function.getEntryBlock()) {
+        auto* local = dyn_cast<AllocaInst>(&instruction);
+        if (!local || none_of(local->users(), is_seen_marker) || !fits_in_registers(*local))
+            continue;
+        local->replaceUsesWithIf(Constant::getNullValue(local->getType()),
+                                 [](const Use& use) { return is_seen_marker(use.getUser()); });
+        changed = true;
+    }
+    return changed;
+}
+
+/// A canary guards the locals in memory. A function that has none left may be inlined after all.
+struct DropIdleCanary : PassInfoMixin<DropIdleCanary> {
+    static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
+        if (function.hasFnAttribute(canary_attribute) &&
+            none_of(instructions(function), IsaPred<AllocaInst>)) {
+            function.removeFnAttr(Attribute::NoInline);
+            function.removeFnAttr(Attribute::StackProtectReq);
+            function.addFnAttr(Attribute::StackProtectStrong);
+        }
+        return PreservedAnalyses::all();
+    }
+};
+
 struct DropNeedless : PassInfoMixin<DropNeedless> {
     static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
-        bool changed = false;
+        bool changed = release_scalars(function);
         for (CallInst* marker : alive_markers(function)) {
             if (is_always_alive(*marker->getArgOperand(0))) {
                 marker->eraseFromParent();
@@ -119,6 +179,8 @@ void mark_stores_seen(IRBuilder<>& builder, ArrayRef<Value*> pointers, bool clob
 void add_marker_passes(PassBuilder& builder) {
     builder.registerPeepholeEPCallback(
         [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(DropNeedless()); });
+    builder.registerScalarOptimizerLateEPCallback(
+        [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(DropIdleCanary()); });
     builder.registerOptimizerEarlyEPCallback(
         [](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) {
             passes.addPass(createModuleToFunctionPassAdaptor(LoopSimplifyPass()));

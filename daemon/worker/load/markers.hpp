@@ -10,6 +10,9 @@ class PassBuilder;
 /// machine code.
 namespace halo::worker {
 
+/// An attribute of a function that only its canary keeps from being inlined.
+inline constexpr char canary_attribute[] = "halo-canary";
+
 /// The pointer is in a register or on the stack up to here.
 void mark_alive(llvm::IRBuilder<>& builder, llvm::Value& pointer);
 

@@ -9,6 +9,7 @@
 #include "worker/optimize/landings.hpp"
 #include "worker/optimize/loops/passes.hpp"
 #include "worker/optimize/polly_notes.hpp"
+#include "worker/optimize/thread_locals.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/DiagnosticHandler.h>
@@ -226,6 +227,7 @@ std::string generate_code(SectionModule& section, const Configuration& configura
         optimise(module, *machine, library, configuration, notes);
         problems.notes = nullptr;
         lower_markers(module);
+        inline_thread_locals(section);
     }
     mask_selects(module);
     steady_landings(module);
