@@ -7,11 +7,13 @@
 namespace halo {
 namespace {
 
-constexpr Seconds shortest_turn = 30ms;
+constexpr Seconds shortest_turn = 8ms;
 constexpr Seconds longest_turn = 2s;
 /// Of a turn's length.
 constexpr double settling_share = 0.2;
 constexpr double most_for_switching = 0.03;
+/// Of its CPU time, what a pair weighs at most if the work changed in it.
+constexpr double light_pair = 0.05;
 constexpr Seconds user_check_interval = 1s;
 
 } // namespace
@@ -22,6 +24,16 @@ Alternation::Reading Alternation::read(const Family& family) const {
     for (const unsigned arm : {0, 1})
         std::ranges::copy(pool.marks[arm], reading.marks[arm].begin());
     return reading;
+}
+
+Turn Alternation::read_on(const Family& family) {
+    const Reading start = std::exchange(latest_, read(family));
+    Turn turn{.cpu = latest_.cpu - start.cpu};
+    for (std::size_t marker = 0; marker < turn.marks.size(); ++marker) {
+        turn.marks[marker] = latest_.marks[arm_][marker] - start.marks[arm_][marker];
+        turn.strays += latest_.marks[arm_ ^ 1][marker] - start.marks[arm_ ^ 1][marker];
+    }
+    return turn;
 }
 
 void Alternation::begin_pair(Family& family, Time now, double slowdown) {
@@ -58,11 +70,18 @@ Alternation::Progress Alternation::end_pair(Family& family, Time now, double slo
     const Seconds lost = slowdown * (now - pair_began_);
     family.head()->process().allowance->charge(now, lost.count());
     const std::optional<BlockPair> pair = has_lapsed_ ? std::nullopt : compare_turns(turns_[0], turns_[1]);
-    // Turns that say nothing were too short for the program's calls.
-    length_ *= pair ? 0.9 : 1.25;
+    // Turns that say nothing were too short for the program's calls, and those that weigh little were too
+    // long for its kinds of work.
+    if (!pair)
+        length_ *= 1.15;
+    else if (length_ > usual_turn ||
+             pair->seconds[0] + pair->seconds[1] < light_pair * (turns_[0].cpu + turns_[1].cpu).count())
+        length_ *= 0.9;
+    else
+        length_ *= 1.02;
     const auto work =
         static_cast<std::int64_t>(std::min<std::uint64_t>(turns_[0].work() + turns_[1].work(), 1 << 30));
-    credits_ = std::max(credits_ / 2, 8 * work + 10'000);
+    credits_ = std::max(credits_ - credits_ / 16, 8 * work + 10'000);
     // The process has closed some gates itself.
     if (has_lapsed_)
         family.route(arms_.rest, now);
@@ -75,17 +94,12 @@ Alternation::Progress Alternation::step(Family& family, Time now, double slowdow
         return {};
     if (state_ == State::Resting) {
         begin_pair(family, now, slowdown);
-    } else if (state_ == State::Settling) {
-        start_ = read(family);
-        state_ = State::Measuring;
-        due_ = now + length_;
+    } else if (state_ != State::SecondHalf) {
+        turns_[arm_] = read_on(family);
+        state_ = state_ == State::Settling ? State::FirstHalf : State::SecondHalf;
+        due_ = now + length_ / 2;
     } else {
-        const Reading end = read(family);
-        Turn& turn = turns_[arm_] = {.cpu = end.cpu - start_.cpu};
-        for (std::size_t marker = 0; marker < turn.marks.size(); ++marker) {
-            turn.marks[marker] = end.marks[arm_][marker] - start_.marks[arm_][marker];
-            turn.strays += end.marks[arm_ ^ 1][marker] - start_.marks[arm_ ^ 1][marker];
-        }
+        turns_[arm_] = Turn::joined(turns_[arm_], read_on(family));
         has_lapsed_ |= family.head()->arena().pool().running == 0;
         if (std::exchange(is_second_, true))
             return end_pair(family, now, slowdown);

@@ -30,7 +30,9 @@ public:
     [[nodiscard]] Time due() const { return due_; }
 
 private:
-    enum class State : std::uint8_t { Resting, Settling, Measuring };
+    static constexpr Seconds usual_turn = 30ms;
+
+    enum class State : std::uint8_t { Resting, Settling, FirstHalf, SecondHalf };
     struct Reading {
         std::array<std::array<std::uint64_t, abi::Pool::markers>, 2> marks{};
         Seconds cpu{};
@@ -39,6 +41,8 @@ private:
     void begin_pair(Family& family, Time now, double slowdown);
     void begin_turn(Family& family, Time now);
     [[nodiscard]] Reading read(const Family& family) const;
+    /// What has happened since the last reading.
+    Turn read_on(const Family& family);
     Progress end_pair(Family& family, Time now, double slowdown);
 
     Arms arms_;
@@ -48,13 +52,13 @@ private:
     Time due_{};
     Time pair_began_{};
     Time users_checked_{};
-    Seconds length_{}; ///< of a turn's measurement
+    Seconds length_ = usual_turn; ///< of a turn's measurement
     Seconds switch_time_{};
     std::int64_t credits_ = 50'000;
     unsigned arm_ = 0;
     bool is_second_ = false;
     bool has_lapsed_ = false;
-    Reading start_;
+    Reading latest_;
     std::array<Turn, 2> turns_;
 };
 

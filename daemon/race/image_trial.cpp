@@ -1,12 +1,15 @@
 #include "race/image_trial.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace halo {
 namespace {
 
 /// An image is dear, so a few unlucky pairs must not end its trial, and a few lucky ones must not rate it.
-constexpr unsigned least_pairs = 40;
+constexpr unsigned least_pairs = 30; // of full weight
+constexpr unsigned most_pairs = 3000;
+constexpr double nominal_pair = 0.04; // seconds
 constexpr unsigned pairs_to_estimate = 6;
 constexpr double feared_ratio = 0.9;
 /// Each switch leaves the caches cold.
@@ -15,10 +18,6 @@ constexpr Seconds patience = 1min;
 
 } // namespace
 
-ImageTrial::ImageTrial(bool audit, double speedup)
-    : audit_(audit), speedup_(speedup),
-      judge_({.audit = audit, .min_seconds = audit ? 4.0 : 1.0, .max_seconds = 20, .precision = 0.01}) {}
-
 double ImageTrial::slowdown() const {
     const double ratio = audit_                               ? speedup_
                          : judge_.pairs() < pairs_to_estimate ? feared_ratio
@@ -26,10 +25,25 @@ double ImageTrial::slowdown() const {
     return switching_cost + std::max(((speedup_ - 1) + (speedup_ / ratio - 1)) / 2, 0.0);
 }
 
+// Weights say only how pairs compare with each other, and a Judge counts seconds. So it is told of all pairs
+// afresh, as if each had lasted equally long on average.
 std::optional<Verdict> ImageTrial::add(const BlockPair& pair) {
     without_pair_ = {};
-    judge_.add(pair.seconds[0], pair.seconds[1]);
-    return judge_.pairs() < least_pairs ? std::nullopt : judge_.verdict();
+    pairs_.push_back(pair);
+    if (pairs_.size() % (2 + pairs_.size() / 200 * 2) != 0)
+        return std::nullopt;
+    double sum = 0;
+    double squares = 0;
+    for (const BlockPair& each : pairs_) {
+        sum += each.seconds[0] + each.seconds[1];
+        squares += std::pow(each.seconds[0] + each.seconds[1], 2);
+    }
+    const double scale = nominal_pair * static_cast<double>(pairs_.size()) / sum;
+    judge_ =
+        Judge({.audit = audit_, .min_seconds = audit_ ? 4.0 : 1.0, .max_seconds = 30, .precision = 0.01});
+    for (const BlockPair& each : pairs_)
+        judge_.add(scale * each.seconds[0], scale * each.seconds[1]);
+    return sum * sum / squares < least_pairs && pairs_.size() < most_pairs ? std::nullopt : judge_.verdict();
 }
 
 std::optional<Verdict> ImageTrial::wait(Seconds time) {

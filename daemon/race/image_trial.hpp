@@ -4,6 +4,8 @@
 #include "model/status.hpp"
 #include "race/judge.hpp"
 
+#include <vector>
+
 namespace halo {
 
 /// The comparison of an image with the original code, which may span many runs of a program. Ratios are the
@@ -11,7 +13,7 @@ namespace halo {
 class ImageTrial {
 public:
     /// An audit is of the winner. `speedup` is that of the code that is in.
-    ImageTrial(bool audit, double speedup);
+    ImageTrial(bool audit, double speedup) : audit_(audit), speedup_(speedup) {}
 
     [[nodiscard]] bool is_audit() const { return audit_; }
     /// What a pair of turns is likely to cost the program, as a share of its length.
@@ -29,7 +31,8 @@ public:
 private:
     bool audit_;
     double speedup_;
-    Judge judge_;
+    std::vector<BlockPair> pairs_;
+    Judge judge_; ///< of those
     Seconds without_pair_{};
 };
 

@@ -16,6 +16,9 @@ namespace {
 constexpr unsigned largest_section = 100'000;
 constexpr unsigned small_function = 80;
 constexpr unsigned guessing_budget = 6000; // for callees that nothing has shown to run
+// A library has new code of its own, so only what gains from inlining is taken from it.
+constexpr unsigned largest_borrowed = 300;
+constexpr unsigned most_borrowed = 3000;
 constexpr double work_of_a_call = 30;
 
 // In shares of the section's work.
@@ -36,6 +39,11 @@ public:
                          !obstacle(program_, function, job_).empty() ||
                          size_ + function.getInstructionCount() > largest_section))
             return false;
+        if (library_of(entry) != 0) {
+            if (function.getInstructionCount() > largest_borrowed || borrowed_ > most_borrowed)
+                return false;
+            borrowed_ += function.getInstructionCount();
+        }
         size_ += function.getInstructionCount();
         entries_.push_back(entry);
         return true;
@@ -79,6 +87,7 @@ private:
     std::vector<std::uint64_t> entries_;
     DenseSet<std::uint64_t> seen_;
     unsigned size_ = 0;
+    unsigned borrowed_ = 0;
 };
 
 /// Calls `visit` with each function that a member was seen to call, and how often.
