@@ -70,9 +70,12 @@ void Family::route(SharedRoutes routes, Time now, std::size_t most_heirs) {
         is_confirmed_ = false;
     }
     is_partial_ = most_heirs != all_heirs;
-    for (const Process* heir : heirs())
-        if (most_heirs != 0 && (--most_heirs, of_heirs_[heir->pid] != routes_))
+    for (const Process* heir : heirs()) {
+        if (most_heirs-- == 0)
+            break;
+        if (of_heirs_[heir->pid] != routes_)
             route_heir(*head, heir->pid);
+    }
 }
 
 void Family::catch_up(Time now) {

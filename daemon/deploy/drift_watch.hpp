@@ -12,7 +12,8 @@ public:
     /// Takes each sample that fell in code which could be in the image.
     void sampled(bool in_image, Seconds weight) {
         outside_ += in_image ? 0s : weight;
-        if ((all_ += weight) < window)
+        all_ += weight;
+        if (all_ < window)
             return;
         const double share = std::exchange(outside_, {}) / std::exchange(all_, {});
         has_drifted_ |= share > least_drift;

@@ -38,7 +38,8 @@ std::vector<const FunctionProfile*> choose_members(const PooledProfile& profile,
     double left = kept_work * profile.work();
     std::uint64_t size = 0;
     for (const auto& [density, function] : by_density) {
-        if (left <= 0 || (size += function->shape.instructions) > most_instructions)
+        size += function->shape.instructions;
+        if (left <= 0 || size > most_instructions)
             break;
         left -= function->work();
         members.push_back(function);
@@ -66,9 +67,11 @@ std::uint64_t least_hot_count(const std::map<std::uint64_t, std::uint64_t>& bloc
     double left = 0;
     for (const auto& [count, number] : blocks)
         left += hot_share * static_cast<double>(count) * static_cast<double>(number);
-    for (const auto& [count, number] : std::views::reverse(blocks))
-        if ((left -= static_cast<double>(count) * static_cast<double>(number)) <= 0)
+    for (const auto& [count, number] : std::views::reverse(blocks)) {
+        left -= static_cast<double>(count) * static_cast<double>(number);
+        if (left <= 0)
             return count;
+    }
     return 1;
 }
 

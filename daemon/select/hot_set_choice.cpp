@@ -70,11 +70,13 @@ HotSetChoice choose_hot_set(std::span<const Tally> tallies, Seconds total) {
     std::ranges::sort(chosen, std::greater(),
                       [](const Tally* each) { return std::pair(each->self, each->calls); });
     std::uint64_t bytes = 0;
-    for (const Tally* each : chosen)
-        if ((bytes += each->bytes) <= most_bytes)
+    for (const Tally* each : chosen) {
+        bytes += each->bytes;
+        if (bytes <= most_bytes)
             (choice.kernels.contains(each->holder ? each->holder : each->function) ? choice.kernel_members
                                                                                    : choice.members)
                 .push_back({.entry = each->function, .chunk = each->limit_reached ? busy_loop_chunk : 1});
+    }
     for (const Tally* each : chosen)
         if (tally_of(each->holder ? each->holder : each->function).self >= valued_share * total)
             choice.valued.insert(each->function);

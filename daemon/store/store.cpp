@@ -30,7 +30,8 @@ void trim_code(Database& database, std::uint64_t limit) {
     database.query(R"(
         DELETE FROM code WHERE id IN (
             SELECT id FROM (
-                SELECT code.id, sum(size) OVER (ORDER BY instr(champion, hash) > 0 DESC, code.used DESC) AS total
+                SELECT code.id, sum(size) OVER (
+                    ORDER BY instr(' ' || champion || ' ', ' ' || hash || ' ') > 0 DESC, code.used DESC) AS total
                 FROM code JOIN sections ON sections.id = section)
             WHERE total > ?))",
                    {room});

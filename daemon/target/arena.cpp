@@ -132,7 +132,7 @@ std::string Arena::bound(const Image& image, const Placement& placement, Parts& 
         const std::uint64_t held = parts.slot(memory_, parts.locate(slot));
         const std::uint64_t wanted = parts.locate(value);
         if (held != wanted &&
-            !(surroundings_ && surroundings_->will_bind(parts.locate(slot), held) == wanted))
+            (!surroundings_ || surroundings_->will_bind(parts.locate(slot), held) != wanted))
             throw Error("one of its symbols is not bound as it was in the process that was profiled");
     }
     std::string bytes = image.bytes;

@@ -12,8 +12,9 @@
     }
 #define EIGHT(DO, name, site)                                                                                \
     DO(name##0, site)                                                                                        \
-    DO(name##1, site) DO(name##2, site) DO(name##3, site) DO(name##4, site) DO(name##5, site)                \
-        DO(name##6, site) DO(name##7, site)
+    DO(name##1, site)                                                                                        \
+    DO(name##2, site)                                                                                        \
+    DO(name##3, site) DO(name##4, site) DO(name##5, site) DO(name##6, site) DO(name##7, site)
 #define CALLED(DO) EIGHT(DO, a, DIRECT) EIGHT(DO, b, DIRECT) EIGHT(DO, c, DIRECT)
 #define LISTED(DO) EIGHT(DO, d, BY_POINTER) EIGHT(DO, e, BY_POINTER) EIGHT(DO, f, BY_POINTER)
 #define CALL(name, site) sum = name(sum);

@@ -49,7 +49,7 @@ TEST(Roster, AChildIsFollowedIfItsParentHadCodeJustNow) {
     EXPECT_EQ(roster.note_fork(fork, start + 2s), nullptr);
     ASSERT_NE(roster.note_fork(fork, start + 500ms), nullptr);
     EXPECT_TRUE(roster.find(fork.child)->holds_code());
-    EXPECT_THAT(parent.given_code.front()->sharers, ElementsAre(fork.child));
+    EXPECT_THAT(parent.given_code.front()->sharers, ElementsAre(testing::Key(fork.child)));
     roster.erase(fork.child);
     EXPECT_THAT(parent.given_code.front()->sharers, IsEmpty());
 }

@@ -46,7 +46,19 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
                         .saved_seconds = 9,
                         .lost_seconds = 1,
                         .processes = {{977, 33, "/app", 98, "tuning", {}, "a.toml", "a.service"}},
-                        .sections = {{"id", 33, "/app", "handle", "tuned", "why", 1.5, 17, 80, 4, "polly=1",
+                        .sections = {{"id",
+                                      33,
+                                      "/app",
+                                      "handle",
+                                      "tuned",
+                                      "why",
+                                      1.5,
+                                      17,
+                                      80,
+                                      4,
+                                      "polly=1",
+                                      true,
+                                      {"libz.so.1"},
                                       TrialStatus{"audit", "the original", 6, 0.5}}},
                         .quarantined = {{33, "/app", "id", "handle", "polly=1", "SIGSEGV", 5}},
                         .fleet = FleetStatus{"db", "down", 7, 8},
@@ -63,6 +75,7 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
         R"("speedup":1.0,"state":"tuning","uid":33,"unit":"a.service"}],"quarantined":[{"configuration":"polly=1",)"
         R"("exe":"/app","root":"handle","section":"id","signal":"SIGSEGV","time":5,"uid":33}],"sections":[{)"
         R"("configuration":"polly=1","cpu_percent":80.0,"exe":"/app","functions":4,"id":"id",)"
+        R"("image":true,"libraries":["libz.so.1"],)"
         R"("race":{"challenger":"the original","pairs":6,"purpose":"audit","ratio":0.5},)"
         R"("reason":"why","root":"handle","speedup":1.5,"state":"tuned","trials":17,"uid":33}],)"
         R"("version":1})");

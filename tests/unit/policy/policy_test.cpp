@@ -48,6 +48,7 @@ mode = "observe"
 priority = 2
 max_slowdown = "1.5 %"
 float = "contract"
+scope = "sections"
 specialize = false
 experimental = true
 exclude = ["crypto_*"]
@@ -61,10 +62,15 @@ TEST_F(Files, ReadsEveryKeyWithOrWithoutBomAndCrlf) {
     for (const std::string_view text : {every_key, std::string_view(windows)}) {
         const Settings settings = policy(text);
         EXPECT_EQ(settings.match, (Match{{"/usr/bin/app"}, {"a.service", "b@*"}, {"33"}}));
-        EXPECT_EQ(
-            settings.tune,
-            (TuneSettings{
-                Mode::Observe, 2, 0.015, FloatMode::Contract, false, true, {"crypto_*"}, Strategy::JitOnce}));
+        EXPECT_EQ(settings.tune, (TuneSettings{Mode::Observe,
+                                               2,
+                                               0.015,
+                                               FloatMode::Contract,
+                                               Scope::Sections,
+                                               false,
+                                               true,
+                                               {"crypto_*"},
+                                               Strategy::JitOnce}));
     }
 }
 

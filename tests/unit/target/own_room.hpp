@@ -23,6 +23,7 @@ struct OwnRoom {
                 .arena = {start, scratch},
                 .scratch = {scratch, ring},
                 .ring = {ring, start + size},
+                .pool = {start + size - (16 << 10), start + size},
                 .table = {pages, pages + page}};
     }
 
