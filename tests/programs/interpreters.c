@@ -59,7 +59,8 @@ int by_switch(int question) {
         switch (*next++) {
             OPERATIONS(CASE)
         default:
-            if ((question = go_on(question, value)) < 0)
+            question = go_on(question, value);
+            if (question < 0)
                 return 7;
             value = question + witness(0);
             next = script;

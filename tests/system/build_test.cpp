@@ -22,9 +22,10 @@ protected:
         expect_tuned(all);
     }
 
+    /// The library's code may be in a section of its own, or in that of its caller.
     void expect_both_modules_tuned() {
         start();
-        wait_for_winner(all, 2);
+        wait_for_winner(all);
         EXPECT_EQ(finish(), 0);
     }
 

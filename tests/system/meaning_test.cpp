@@ -45,7 +45,7 @@ protected:
                 library_flags, flags)),
             0);
         start();
-        wait_for_winner({0, 1}, 2);
+        wait_for_winner({0, 1});
         EXPECT_EQ(finish(), 0);
     }
 
@@ -131,6 +131,16 @@ TEST_F(Meaning, ExceptionsThroughALibraryFromAProgramWithItsOwnUnwinder) {
     build("$CC -O2 -fPIC -shared \"$P/files/library.c\" -o libfiles.so;"
           "$CXX -O2 -static-libstdc++ -static-libgcc \"$P/files/thrower.cpp\" $SUBJECT ./libfiles.so -o app");
     expect_tuned({3});
+}
+
+TEST_F(Meaning, AHandlerStaysAboveInlinedCodeThatWasBuiltWithoutExceptions) {
+    build("$CC -O2 -c \"$P/files/relay.c\"; $CXX -O2 \"$P/files/catcher.cpp\" relay.o $SUBJECT -o app");
+    start();
+    wait_for_winner({0, 1});
+    EXPECT_THAT(status().sections,
+                Contains(testing::AllOf(Field(&SectionStatus::root, testing::StartsWith("work")),
+                                        Field(&SectionStatus::functions, testing::Gt(1)))));
+    EXPECT_EQ(finish(), 0);
 }
 
 TEST_F(Meaning, FloatsStayUnfused) {

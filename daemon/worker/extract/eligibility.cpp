@@ -109,7 +109,7 @@ std::string instruction_obstacle(ProgramFile& program, const Instruction& instru
         if (names_foreign_label(*operand, *instruction.getFunction()))
             return "uses the labels of another function";
         if (isa<Constant>(operand) && cast<Constant>(operand)->isThreadDependent() &&
-            !(call && call->getIntrinsicID() == Intrinsic::threadlocal_address))
+            (!call || call->getIntrinsicID() != Intrinsic::threadlocal_address))
             return "reaches a thread-local in a way that new code cannot";
     }
     return call ? call_obstacle(program, *call) : "";

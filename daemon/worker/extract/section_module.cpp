@@ -84,6 +84,17 @@ void make_thread_dependent(Function& function) {
     function.setWillReturn();
 }
 
+/// Code that was built without exceptions claims that nothing throws, but its frames let an exception
+/// through. A handler above it must stay.
+void let_exceptions_through(const Function& source, Function& copy) {
+    if (copy.hasPersonalityFn() || source.getParent()->getFunction("__gxx_personality_v0"))
+        return;
+    copy.removeFnAttr(Attribute::NoUnwind);
+    for (Instruction& instruction : instructions(copy))
+        if (auto* call = dyn_cast<CallInst>(&instruction); call && !call->isInlineAsm())
+            call->removeFnAttr(Attribute::NoUnwind);
+}
+
 void prepare_copy(Function& function, bool is_root) {
     function.setLinkage(is_root ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage);
     function.setVisibility(GlobalValue::DefaultVisibility);
@@ -214,6 +225,9 @@ SectionModule::SectionModule(ProgramFile& program, ArrayRef<std::uint64_t> membe
     SmallVector<Copy> copies;
     for (const Member& each : members_)
         copies.push_back({&program.source(*each.record), each.function});
+    if (any_of(members_, [](const Member& each) { return each.function->hasPersonalityFn(); }))
+        for (const Member& each : members_)
+            let_exceptions_through(program.source(*each.record), *each.function);
     keep_protections(*module_, copies);
 }
 
