@@ -7,9 +7,9 @@ namespace halo {
 namespace {
 
 /// An image is dear, so a few unlucky pairs must not end its trial, and a few lucky ones must not rate it.
-constexpr unsigned least_pairs = 30; // of full weight
-constexpr unsigned most_pairs = 3000;
-constexpr double nominal_pair = 0.04; // seconds
+constexpr unsigned least_pairs = 30;   // of full weight
+constexpr unsigned enough_pairs = 100; // however unequal their weights
+constexpr double nominal_pair = 0.04;  // seconds
 constexpr unsigned pairs_to_estimate = 6;
 constexpr double feared_ratio = 0.9;
 /// Each switch leaves the caches cold.
@@ -43,7 +43,8 @@ std::optional<Verdict> ImageTrial::add(const BlockPair& pair) {
         Judge({.audit = audit_, .min_seconds = audit_ ? 4.0 : 1.0, .max_seconds = 30, .precision = 0.01});
     for (const BlockPair& each : pairs_)
         judge_.add(scale * each.seconds[0], scale * each.seconds[1]);
-    return sum * sum / squares < least_pairs && pairs_.size() < most_pairs ? std::nullopt : judge_.verdict();
+    return sum * sum / squares < least_pairs && pairs_.size() < enough_pairs ? std::nullopt
+                                                                             : judge_.verdict();
 }
 
 std::optional<Verdict> ImageTrial::wait(Seconds time) {

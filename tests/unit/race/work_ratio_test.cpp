@@ -62,6 +62,16 @@ TEST(WorkRatio, ATurnThatWasNotOfOneArmSaysNothing) {
     EXPECT_FALSE(compare_turns({.marks = {3}, .cpu = 30ms}, {.marks = {5}, .cpu = 30ms}));
 }
 
+TEST(ImageTrial, EndsSoonThoughAFewPairsOutweighTheRest) {
+    ImageTrial trial(false, 1);
+    std::optional<Verdict> verdict;
+    for (unsigned pair = 0; pair < 120 && !verdict; ++pair) {
+        const double weight = pair % 8 == 0 ? 1 : 0.01;
+        verdict = trial.add({{1.3 * weight, weight}});
+    }
+    EXPECT_EQ(verdict.value().outcome, Outcome::Won);
+}
+
 TEST(ImageTrial, EndsInATieIfItGetsNoPairs) {
     ImageTrial trial(false, 1);
     EXPECT_FALSE(trial.wait(30s));
