@@ -21,6 +21,7 @@ struct halo_event {
     __u64 ip;         // for an exit, of the last fault
     __u64 sp;
     __u64 bp;
+    __s32 thread;          // of a sample with a stack
     __u32 status;          // of an exit, as wait() gives it
     __u32 fault;           // for an exit, the signal of the last fault, or 0
     struct halo_name name; // for an exec of an expected program

@@ -147,6 +147,7 @@ int on_sample(void* context __attribute__((unused))) {
         count_lost();
         return 0;
     }
+    event.thread = visible_number(BPF_CORE_READ(task, thread_pid));
     event.sp = user->sp;
     event.bp = user->bp;
     event.stack_size = copy_stack(sample->stack, event.sp);

@@ -18,13 +18,17 @@ static long try_level(__u32 level, struct pid_search* search) {
     return 1;
 }
 
-// The PID of a task's process in halod's namespace, or 0 if it has none there.
-static __s32 visible_pid(struct task_struct* task) {
-    struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
+// The ID of a thread in halod's namespace, or 0 if it has none there.
+static __s32 visible_number(struct pid* pid) {
     // Linux 6.1 cannot verify this as a plain loop.
     struct pid_search search = {.numbers = (char*)pid + bpf_core_field_offset(pid->numbers)};
     bpf_loop(BPF_CORE_READ(pid, level) + 1, try_level, &search, 0);
     return search.found;
+}
+
+// The same for a task's process.
+static __s32 visible_pid(struct task_struct* task) {
+    return visible_number(BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 // As visible_pid() for a task that has just been forked, but also 0 if it is a thread or the kernel's.

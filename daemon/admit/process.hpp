@@ -6,6 +6,7 @@
 #include "admit/grant.hpp"
 #include "base/cpu_time.hpp"
 #include "sample/unwinder.hpp"
+#include "target/earlier_arenas.hpp"
 
 #include <algorithm>
 
@@ -69,6 +70,11 @@ struct Process {
     std::optional<ProcessImage> observed;               ///< if a policy matches it, but it is not tuned
     std::vector<std::shared_ptr<GivenCode>> given_code; ///< one for each arena that it maps
     std::string reason;                                 ///< why it is left alone
+
+    // These outlast an attachment; see Renewal.
+    Vacated vacated;
+    Time next_renewal{};
+    Seconds renewal_pause{};
 };
 
 } // namespace halo

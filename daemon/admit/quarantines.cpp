@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <ranges>
 
 namespace halo {
 namespace {
@@ -30,8 +31,8 @@ const GivenCode::Code* likeliest_culprit(const Process& process) {
 
 /// The code that a process most likely died of; null if its end is no fault of new code.
 const GivenCode::Code* culprit(const Process& process, const Exit& exit) {
-    // A handler may report the fault and then exit.
-    for (const auto& given : process.given_code)
+    // A handler may report the fault and then exit. A later arena may lie where an earlier one was.
+    for (const auto& given : std::views::reverse(process.given_code))
         if (const GivenCode::Code* code = exit.fault && exit.status ? given->at(exit.fault_address) : nullptr)
             return code;
     return WIFSIGNALED(exit.status) && is_fault(WTERMSIG(exit.status)) ? likeliest_culprit(process) : nullptr;

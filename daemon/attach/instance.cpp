@@ -40,7 +40,7 @@ Instance::Instance(Process& process, const Module& module, Owner owner, Invitati
     : process_(process), catalog_(owner.catalog), program_(std::move(owner.key)), uid_(process.facts.uid),
       invitations_(invitations), bias_(module.bias), range_(module.range),
       memory_(reach(process.pid, *process.image, module, catalog_)), gates_(memory_, bias_),
-      placed_(catalog_, bias_, std::move(owner.is_root)) {
+      placed_(catalog_, bias_, std::move(owner.is_root)), renewal_(process, memory_, catalog_, bias_) {
     if (outranks_its_user(process.image->address_space().thread(), process.facts.uid))
         throw Error("it is setuid, setgid or has file capabilities, and runs as its caller, who could read "
                     "its new code; start it from a unit that grants those rights");
@@ -56,6 +56,8 @@ bool Instance::attempt(Time now, const std::function<void()>& work) {
     } catch (const Error& error) {
         rest_ = recovered ? shortest_rest : std::min(2 * rest_, longest_rest);
         rest_until_ = now + rest_;
+        if (dynamic_cast<const RoomUsedUp*>(&error))
+            renewal_.ran_out();
         // A process that ends was not refused.
         if (!dynamic_cast<const OutOfReach*>(&error))
             process_.reason = failure_ = error.what();
@@ -65,7 +67,8 @@ bool Instance::attempt(Time now, const std::function<void()>& work) {
 }
 
 bool Instance::stale() const try {
-    return shared_with_stranger_ || !memory_.is_loaded() || !has_mapped(*process_.image, bias_, catalog_) ||
+    return shared_with_stranger_ || renewal_.is_due() || !memory_.is_loaded() ||
+           !has_mapped(*process_.image, bias_, catalog_) ||
            (attached_ && invitation_->progress() != Invitation::Progress::Attached);
 } catch (const Error&) {
     return true;
@@ -90,7 +93,8 @@ void Instance::wake(Time now) try {
     process_.image->refresh();
     if (stale())
         throw OutOfReach();
-    const Layout layout = lay_out(catalog_.room().moved_by(bias_), process_.image->address_space(), memory_);
+    const Layout layout =
+        lay_out(catalog_.room().moved_by(bias_), process_.image->address_space(), memory_, process_.vacated);
 
     woken_ = next_poll_ = now;
     std::ignore = given_code();

@@ -4,6 +4,7 @@
 #include "attach/invitation.hpp"
 #include "attach/linkage.hpp"
 #include "attach/placed_code.hpp"
+#include "attach/renewal.hpp"
 #include "base/error.hpp"
 #include "model/version.hpp"
 #include "target/gates.hpp"
@@ -46,6 +47,8 @@ public:
     [[nodiscard]] bool ready(Time now) const { return attached_ && !resting(now); }
     /// Whether the module has been unloaded or loaded anew since it attached, or it needs a fresh arena.
     [[nodiscard]] bool stale() const;
+
+    [[nodiscard]] Renewal& renewal() { return renewal_; }
 
     /// Asks the process to attach at its next call of one of these, unless it has; then follows its progress.
     void attach(Time now, std::span<const FunctionRecord* const> through);
@@ -119,6 +122,7 @@ private:
     ModuleMemory memory_;
     Gates gates_;
     PlacedCode placed_;
+    Renewal renewal_;
 
     std::optional<Invitation> invitation_;
     std::optional<Linkage> linkage_;

@@ -224,6 +224,10 @@ std::optional<std::uint64_t> ElfFile::function_start(std::uint64_t address) cons
     return after == frame_starts().begin() ? std::nullopt : std::optional(after[-1]);
 }
 
+bool ElfFile::is_outermost(std::uint64_t address) const {
+    return state_->frame_at(address).is_outermost;
+}
+
 std::optional<FrameRule> ElfFile::frame_rule(std::uint64_t address) const {
     if (const auto rule = state_->frame_at(address).rule)
         return rule;

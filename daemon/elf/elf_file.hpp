@@ -54,6 +54,8 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> function_start(std::uint64_t address) const;
     /// Nothing in an outermost frame, or where the tables are missing or need more than a FrameRule can say.
     [[nodiscard]] std::optional<FrameRule> frame_rule(std::uint64_t address) const;
+    /// Whether the tables say that the code at this address has no caller.
+    [[nodiscard]] bool is_outermost(std::uint64_t address) const;
 
     /// See FileContent.
     [[nodiscard]] const std::string& content_digest() const;

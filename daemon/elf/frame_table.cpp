@@ -26,6 +26,14 @@ std::optional<std::int32_t> saved_at(Dwarf_Frame* frame, int number) {
     return static_cast<std::int32_t>(ops[1].number);
 }
 
+/// libdw tells such a register from an unchanged one by giving a place for its operations.
+bool is_undefined(Dwarf_Frame* frame, int number) {
+    std::array<Dwarf_Op, 3> storage{};
+    Dwarf_Op* ops = nullptr;
+    std::size_t count = 0;
+    return dwarf_frame_register(frame, number, storage.data(), &ops, &count) == 0 && count == 0 && ops;
+}
+
 std::optional<FrameRule> simplify(Dwarf_Frame* frame) {
     Dwarf_Op* cfa = nullptr;
     std::size_t count = 0;
@@ -54,7 +62,8 @@ FrameTable::Entry FrameTable::at(std::uint64_t address) {
     Dwarf_Frame* frame = nullptr;
     if (cfi_ && dwarf_cfi_addrframe(cfi_.get(), address, &frame) == 0) {
         const Owned<Dwarf_Frame, std::free> owner(frame);
-        entry = {.covered = true, .rule = simplify(frame)};
+        entry = {
+            .covered = true, .is_outermost = is_undefined(frame, return_address), .rule = simplify(frame)};
     }
     return entry;
 }

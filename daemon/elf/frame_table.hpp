@@ -14,7 +14,8 @@ namespace halo {
 class FrameTable {
 public:
     struct Entry {
-        bool covered = false; ///< whether any function's description includes the address
+        bool covered = false;      ///< whether any function's description includes the address
+        bool is_outermost = false; ///< the description says that there is no caller
         std::optional<FrameRule> rule;
     };
 

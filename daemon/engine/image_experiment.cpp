@@ -34,8 +34,7 @@ ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, ImageTrial& 
                                  const BuiltImage& image, const ClaimedGates& gates)
     : site_(std::move(site)) {
     Instance& head = *family().head();
-    // The winner is placed in any case, and no later image is worth more than this one.
-    const PlacedImage placed(head, image, Arena::Use::Lasting);
+    const PlacedImage placed(head, image, Arena::Use::Experiment);
     head.arena().use_huge_pages(placed.range());
     code_ = placed.range();
     purpose_.emplace(

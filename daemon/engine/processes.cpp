@@ -54,6 +54,8 @@ void Processes::on(const Sample& sample, Time now) {
         instances.push_back(instance.get());
         if (has_stack)
             program->sample(*instance, stack, sample.weight);
+        if (has_stack && sample.pid == process.pid)
+            instance->renewal().sampled(sample, stack);
     }
     samples_.add(process, instances, stack, sample.weight, now);
 }

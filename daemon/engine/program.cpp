@@ -251,6 +251,8 @@ bool Program::step(Time now, bool paused) {
     if (!workload_.has_instances() && !discovery_.probing() && !in_experiment)
         return false;
     bool busy = attach(now, paused);
+    for (const auto& instance : workload_.instances())
+        busy |= instance->renewal().step(now);
     busy |= hot_set_->step(now, paused);
     yield_to_image(now);
     if (!paused) {

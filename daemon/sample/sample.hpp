@@ -19,6 +19,7 @@ struct Registers {
 
 struct Sample {
     pid_t pid = 0;
+    pid_t thread = 0;   ///< zero unless the process is watched
     pid_t forebear = 0; ///< its parent, if it is a mere fork of that and has the same user
     Seconds weight{};   ///< the CPU time that it stands for
     Registers registers;

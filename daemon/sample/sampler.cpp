@@ -69,6 +69,7 @@ SamplerEvent decode(const halo_event& event) {
                     .fault_address = event.ip};
     default:
         return Sample{.pid = event.pid,
+                      .thread = event.thread,
                       .forebear = event.parent,
                       .weight = std::chrono::nanoseconds(event.period_ns),
                       .registers = {.ip = event.ip, .sp = event.sp, .bp = event.bp},

@@ -114,6 +114,13 @@ std::vector<std::uint64_t> ProcessImage::unwind(const Sample& sample) const {
     return counters;
 }
 
+bool ProcessImage::is_start_of_thread(std::uint64_t address, std::uint64_t program_entry) const {
+    constexpr std::uint64_t size_of_start = 64;
+    const Module* module = find(address);
+    return module && module->file->is_outermost(address - module->bias) &&
+           (address - program_entry < size_of_start || module->code.path.ends_with("/libc.so.6"));
+}
+
 void ProcessImage::explain_with(std::weak_ptr<const GeneratedCode> code) {
     std::erase_if(generated_, [](const auto& each) { return each.expired(); });
     generated_.push_back(std::move(code));

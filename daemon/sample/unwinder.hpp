@@ -55,6 +55,8 @@ public:
     /// list ends where the copied stack or the unwind tables do, or with the first address in unknown code,
     /// such as a library that is newer than the last refresh(). Generated code follows its origins.
     [[nodiscard]] std::vector<std::uint64_t> unwind(const Sample& sample) const;
+    /// Whether a stack that ends here is one that the kernel or the C library gave to a thread.
+    [[nodiscard]] bool is_start_of_thread(std::uint64_t address, std::uint64_t program_entry) const;
     /// For as long as `code` lives.
     void explain_with(std::weak_ptr<const GeneratedCode> code);
 

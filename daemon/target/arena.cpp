@@ -14,8 +14,9 @@ namespace {
 
 constexpr std::size_t most_dwarf_sections = 32;
 constexpr std::size_t most_origins_in_all = 1'000'000;
-/// These parts of the room are closed to experiments, and open to lines and inlined frames.
+/// This part of the room is closed to experiments.
 constexpr unsigned lasting_share = 4;
+/// This part of an arena is open to lines and inlined frames.
 constexpr unsigned dwarf_share = 4;
 
 /// Every image starts on a cache line, so two copies of the same code are aligned alike.
@@ -190,9 +191,10 @@ std::vector<Placement> Arena::place(std::span<const Image* const> images, unsign
         const std::string& code = bytes.emplace_back(bound(image, placements[index], parts));
         if (image.frames)
             std::ranges::copy(FrameIndex::frames_of(code, start, image.frames), std::back_inserter(frames));
-        symbols.push_back(image.debug.symbols.empty() ? ""
-                                                      : describe(image, code, start, layout_.room,
-                                                                 symbols_size < room / dwarf_share));
+        symbols.push_back(image.debug.symbols.empty()
+                              ? ""
+                              : describe(image, code, start, layout_.room,
+                                         symbols_size < layout_.arena.size() / dwarf_share));
         symbols_size += symbols.back().size();
         end = aligned(aligned(end) + symbols.back().size()) + sizeof(abi::DebuggerEntry);
     }
@@ -201,7 +203,7 @@ std::vector<Placement> Arena::place(std::span<const Image* const> images, unsign
         frames.size() + closed(frames_.capacity()) > frames_.unused() ||
         own_counters + closed(layout_.scratch.size()) > used.data_start - layout_.scratch.start ||
         pool_end > layout_.pool.end)
-        throw used_up(layout_.room);
+        throw RoomUsedUp(layout_.room);
 
     for (const std::string& code : bytes)
         append(code);
@@ -256,6 +258,9 @@ Placement Arena::place_probe(const FunctionRecord& function) {
 void Arena::add_debugger(const RuntimeRecord& runtime) {
     header().debugger_list = bias_ + runtime.debugger_list;
     header().debugger_hook = bias_ + runtime.debugger_hook;
+    // The list leads through all earlier arenas, and none of their links can be changed.
+    if (layout_.has_dropped_any)
+        memory_.write(header().debugger_list + offsetof(abi::DebuggerList, first), std::uint64_t{0});
     last_entry_ = memory_.read<abi::DebuggerList>(header().debugger_list).first;
 }
 

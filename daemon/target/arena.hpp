@@ -37,10 +37,10 @@ public:
 
 /// The memory that one module of one process gets from halod: code, the ring, and private scratch memory.
 ///
-/// Code is never freed or overwritten, since a stack may return into it at any time. An image comes from a
-/// worker and is untrusted, but whatever it claims, halod writes only inside the image's own bytes.
+/// Its code is never overwritten, since a stack may return into it at any time. An image comes from a worker
+/// and is untrusted, but whatever it claims, halod writes only inside the image's own bytes.
 ///
-/// A quarter of the room is closed to experiments, so that a winner still fits in a child or after a restart.
+/// A quarter of the room is closed to experiments, so that the winners fit into the next arena.
 class Arena {
 public:
     enum class Use : std::uint8_t { Experiment, Lasting };

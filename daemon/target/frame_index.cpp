@@ -16,19 +16,44 @@ std::int32_t word_at(std::string_view image, std::uint64_t position) {
 
 } // namespace
 
+SpareEntries::SpareEntries(const Room& room, const ModuleMemory& memory)
+    : room_(room), entries_(room.spares.size() / sizeof(abi::FrameEntry)) {
+    const std::string bytes = memory.read(room.spares.start, std::span(entries_).size_bytes());
+    std::memcpy(entries_.data(), bytes.data(), bytes.size());
+}
+
+SpareEntries::Part SpareEntries::part_for(std::uint64_t address, std::span<const EarlierArena> kept) const {
+    // The last stays spare for good, so there is always a description for the others to point at.
+    Part part{.end = entries_.size() - 1};
+    for (std::size_t index = 0; index < part.end; ++index) {
+        const std::uint64_t start = room_.table_header + entries_[index].start;
+        if (std::ranges::none_of(kept, [&](const EarlierArena& each) { return each.has_code_at(start); }))
+            continue;
+        if (start < address)
+            part.first = index + 1;
+        else
+            part.end = index;
+    }
+    part.start = std::clamp(entries_.size() * (address - room_.bytes.start) / room_.bytes.size(), part.first,
+                            part.end);
+    return part;
+}
+
 FrameIndex::FrameIndex(const Layout& layout, const ModuleMemory& memory, std::byte* pages)
     : memory_(memory), room_(layout.room) {
     std::ranges::copy(memory.read(layout.table.start, layout.table.size()), reinterpret_cast<char*>(pages));
     const std::span all(reinterpret_cast<abi::FrameEntry*>(pages + (room_.spares.start - layout.table.start)),
                         room_.spares.size() / sizeof(abi::FrameEntry));
-    // The last stays spare for good, so there is always a description for the others to point at.
-    entries_ = all.first(all.size() - 1);
-    const AddressRange earlier{room_.bytes.start, layout.arena.start};
-    while (used_ < entries_.size() && earlier.contains(room_.table_header + entries_[used_].start))
-        ++used_;
-    std::ranges::fill(all.subspan(used_),
-                      abi::FrameEntry{static_cast<std::int32_t>(room_.bytes.end - room_.table_header),
-                                      all.back().description});
+    const auto [first, start, end] = SpareEntries(room_, memory).part_for(layout.arena.start, layout.kept);
+    const auto spare_at = [&](std::uint64_t address) {
+        return abi::FrameEntry{static_cast<std::int32_t>(address - room_.table_header),
+                               all.back().description};
+    };
+    all.back() = spare_at(room_.bytes.end);
+    entries_ = all.first(end);
+    used_ = start;
+    std::ranges::fill(entries_.subspan(first, start - first), spare_at(layout.arena.start));
+    std::ranges::fill(entries_.subspan(start), spare_at(layout.arena.end));
 }
 
 // Each record is its length, a word that is 0 in a CIE, and in an FDE the distance to its function.

@@ -8,12 +8,34 @@
 
 namespace halo {
 
+/// The spare entries of a module's .eh_frame_hdr, as its process has them now.
+class SpareEntries {
+public:
+    /// The entries between those of two arenas. A new one uses them from `start` on, and those before that
+    /// stay free for whatever comes to lie below it.
+    struct Part {
+        std::size_t first;
+        std::size_t start;
+        std::size_t end;
+    };
+
+    SpareEntries(const Room& room, const ModuleMemory& memory);
+
+    [[nodiscard]] std::span<const abi::FrameEntry> all() const { return entries_; }
+    /// For an arena at this address.
+    [[nodiscard]] Part part_for(std::uint64_t address, std::span<const EarlierArena> kept) const;
+
+private:
+    Room room_;
+    std::vector<abi::FrameEntry> entries_;
+};
+
 /// halod's copy of the pages of a module's .eh_frame_hdr that hold the spare entries. The process maps it
 /// over its own, so its unwinders find new code as they find the old.
 ///
-/// Unwinders search the table at any time and take no lock. Each spare entry starts out past all room, and is
-/// then lowered once, to an address above all those in use. A search for code that can already run gets the
-/// same answer from the old value and the new.
+/// Unwinders search the table at any time and take no lock. Each free entry starts out past its arena, and is
+/// then lowered once, to an address above all those in use there. The entries of earlier arenas keep their
+/// places. So a search for code that can already run gets the same answer from the old value and the new.
 class FrameIndex {
 public:
     struct Frame {
@@ -27,7 +49,7 @@ public:
     /// In order, the functions that an image's .eh_frame describes. Throws unless they lie in the image.
     static std::vector<Frame> frames_of(std::string_view image, std::uint64_t start, std::uint32_t eh_frame);
 
-    [[nodiscard]] std::size_t capacity() const { return entries_.size(); }
+    [[nodiscard]] std::size_t capacity() const { return room_.spares.size() / sizeof(abi::FrameEntry); }
     [[nodiscard]] std::size_t unused() const { return entries_.size() - used_; }
     /// Each must lie above all before. Throws if the process does not see them.
     void add(std::span<const Frame> frames);
@@ -35,7 +57,7 @@ public:
 private:
     const ModuleMemory& memory_;
     Room room_;
-    std::span<abi::FrameEntry> entries_;
+    std::span<abi::FrameEntry> entries_; ///< up to the last that this arena may use
     std::size_t used_ = 0;
 };
 

@@ -1,7 +1,7 @@
 #include "target/layout.hpp"
 
 #include "shim/abi/arena.hpp"
-#include "target/region_names.hpp"
+#include "target/frame_index.hpp"
 
 #include <sys/mman.h>
 
@@ -23,43 +23,42 @@ std::uint64_t pool_size(std::uint64_t free) {
     return page_down(std::max<std::uint64_t>(free / 16, 112 << 10) - (96 << 10));
 }
 
-bool is_from_halod(const Mapping& mapping) {
-    return mapping.path.starts_with("/memfd:" HALO_REGION_PREFIX);
+std::vector<AddressRange> gaps_between(const Room& room, const std::vector<EarlierArena>& kept) {
+    std::vector<AddressRange> taken{{room.bytes.end, room.bytes.end}};
+    for (const EarlierArena& arena : kept)
+        taken.insert(taken.end(), {arena.code, arena.data});
+    std::ranges::sort(taken, {}, &AddressRange::start);
+    std::vector<AddressRange> gaps;
+    for (std::uint64_t start = room.bytes.start; const AddressRange& next : taken) {
+        gaps.push_back({start, std::max(start, next.start)});
+        start = std::max(start, page_up(next.end));
+    }
+    return gaps;
 }
 
-/// What lies between the code and the data of the latest arena.
-AddressRange free_part(const Room& room, const AddressSpace& space, const ModuleMemory& memory) {
-    AddressRange free = room.bytes;
-    std::uint64_t covered = room.bytes.start;
-    for (const Mapping& mapping : space.mappings()) {
-        if (!mapping.contains(covered) || covered >= room.bytes.end)
-            continue;
-        if (mapping.inode != 0 && !is_from_halod(mapping))
-            break;
-        covered = mapping.end;
-        if (mapping.executable && is_from_halod(mapping) && mapping.offset == 0) {
-            const auto earlier = memory.read<abi::ArenaStart>(mapping.start);
-            free = {std::max(free.start, page_up(earlier.code_end)),
-                    std::min(free.end, page_down(earlier.data_start))};
-        }
-    }
-    if (covered < room.bytes.end)
-        throw Error("it has unmapped or replaced the room that its file keeps for new code");
-    return free;
+/// A gap is worth its share of the room's bytes or of its entries for unwinding, whichever is less.
+AddressRange best_gap(const Room& room, const std::vector<EarlierArena>& kept, const ModuleMemory& memory) {
+    const SpareEntries spares(room, memory);
+    return std::ranges::max(gaps_between(room, kept), {}, [&](const AddressRange& gap) {
+        const SpareEntries::Part part = spares.part_for(gap.start, kept);
+        return std::min(gap.size(), room.bytes.size() * (part.end - part.start) / spares.all().size());
+    });
 }
 
 } // namespace
 
-Error used_up(const Room& room) {
-    return Error("its {} MiB for new code are used up, so it keeps what it has; restart it to tune further",
-                 (room.bytes.size() + (1 << 19)) >> 20);
-}
+RoomUsedUp::RoomUsedUp(const Room& room)
+    : Error("its {} MiB for new code are used up, so it keeps what it has until it has left its older code",
+            (room.bytes.size() + (1 << 19)) >> 20) {}
 
-Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory) {
-    AddressRange free = free_part(room, space, memory);
-    if (free.end < free.start ||
-        free.size() < ring_size + pool_size(free.size()) + sizeof(abi::Scratch) + 2 * least_part)
-        throw used_up(room);
+Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory,
+               const Vacated& vacated) {
+    std::vector<EarlierArena> kept = earlier_arenas(room, space, memory);
+    const bool has_dropped_any =
+        std::erase_if(kept, [&](const EarlierArena& each) { return vacated.contains(each.token); }) != 0;
+    AddressRange free = best_gap(room, kept, memory);
+    if (free.size() < ring_size + pool_size(free.size()) + sizeof(abi::Scratch) + 2 * least_part)
+        throw RoomUsedUp(room);
     // A huge page can be mapped only where its place in the file and in memory agree.
     if (free.size() >= (free == room.bytes ? 4 : 8) * abi::huge_page_size)
         free.start = (free.start + abi::huge_page_size - 1) & -abi::huge_page_size;
@@ -77,7 +76,9 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
             .ring = {ring, free.end},
             .pool = {pool, free.end},
             .table = table,
-            .table_protection = PROT_READ | (mapped->executable ? PROT_EXEC : 0)};
+            .table_protection = PROT_READ | (mapped->executable ? PROT_EXEC : 0),
+            .kept = std::move(kept),
+            .has_dropped_any = has_dropped_any};
 }
 
 } // namespace halo

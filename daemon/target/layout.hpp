@@ -1,8 +1,6 @@
 #pragma once
 
-#include "elf/room.hpp"
-#include "target/address_space.hpp"
-#include "target/memory.hpp"
+#include "target/earlier_arenas.hpp"
 
 namespace halo {
 
@@ -15,13 +13,17 @@ struct Layout {
     AddressRange pool;    ///< the end of that
     AddressRange table;   ///< the pages that hold the spare entries
     int table_protection = 0;
+    std::vector<EarlierArena> kept; ///< those that may still be in use
+    bool has_dropped_any = false;
 };
 
-/// Takes the part of a module's room that earlier arenas have left. Throws if that is too little, or the
-/// process has mapped anything of its own there.
-Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory);
+struct RoomUsedUp : Error {
+    explicit RoomUsedUp(const Room& room);
+};
 
-/// The error for a room that is full.
-Error used_up(const Room& room);
+/// Takes the largest part of a module's room that no earlier arena needs. Throws if that is too little, or
+/// the process has mapped anything of its own there.
+Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory,
+               const Vacated& vacated = {});
 
 } // namespace halo

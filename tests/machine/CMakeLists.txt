@@ -5,4 +5,5 @@ target_link_libraries(test_machine PUBLIC halo_bus)
 
 halo_test(machine
   SOURCES budget_test.cpp downtime_test.cpp fault_test.cpp fixture.cpp policy_test.cpp quarantine_test.cpp
-  LIBRARIES system_fixture test_machine)
+          renewal_test.cpp
+  LIBRARIES halo_target system_fixture test_machine)

@@ -130,13 +130,14 @@ TEST_F(Placing, KeepsTheTableSortedAndLeadsEachEntryToItsFrame) {
         EXPECT_EQ(layout.room.table_header + start, placed.start + function);
         EXPECT_EQ(field + value_at<std::int32_t>(field), placed.start + function);
     }
-    EXPECT_EQ(layout.room.table_header + table()[8].start, layout.room.bytes.end);
+    EXPECT_EQ(layout.room.table_header + table()[8].start, layout.arena.end);
 }
 
 TEST_F(Placing, ALaterArenaKeepsTheFramesThatLieBeforeIt) {
     const Placement kept = arena.place(with_frames(2), 0);
     Layout later = layout;
     later.arena.start = page_up(kept.end);
+    later.kept = {{.code = {address, kept.end}}};
     image.bytes.resize(2 * OwnRoom::page);
     arena.place(image, 0);
     arena.place(with_frames(2), 0); // as a parent may, after the fork
@@ -148,7 +149,34 @@ TEST_F(Placing, ALaterArenaKeepsTheFramesThatLieBeforeIt) {
     const Placement added = next.place(with_frames(1), 0);
     EXPECT_EQ(layout.room.table_header + table()[1].start, kept.start + 1);
     EXPECT_EQ(layout.room.table_header + table()[2].start, added.start);
-    EXPECT_EQ(layout.room.table_header + table()[3].start, layout.room.bytes.end);
+    EXPECT_EQ(layout.room.table_header + table()[3].start, layout.arena.end);
+}
+
+TEST_F(Placing, AnArenaInThePlaceOfAnEarlierOneLeavesTheFramesAboveItWhereTheyAre) {
+    const auto attach = [&](std::optional<Arena>& next, const Layout& where) {
+        next.emplace(memory, bias, where, "token");
+        ASSERT_NE(mmap(OwnRoom::table, OwnRoom::page, PROT_READ, MAP_PRIVATE | MAP_FIXED,
+                       next->release_descriptors().arena.get(), static_cast<off_t>(where.arena.size())),
+                  MAP_FAILED);
+    };
+    Layout upper = layout;
+    upper.kept = {{.code = {address, arena.place(with_frames(2), 0).end}}};
+    upper.arena.start += OwnRoom::size / 2;
+    std::optional<Arena> next;
+    attach(next, upper);
+    const Placement kept = next->place(with_frames(1), 0);
+    const auto middle = static_cast<std::int32_t>(table().size() / 2);
+    EXPECT_EQ(layout.room.table_header + table()[middle].start, kept.start);
+
+    Layout lower = layout;
+    lower.arena.end = upper.arena.start - OwnRoom::page;
+    lower.kept = {{.code = {upper.arena.start, kept.end}}};
+    attach(next, lower);
+    const Placement added = next->place(with_frames(middle), 0);
+    EXPECT_EQ(layout.room.table_header + table()[0].start, added.start);
+    EXPECT_THROW(next->place(with_frames(1), 0), RoomUsedUp);
+    EXPECT_EQ(layout.room.table_header + table()[middle].start, kept.start);
+    EXPECT_TRUE(std::ranges::is_sorted(table(), {}, &abi::FrameEntry::start));
 }
 
 TEST_F(Placing, RefusesCodeWhoseFramesTheProcessWouldNotSee) {
