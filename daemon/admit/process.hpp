@@ -29,6 +29,8 @@ struct Process {
     }
     /// Its forks are busy, so new code that it holds serves those to come.
     [[nodiscard]] bool is_forebear() const { return brood.cores() >= hot_cores; }
+    /// With those of its forks that are not measured by themselves.
+    [[nodiscard]] double cores_with_brood() const { return cores + brood.unattended_cores(); }
     /// The share of the time in which it works. A slowdown is relative to that.
     [[nodiscard]] double duty() const { return std::clamp(cores, hot_cores, 1.0); }
     /// Whether some module of it takes part in tuning.

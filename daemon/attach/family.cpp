@@ -16,9 +16,9 @@ double Family::cores() const {
     const auto head = head_.lock();
     if (!head)
         return 0;
-    double cores = head->process().cores + head->process().brood.unattended_cores();
-    for (const Process* heir : heirs())
-        cores += heir->is_admitted() ? heir->cores : 0;
+    double cores = head->process().cores_with_brood();
+    for (const auto& [pid, child] : head->given_code().sharers)
+        cores += child->is_admitted() && child->terms == head->process().terms ? child->cores : 0;
     return cores;
 }
 

@@ -100,10 +100,8 @@ std::optional<ImageBuilder::Culprit> ImageBuilder::finished(const Job& job, JobR
         // The cause may lie outside the job, as when the worker was killed.
         if (result.error.empty())
             plan_.doors_code = keep(std::move(*result.image));
-        else if (failures_ >= most_failures)
+        else if (std::exchange(doors_have_failed_, true))
             throw Error("{}", result.error);
-        else
-            failures_ += most_failures;
         return std::nullopt;
     }
     const auto shard = std::ranges::find(plan_.shards, key_of(job), first_of);

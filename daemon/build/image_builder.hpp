@@ -43,7 +43,7 @@ public:
     [[nodiscard]] bool wants_job() const;
     /// Fills in the kind and the plan of a job, if one is due. The doors come once all shards are there.
     bool next_job(Job& job);
-    /// Throws if the doors have failed.
+    /// Throws if the doors have failed twice.
     std::optional<Culprit> finished(const Job& job, JobResult result);
     void cancelled(const Job& job);
 
@@ -56,6 +56,7 @@ private:
     Versions& versions_;
     std::set<std::uint64_t> running_; ///< the first member of each shard that is in a worker; 0 for the doors
     unsigned failures_ = 0;
+    bool doors_have_failed_ = false;
 };
 
 } // namespace halo

@@ -413,11 +413,7 @@ void Section::taken_from(pid_t pid, std::string_view cause, bool was_last) {
 void Section::follow_libraries() {
     log::info("{}: a library has changed; profiling again", title());
     abandon_experiment();
-    parts_.profiler.restart();
-    SectionFacts& known = parts_.profiler.facts();
-    known.libraries.clear();
-    known.slots.clear();
-    known.empty_slots.clear();
+    parts_.profiler.forget_libraries();
     if (has_winner())
         tuner_->unavailable(champion());
     enter(Phase::Instrumenting);

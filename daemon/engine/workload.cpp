@@ -96,7 +96,7 @@ void Workload::measure(Time now) {
     cores_ = brief_cores_ = 0;
     for (const auto& instance : instances_) {
         const Process& process = instance.lock()->process();
-        cores_ += process.cores + process.brood.unattended_cores();
+        cores_ += process.cores_with_brood();
         brief_cores_ += process.brood.unattended_cores();
         last_seen_ = now;
     }

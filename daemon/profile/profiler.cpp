@@ -17,6 +17,13 @@ Profiler::Profiler(SectionFacts facts, Time now) : facts_(std::move(facts)) {
         next_timing_ = now + stored_timing_life;
 }
 
+void Profiler::forget_libraries() {
+    restart();
+    facts_.libraries.clear();
+    facts_.slots.clear();
+    facts_.empty_slots.clear();
+}
+
 void Profiler::restart() {
     facts_.profile = {};
     facts_.shape = {};

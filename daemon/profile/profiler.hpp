@@ -23,6 +23,8 @@ public:
     [[nodiscard]] bool is_complete() const { return facts_.shape.functions != 0; }
     /// Drops the counts and the values, and has the calls timed again.
     void restart();
+    /// The same, and drops what it knows of how the module is linked.
+    void forget_libraries();
     /// A value may have come from any of a process's memory, so once one has locked or undumpable memory, the
     /// rounds start again and take no values at all. Returns whether that has just happened.
     bool finds_secrets(pid_t pid, const TuneSettings& settings);
