@@ -20,7 +20,7 @@ struct CountedFunction {
     /// kind.
     std::string weights;
     std::vector<std::pair<std::uint32_t, std::uint64_t>> calls; ///< the counter of the block, and the callee
-    std::vector<std::uint32_t> pointer_calls; ///< where the profile of each one's targets starts
+    std::vector<std::uint32_t> pointer_calls; ///< where each profile of their targets starts
     std::vector<std::uint32_t> values;        ///< the same for integers that may be settings
     FloatUse floats = FloatUse::None;
     bool can_have_door = false; ///< a door's registers are free at its entry

@@ -23,11 +23,12 @@ struct Fixup {
         Scratch,
         Counters, ///< this image's own
         Pool,
-        // These lead to other parts of a hot set's image. The first two stand for the function at the
+        // These lead to other parts of a hot set's image. All but the directory stand for the function at the
         // module's address `slot`, and lead to the original if the image has no such entry.
         Copy,
         Door,
         Directory,
+        InnerDoor,
     };
 
     std::uint32_t position = 0;
@@ -76,8 +77,9 @@ struct Entry {
     enum class Way : std::uint8_t {
         Copy,
         Door,
-        Trial, ///< the door, for as long as a turn lasts
-        Plain, ///< the original code, which is counted for as long as a turn lasts
+        Trial,     ///< the door, for as long as a turn lasts
+        Plain,     ///< the original code, which is counted for as long as a turn lasts
+        InnerDoor, ///< for a caller that knows the floating-point mode to be the default
     };
 
     Way way = Way::Copy;

@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CountedFunction, entry, instructions, first_w
                                    pointer_calls, values, floats, can_have_door, can_be_inlined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, pools_counters, fixups,
                                    entries, assumed, libraries, notes, debug, counted)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShardFunction, entry, chunk, counters, direct)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ShardFunction, entry, chunk, counters, direct, inner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, members, imports, alone, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Door, function, chunk, floats, marker)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImagePlan, counts, shards, doors, doors_code, block_counts, work, valued,

@@ -9,11 +9,12 @@
 /// A program's hot set is too large for one compile, so its image is made of shards and of doors. A door is
 /// the way into one function's copy for a call that the plan has not foreseen: from a gate, through a
 /// pointer, or round a cycle. It leaves the call to the original code if the stack is deep, or if the
-/// floating-point mode is not the default.
+/// floating-point mode is not the default. Reading that mode is slow, so a call that was counted takes an
+/// inner door, which leaves it to the doors before it.
 namespace halo {
 
 /// A call through a pointer tests for each target that has this share of it.
-inline constexpr double promoted_share = 0.08;
+inline constexpr double promoted_share = 0.001;
 
 struct ShardFunction {
     std::uint64_t entry = 0;
@@ -21,6 +22,7 @@ struct ShardFunction {
     std::string counters;    ///< with the targets of calls as addresses in the file
     /// The callees whose copies it calls with no door between. These calls form no cycle in the image.
     std::vector<std::uint64_t> direct;
+    std::vector<std::uint64_t> inner; ///< its other counted callees, which it enters by their inner doors
 };
 
 struct Shard {
@@ -34,7 +36,7 @@ struct Shard {
 struct Door {
     std::uint64_t function = 0;
     std::uint64_t chunk = 1;
-    FloatUse floats = FloatUse::None; ///< of all that it reaches with no further door
+    FloatUse floats = FloatUse::None; ///< of all that it reaches with no further check of the mode
     int marker = -1;                  ///< which of the abi::Pool's marks counts its calls, if any does
 };
 

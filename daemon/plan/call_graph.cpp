@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace halo {
 
@@ -30,6 +31,13 @@ CallGraph::CallGraph(std::span<const FunctionProfile* const> members) {
                 node.calls.push_back({index->second, count});
         std::ranges::sort(node.calls, std::greater(), &Call::count);
     }
+    for (bool grew = true; std::exchange(grew, false);)
+        for (Node& node : nodes_)
+            for (const Call& call : node.calls)
+                if (nodes_[call.callee].floats > node.floats) {
+                    node.floats = nodes_[call.callee].floats;
+                    grew = true;
+                }
 }
 
 // A depth-first search, from where calls come in from outside, leaves out just the calls that lead back up.
@@ -61,9 +69,6 @@ void CallGraph::choose_direct_calls(const std::function<bool(std::uint64_t)>& ne
                     path.emplace_back(call.callee, 0);
                 continue;
             }
-            for (const Call& call : node.calls)
-                if (call.is_direct)
-                    node.floats = std::max(node.floats, nodes_[call.callee].floats);
             states[index] = State::Done;
             path.pop_back();
         }

@@ -17,7 +17,7 @@ public:
     struct Node {
         const FunctionProfile* profile = nullptr;
         std::vector<Call> calls;          ///< the commonest first
-        FloatUse floats = FloatUse::None; ///< of all that it reaches by direct calls
+        FloatUse floats = FloatUse::None; ///< of all that it reaches
 
         [[nodiscard]] std::uint64_t entry() const { return profile->shape.entry; }
         [[nodiscard]] std::uint32_t size() const { return profile->shape.instructions; }

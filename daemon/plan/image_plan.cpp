@@ -170,8 +170,7 @@ ImagePlan plan_image(const ImagePlan& counting, const PooledProfile& profile, co
         const CallGraph::Node& node = graph.nodes()[index];
         ShardFunction function{node.entry(), chunks[node.entry()], node.profile->counters()};
         for (const CallGraph::Call& call : node.calls)
-            if (call.is_direct)
-                function.direct.push_back(graph.nodes()[call.callee].entry());
+            (call.is_direct ? function.direct : function.inner).push_back(graph.nodes()[call.callee].entry());
         return function;
     };
     for (const ShardNodes& nodes : divide(graph, least_hot_count(plan.block_counts))) {

@@ -91,6 +91,10 @@ struct Arena::Parts {
 };
 
 std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, Parts& parts) const {
+    const auto entry = [&](Entry::Way way) {
+        const auto found = parts.entries.find({way, fixup.slot});
+        return found == parts.entries.end() ? bias_ + fixup.slot : found->second;
+    };
     switch (fixup.base) {
     case Fixup::Base::Image:
         return placement.start;
@@ -111,11 +115,11 @@ std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, Par
     case Fixup::Base::Pool:
         return layout_.pool.start;
     case Fixup::Base::Copy:
-    case Fixup::Base::Door: {
-        const auto found = parts.entries.find(
-            {fixup.base == Fixup::Base::Copy ? Entry::Way::Copy : Entry::Way::Door, fixup.slot});
-        return found == parts.entries.end() ? bias_ + fixup.slot : found->second;
-    }
+        return entry(Entry::Way::Copy);
+    case Fixup::Base::Door:
+        return entry(Entry::Way::Door);
+    case Fixup::Base::InnerDoor:
+        return entry(Entry::Way::InnerDoor);
     case Fixup::Base::Directory:
         return parts.directory;
     }

@@ -104,7 +104,9 @@ private:
         if (binding->kind == Binding::Kind::Region)
             return {.base = static_cast<Base>(binding->address)};
         if (binding->kind != Binding::Kind::Slot)
-            return {.base = binding->kind == Binding::Kind::Copy ? Base::Copy : Base::Door,
+            return {.base = binding->kind == Binding::Kind::Copy   ? Base::Copy
+                            : binding->kind == Binding::Kind::Door ? Base::Door
+                                                                   : Base::InnerDoor,
                     .slot = binding->address};
         // A library's slots are out of reach, and one with a stub in its PLT may not be bound yet.
         if (library_of(binding->address) != 0) {

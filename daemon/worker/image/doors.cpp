@@ -77,18 +77,21 @@ public:
         if (counts_) {
             unless_running(usual_, fmt::format(".Loriginal{}", id));
             spend(usual_);
-        } else if (door.marker >= 0) {
-            unless_running(usual_, "2f");
-            mark(usual_, 1, door.marker);
-            line(usual_, "2:");
         }
-        line(usual_, find_page, fmt::arg("factor", abi::StackPages::factor),
-             fmt::arg("shift", 32 - abi::StackPages::bits));
-        line(usual_, "jne .Lunknown{0}\n.Lshallow{0}:", id);
+        // Without a mode to check, the two doors are one.
+        if (!counts_ && door.floats == FloatUse::None)
+            label(usual_, "inner", Entry::Way::InnerDoor, id);
+        check_depth(usual_, door);
+        line(usual_, ".Lshallow{}:", id);
         for (const auto& [store, modes, usual] : control_registers(door.floats))
             line(usual_, "{} -4(%rsp)\nmovzwl -4(%rsp), %eax\nandl ${}, %eax\ncmpl ${}, %eax\njne .Lmode{}",
                  store, modes, usual, id);
         line(usual_, "jmp halo.copy.{}", id);
+        if (!counts_ && door.floats != FloatUse::None) {
+            label(usual_, "inner", Entry::Way::InnerDoor, id);
+            check_depth(usual_, door);
+            line(usual_, "jmp halo.copy.{}", id);
+        }
         section_.bind(fmt::format("halo.copy.{}", id), {Binding::Kind::Copy, id});
         add_ways_out(door, record);
     }
@@ -111,6 +114,18 @@ public:
     }
 
 private:
+    /// A marker's calls count whether the stack is deep or not.
+    static void check_depth(std::string& text, const Door& door) {
+        if (door.marker >= 0) {
+            unless_running(text, "2f");
+            mark(text, 1, door.marker);
+            line(text, "2:");
+        }
+        line(text, find_page, fmt::arg("factor", abi::StackPages::factor),
+             fmt::arg("shift", 32 - abi::StackPages::bits));
+        line(text, "jne .Lunknown{}", door.function);
+    }
+
     void add_ways_out(const Door& door, const FunctionRecord& record) {
         const std::uint64_t id = door.function;
         line(rare_, ".Lunknown{0}:\ncall halo.judge\njne .Lshallow{0}\njmp .Loriginal{0}", id);

@@ -109,9 +109,11 @@ std::vector<CountedFunction> describe(const SectionModule& section, const Probes
                 if (const std::optional<std::uint64_t> callee = callees.of(*call))
                     function.calls.emplace_back(word, *callee);
     }
-    for (const auto& [call, counter] : probes.indirect_calls) {
+    for (const auto& [call, counter, profiles] : probes.indirect_calls) {
         CountedFunction& function = counted[indices.at(call->getFunction())];
-        function.pointer_calls.push_back(counter - function.first_word);
+        for (const unsigned number : seq(profiles))
+            function.pointer_calls.push_back(counter + number * Probes::PointerCall::words_of_profile -
+                                             function.first_word);
     }
     for (const auto& [candidate, counter] : probes.values) {
         CountedFunction& function = counted[indices.at(candidate.sampled_before->getFunction())];
@@ -166,8 +168,8 @@ JobResult build_instrumented_shard(ProgramFile& program, const Job& job) {
             set_chunk(*member->function, planned.chunk);
 
     instrument(section, probes);
-    for (const auto& [call, counter] : probes.indirect_calls)
-        call_through_directory(section, *call);
+    for (const Probes::PointerCall& site : probes.indirect_calls)
+        call_through_directory(section, *site.call);
     Type* byte = Type::getInt8Ty(program.context());
     Constant* flag = ConstantExpr::getGetElementPtr(
         byte, section.region({Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::Pool)}),

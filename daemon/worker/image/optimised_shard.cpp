@@ -6,7 +6,7 @@
 #include "worker/extract/border.hpp"
 #include "worker/extract/protections.hpp"
 #include "worker/extract/restart.hpp"
-#include "worker/image/shard_calls.hpp"
+#include "worker/image/router.hpp"
 #include "worker/instrument/counts.hpp"
 #include "worker/load/target.hpp"
 #include "worker/optimize/pipeline.hpp"
@@ -15,7 +15,6 @@
 #include <llvm/IR/ProfileSummary.h>
 #include <llvm/ProfileData/InstrProf.h>
 #include <llvm/ProfileData/ProfileCommon.h>
-#include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
 using namespace llvm;
 
@@ -31,65 +30,6 @@ void summarise(Module& module, const ImagePlan& plan) {
     summary.addRecord(record);
     module.setProfileSummary(summary.getSummary()->getMD(module.getContext()), ProfileSummary::PSK_Instr);
 }
-
-/// Leads each call of one function to a copy where the plan allows that, and to a door otherwise.
-class Router {
-public:
-    Router(SectionModule& section, const Counts& counts)
-        : section_(section), counts_(counts), callees_(section) {}
-
-    void route(Function& function, const ShardFunction& planned) {
-        // Promotion splits blocks, and the counts are of the old ones.
-        SmallVector<std::pair<CallBase*, bool>> calls;
-        for (CallBase* call : calls_in(function))
-            calls.emplace_back(call, counts_.of(*call) != 0);
-        for (const auto& [call, has_run] : calls) {
-            if (const auto seen = counts_.targets.find(call); seen != counts_.targets.end())
-                promote(*call, seen->second, planned);
-            else if (const std::optional<std::uint64_t> callee = callees_.of(*call))
-                lead(*call, *callee, has_run && is_contained(planned.direct, *callee));
-        }
-    }
-
-private:
-    void lead(CallBase& call, std::uint64_t callee, bool is_direct) {
-        const SectionModule::Member* member = is_direct ? section_.member(callee) : nullptr;
-        if (member && member->function->getFunctionType() == call.getFunctionType() &&
-            member->function->getCallingConv() == call.getCallingConv()) {
-            if (call.isIndirectCall() && isLegalToPromote(call, member->function))
-                return static_cast<void>(promoteCall(call, member->function));
-            if (call.getCalledOperand() == member->function)
-                return;
-        }
-        // No other part of the image may stand in for a library's function, whose original is out of reach.
-        if (library_of(callee) == 0)
-            call.setCalledOperand(section_.declare_callee(
-                {is_direct ? Binding::Kind::Copy : Binding::Kind::Door, callee}, call));
-        else if (const SectionModule::Member* copied = section_.member(callee))
-            call.setCalledOperand(section_.address_of(*copied));
-    }
-
-    void promote(CallBase& call, const Histogram& seen, const ShardFunction& planned) {
-        std::uint64_t left = seen.total;
-        std::uint64_t foreign = 0;
-        for (const auto& [target, count] : seen.bins) {
-            if (!section_.program().record(target)) {
-                foreign += count;
-            } else if (static_cast<double>(count) >= promoted_share * static_cast<double>(seen.total)) {
-                left -= count;
-                Value* original = section_.declare_callee({Binding::Kind::Direct, target}, call);
-                lead(versionCallSite(call, original, weights(call.getContext(), {count, left})), target,
-                     is_contained(planned.direct, target));
-            }
-        }
-        if (left > 2 * foreign)
-            call_through_directory(section_, call);
-    }
-
-    SectionModule& section_;
-    const Counts& counts_;
-    Callees callees_;
-};
 
 } // namespace
 
@@ -120,7 +60,7 @@ Image build_optimised_shard(ProgramFile& program, const Job& job) {
     summarise(section.module(), job.plan);
     Router router(section, counts);
     for (const ShardFunction& function : planned)
-        router.route(*section.member(function.entry)->function, function);
+        router.route(function);
     keep_borders(section);
     for (const auto& [member, assumed] : zip(section.members(), assumptions))
         if (!assumed.empty())

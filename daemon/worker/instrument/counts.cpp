@@ -20,16 +20,16 @@ namespace {
 /// Keeps sums and products of counts from overflowing.
 constexpr std::uint64_t largest_count = std::uint64_t{1} << 40;
 
-Histogram histogram(ArrayRef<std::uint64_t> words, unsigned ways) {
-    Histogram result{.total = std::min(words[0], largest_count)};
+/// Adds a value profile that has none of the histogram's values.
+void add_profile(Histogram& seen, ArrayRef<std::uint64_t> words, unsigned ways) {
+    seen.total += std::min(words[0], largest_count);
     for (unsigned way = 0; way < ways; ++way) {
         const Histogram::Bin bin{words[1 + 2 * way], std::min(words[2 + 2 * way], largest_count)};
-        result.total += bin.count;
+        seen.total += bin.count;
         if (bin.count != 0)
-            result.bins.insert(find_if(result.bins, [&](const auto& each) { return each.count < bin.count; }),
-                               bin);
+            seen.bins.insert(find_if(seen.bins, [&](const auto& each) { return each.count < bin.count; }),
+                             bin);
     }
-    return result;
 }
 
 void weigh_branch(BasicBlock& block, const Counts& counts) {
@@ -74,14 +74,19 @@ Counts::Counts(const SectionModule& section, const LiveProfile& profile, Samplin
         edges[{from, to}] = count(counter);
     for (const auto& [select, counter] : probes.selects)
         selects_taken[select] = std::min(count(counter), of(*select));
-    for (const auto& [call, counter] : probes.indirect_calls) {
-        Histogram& seen = targets[call] = histogram(ArrayRef(words).drop_front(counter), abi::target_ways);
+    for (const auto& [call, counter, profiles] : probes.indirect_calls) {
+        Histogram& seen = targets[call];
+        for (const unsigned number : seq(profiles))
+            add_profile(seen,
+                        ArrayRef(words).drop_front(counter + number * Probes::PointerCall::words_of_profile),
+                        abi::target_ways);
         for (Histogram::Bin& bin : seen.bins)
             bin.value -= profile.bias;
     }
     for (auto& [candidate, counter] : probes.values) {
         const BasicBlock* home = point_after(*candidate.source)->getParent();
-        Histogram seen = histogram(ArrayRef(words).drop_front(counter), abi::value_ways);
+        Histogram seen;
+        add_profile(seen, ArrayRef(words).drop_front(counter), abi::value_ways);
         // A site that keeps missing stops counting, and one that is seldom reached says little of its guard.
         seen.total = std::max(seen.total, of(*home));
         values[home->getParent()].emplace_back(std::move(candidate), std::move(seen));

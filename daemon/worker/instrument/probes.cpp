@@ -1,8 +1,8 @@
 #include "worker/instrument/probes.hpp"
 
-#include "shim/abi/arena.hpp"
 #include "worker/instrument/harness.hpp"
 #include "worker/instrument/timing.hpp"
+#include "worker/load/calls.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Dominators.h>
@@ -16,6 +16,8 @@ namespace {
 
 /// A value that has missed all its ways this often is no setting, and no longer worth a call.
 constexpr std::uint64_t most_misses = 2000;
+/// A call in a loop may be an interpreter's, with a target for each operation.
+constexpr unsigned profiles_in_loop = 4;
 
 class Instrumenter {
 public:
@@ -50,6 +52,20 @@ public:
         }
         builder_.SetInsertPoint(miss);
         builder_.CreateCall(count_value_, {address(counter), value, builder_.getInt32(ways)})
+            ->setDoesNotThrow();
+    }
+
+    void count_target(const Probes::PointerCall& site) {
+        Value* target = site.call->getCalledOperand();
+        if (site.profiles == 1)
+            return count_value(site.call->getIterator(), site.counter, target, abi::target_ways);
+        builder_.SetInsertPoint(site.call);
+        Value* profile =
+            builder_.CreateGEP(ArrayType::get(builder_.getInt64Ty(), Probes::PointerCall::words_of_profile),
+                               address(site.counter), bucket_of(builder_, *target, site.profiles));
+        builder_
+            .CreateCall(count_value_, {profile, builder_.CreatePtrToInt(target, builder_.getInt64Ty()),
+                                       builder_.getInt32(abi::target_ways)})
             ->setDoesNotThrow();
     }
 
@@ -119,8 +135,13 @@ Probes lay_out_probes(const SectionModule& section, Sampling sampling) {
                 if (select && select->getCondition()->getType()->isIntegerTy() &&
                     where_timing_reveals(*select, loops, dominators))
                     probes.selects.emplace_back(select, take(1));
-                else if (call && call->isIndirectCall() && !call->isMustTailCall())
-                    probes.indirect_calls.emplace_back(call, take(1 + 2 * abi::target_ways));
+                if (!call || !call->isIndirectCall() || call->isMustTailCall())
+                    continue;
+                const Loop* loop = section.is_shard() ? loops.getLoopFor(&block) : nullptr;
+                const unsigned profiles =
+                    loop && !loop->isLoopInvariant(call->getCalledOperand()) ? profiles_in_loop : 1;
+                probes.indirect_calls.push_back(
+                    {call, take(profiles * Probes::PointerCall::words_of_profile), profiles});
             }
         }
         if (!sampling.values || section.program().own_file().locks_memory())
@@ -143,10 +164,10 @@ void instrument(SectionModule& section, const Probes& probes) {
         instrumenter.count(SplitBlockPredecessors(to, from, "")->getFirstInsertionPt(), counter);
     for (const auto& [select, counter] : probes.selects)
         instrumenter.count(select->getIterator(), counter, select->getCondition());
-    for (const auto& [call, counter] : probes.indirect_calls) {
-        instrumenter.count_value(call->getIterator(), counter, call->getCalledOperand(), abi::target_ways);
+    for (const Probes::PointerCall& site : probes.indirect_calls) {
+        instrumenter.count_target(site);
         if (!section.is_shard())
-            instrumenter.redirect(*call);
+            instrumenter.redirect(*site.call);
     }
     for (const auto& [candidate, counter] : probes.values)
         instrumenter.count_value(candidate.sampled_before->getIterator(), counter, candidate.source,

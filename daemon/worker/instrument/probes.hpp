@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shim/abi/arena.hpp"
 #include "worker/extract/section_module.hpp"
 #include "worker/instrument/settings_scan.hpp"
 
@@ -18,13 +19,22 @@ struct Probes {
         std::size_t counter;
     };
 
+    /// Its targets are spread over several value profiles in a row if they may be many.
+    struct PointerCall {
+        static constexpr std::size_t words_of_profile = 1 + 2 * abi::target_ways;
+
+        llvm::CallBase* call;
+        std::size_t counter;
+        unsigned profiles; ///< a power of two
+    };
+
     template <typename Site>
     using Placed = std::vector<std::pair<Site, std::size_t>>;
 
     Placed<llvm::BasicBlock*> blocks;
     std::vector<Edge> edges;           ///< those whose count neither of their blocks gives
     Placed<llvm::SelectInst*> selects; ///< those whose choice the timing reveals; any other may be a secret
-    Placed<llvm::CallBase*> indirect_calls;
+    std::vector<PointerCall> indirect_calls;
     Placed<Candidate> values;
     std::vector<std::size_t> starts; ///< of the counters of each member, and of what follows the last
     std::size_t words = first_word;

@@ -40,4 +40,13 @@ BasicBlock::iterator point_of_return(CallBase& call) {
         ->getFirstInsertionPt();
 }
 
+std::uint64_t bucket_of(std::uint64_t function, unsigned buckets) {
+    return function >> 4 & (buckets - 1);
+}
+
+Value* bucket_of(IRBuilder<>& builder, Value& function, unsigned buckets) {
+    return builder.CreateAnd(builder.CreateLShr(builder.CreatePtrToInt(&function, builder.getInt64Ty()), 4),
+                             buckets - 1);
+}
+
 } // namespace halo::worker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstrTypes.h>
 
 namespace halo::worker {
@@ -15,5 +16,11 @@ bool is_in_tail_position(const llvm::CallBase& call);
 
 /// The first place that is reached only when the call has returned. May split an edge.
 llvm::BasicBlock::iterator point_of_return(llvm::CallBase& call);
+
+/// Spreads functions over some buckets, whose number is a power of two. It takes the bits of an address above
+/// the usual alignment and within a page, which are the same in the file and in every process.
+inline constexpr unsigned most_buckets = 256;
+std::uint64_t bucket_of(std::uint64_t function, unsigned buckets);
+llvm::Value* bucket_of(llvm::IRBuilder<>& builder, llvm::Value& function, unsigned buckets);
 
 } // namespace halo::worker

@@ -18,6 +18,7 @@ struct Binding {
         Region, ///< one of halod's; `address` is a Fixup::Base
         Copy,   ///< that of the function at `address`, in another shard
         Door,   ///< the door to that copy
+        InnerDoor,
     };
 
     Kind kind = Kind::Direct;

@@ -109,30 +109,39 @@ protected:
                 EXPECT_TRUE(members.emplace(member.entry, &member).second) << "it is in two shards";
     }
 
-    /// Fails at a cycle.
-    FloatUse floats_reached(std::uint64_t entry) {
-        if (const auto known = reached.find(entry); known != reached.end()) {
+    void expect_no_cycle_from(std::uint64_t entry) {
+        if (const auto [known, added] = is_done.try_emplace(entry); !added) {
             EXPECT_TRUE(known->second) << "direct calls lead back to " << entry;
-            return known->second.value_or(FloatUse::None);
+            return;
         }
-        reached[entry];
-        FloatUse use = profile.functions().at(entry).shape.floats;
         for (const std::uint64_t callee : members.at(entry)->direct)
-            use = std::max(use, floats_reached(callee));
-        return *(reached[entry] = use);
+            expect_no_cycle_from(callee);
+        is_done[entry] = true;
+    }
+
+    /// With no further check of the mode.
+    FloatUse floats_reached(std::uint64_t entry, std::set<std::uint64_t>& seen) {
+        FloatUse use = profile.functions().at(entry).shape.floats;
+        if (seen.insert(entry).second)
+            for (const auto& callees : {members.at(entry)->direct, members.at(entry)->inner})
+                for (const std::uint64_t callee : callees)
+                    use = std::max(use, floats_reached(callee, seen));
+        return use;
     }
 
     PooledProfile profile = random_profile(GetParam());
     ImagePlan plan = plan_image({}, profile, file, true);
     std::map<std::uint64_t, const ShardFunction*> members;
-    std::map<std::uint64_t, std::optional<FloatUse>> reached;
+    std::map<std::uint64_t, bool> is_done;
 };
 
 TEST_P(Plans, EveryCycleAndEveryFloatLiesBehindADoorThatChecks) {
     ASSERT_EQ(plan.doors.size(), members.size());
     std::set<int> markers;
     for (const Door& door : plan.doors) {
-        EXPECT_EQ(door.floats, floats_reached(door.function));
+        expect_no_cycle_from(door.function);
+        std::set<std::uint64_t> seen;
+        EXPECT_EQ(door.floats, floats_reached(door.function, seen));
         if (door.marker < 0)
             continue;
         // A call that went round a marker's door would not be counted.
