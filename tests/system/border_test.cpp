@@ -39,6 +39,16 @@ TEST_F(Border, CalleeChecksItsOwnCanary) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Border, AnImageInlinesACalleeAlongWithItsCanary) {
+    build_and_start("canary", "-fstack-protector-strong", "--set tune.scope=image");
+    wait_for_winner({0, 1});
+    control("pause");
+    wait_for_rounds();
+    EXPECT_THAT(sh(fmt::format("gdb -batch -p {} -ex 'x/i {}' 2>&1", pid(), +board->sites[1].code)),
+                testing::HasSubstr("<calls_a_protected_function"));
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Border, RecursionThroughAPointerTakesNoMoreStack) {
     build_and_start("recursion");
     wait_for_winner({0, 1});

@@ -20,11 +20,13 @@ constexpr unsigned deep = 4;
 
 class Images : public SystemTest {
 protected:
-    void build_large(const std::string& arguments = "") {
-        ASSERT_EQ(build("S=\"$P/large\"; clang-22 -O2 -c \"$S/plain.c\";"
-                        "$CC -O2 \"$S/main.c\" \"$S/work.c\" \"$S/mix.c\" plain.o $SUBJECT -o app",
-                        arguments),
-                  0);
+    void build_large(const std::string& arguments = "", const std::string& flags = "") {
+        ASSERT_EQ(
+            build(fmt::format("S=\"$P/large\"; clang-22 -O2 -c \"$S/plain.c\";"
+                              "$CC -O2 {} \"$S/main.c\" \"$S/work.c\" \"$S/mix.c\" plain.o $SUBJECT -o app",
+                              flags),
+                  arguments),
+            0);
     }
 
     /// Holds halod at a moment when an experiment's code runs. That must then end by itself.
@@ -81,7 +83,7 @@ TEST_F(Images, ALargeProgramGetsOneAndKeepsIt) {
 }
 
 TEST_F(Images, BriefChildrenPoolTheirCountsAndAreBornWithIt) {
-    build_large("fork");
+    build_large("fork", "-fexceptions");
     start("./app fork");
     wait_for("a winner", [&] { return !status().sections.empty() && status().sections[0].speedup > 1; });
     control("pause");
@@ -95,6 +97,8 @@ TEST_F(Images, BriefChildrenPoolTheirCountsAndAreBornWithIt) {
     };
     for (int child = 0; child < 10; ++child)
         EXPECT_TRUE(is_new());
+    EXPECT_TRUE(is_new_code_in(parent, board->sites[by_pointer].code));
+    EXPECT_THAT(log(), Not(HasSubstr("stays original")));
     control("revert");
     EXPECT_FALSE(is_new());
     EXPECT_EQ(finish(), 0);

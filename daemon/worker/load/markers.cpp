@@ -15,10 +15,6 @@ namespace {
 constexpr char seen_name[] = "halo.seen";
 constexpr char clobbered_name[] = "halo.clobbered";
 
-void make_free_to_inline(CallInst& marker) {
-    marker.addFnAttr(Attribute::get(marker.getContext(), "call-inline-cost", "0"));
-}
-
 SmallVector<CallInst*> alive_markers(Function& function) {
     SmallVector<CallInst*> markers;
     for (Instruction& instruction : instructions(function))
@@ -80,19 +76,6 @@ bool release_scalars(Function& function) {
     }
     return changed;
 }
-
-/// A canary guards the locals in memory. A function that has none left may be inlined after all.
-struct DropIdleCanary : PassInfoMixin<DropIdleCanary> {
-    static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
-        if (function.hasFnAttribute(canary_attribute) &&
-            none_of(instructions(function), IsaPred<AllocaInst>)) {
-            function.removeFnAttr(Attribute::NoInline);
-            function.removeFnAttr(Attribute::StackProtectReq);
-            function.addFnAttr(Attribute::StackProtectStrong);
-        }
-        return PreservedAnalyses::all();
-    }
-};
 
 struct DropNeedless : PassInfoMixin<DropNeedless> {
     static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
@@ -157,6 +140,10 @@ void emit_empty_assembly(Instruction& before, ArrayRef<Value*> inputs) {
 
 } // namespace
 
+void make_free_to_inline(CallInst& marker) {
+    marker.addFnAttr(Attribute::get(marker.getContext(), "call-inline-cost", "0"));
+}
+
 void mark_alive(IRBuilder<>& builder, Value& pointer) {
     if (!is_always_alive(pointer))
         make_free_to_inline(*builder.CreateIntrinsic(Intrinsic::fake_use, {}, {&pointer}));
@@ -179,8 +166,6 @@ void mark_stores_seen(IRBuilder<>& builder, ArrayRef<Value*> pointers, bool clob
 void add_marker_passes(PassBuilder& builder) {
     builder.registerPeepholeEPCallback(
         [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(DropNeedless()); });
-    builder.registerScalarOptimizerLateEPCallback(
-        [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(DropIdleCanary()); });
     builder.registerOptimizerEarlyEPCallback(
         [](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) {
             passes.addPass(createModuleToFunctionPassAdaptor(LoopSimplifyPass()));

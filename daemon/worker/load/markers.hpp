@@ -13,6 +13,8 @@ namespace halo::worker {
 /// An attribute of a function that only its canary keeps from being inlined.
 inline constexpr char canary_attribute[] = "halo-canary";
 
+void make_free_to_inline(llvm::CallInst& marker);
+
 /// The pointer is in a register or on the stack up to here.
 void mark_alive(llvm::IRBuilder<>& builder, llvm::Value& pointer);
 

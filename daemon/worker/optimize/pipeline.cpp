@@ -6,6 +6,7 @@
 #include "worker/load/as_built.hpp"
 #include "worker/load/markers.hpp"
 #include "worker/optimize/branch_free.hpp"
+#include "worker/optimize/canaries.hpp"
 #include "worker/optimize/landings.hpp"
 #include "worker/optimize/loops/passes.hpp"
 #include "worker/optimize/polly_notes.hpp"
@@ -118,7 +119,7 @@ void add_polly(PassBuilder& builder, PassInstrumentationCallbacks& callbacks) {
     });
 }
 
-void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImpl& library,
+void optimise(const SectionModule& section, TargetMachine& machine, const TargetLibraryInfoImpl& library,
               const Configuration& configuration, Notes* notes) {
     PipelineTuningOptions tuning;
     tuning.SLPVectorization = true;
@@ -128,6 +129,7 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
     PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
     keep_selects(callbacks);
     add_marker_passes(builder);
+    add_canary_pass(builder, section.is_shard());
     if (knob_value(configuration, "polly"))
         add_polly(builder, callbacks);
     if (knob_value(configuration, "polly") && notes)
@@ -161,7 +163,7 @@ void optimise(Module& module, TargetMachine& machine, const TargetLibraryInfoImp
 
     const bool highest = knob_value(configuration, "level") == 3;
     builder.buildPerModuleDefaultPipeline(highest ? OptimizationLevel::O3 : OptimizationLevel::O2)
-        .run(module, modules);
+        .run(section.module(), modules);
 }
 
 std::uint64_t locals_of(const Function& function) {
@@ -224,9 +226,10 @@ std::string generate_code(SectionModule& section, const Configuration& configura
     const TargetLibraryInfoImpl library = make_library(section);
     if (effort != Effort::Quick) {
         problems.notes = notes;
-        optimise(module, *machine, library, configuration, notes);
+        optimise(section, *machine, library, configuration, notes);
         problems.notes = nullptr;
         lower_markers(module);
+        lower_canaries(module);
         inline_thread_locals(section);
     }
     mask_selects(module);

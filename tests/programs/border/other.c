@@ -45,7 +45,7 @@ char edition(int place) {
 int has_canary(void) {
     char buffer[16];
     change_canary(buffer);
-    return buffer[0];
+    return buffer[0] + (int)witness(1);
 }
 
 uint64_t mix_in_a_table(uint64_t seed) {

@@ -39,7 +39,8 @@ void collect(void) {
     content = 0;
 }
 
-static int changes_canary, failed_canaries;
+static enum { UNHARMED, FLIPPED, OVERRUN } harm;
+static int failed_canaries;
 static void* canary_escape[5];
 
 static void flip_reference(void) {
@@ -48,22 +49,25 @@ static void flip_reference(void) {
 
 void change_canary(char* buffer) {
     buffer[0] = 0;
-    if (changes_canary)
+    if (harm == FLIPPED)
         flip_reference();
+    for (int at = 0; at < 40 && harm == OVERRUN; ++at)
+        buffer[at] = 1;
 }
 
 void __stack_chk_fail(void) {
-    flip_reference();
+    if (harm == FLIPPED)
+        flip_reference();
     ++failed_canaries;
     __builtin_longjmp(canary_escape, 1);
 }
 
 int notices_a_changed_canary(uint64_t (*work)(int), int question) {
     failed_canaries = 0;
-    changes_canary = 1;
+    harm = question % 16 ? FLIPPED : OVERRUN;
     if (__builtin_setjmp(canary_escape) == 0)
         work(question);
-    changes_canary = 0;
+    harm = UNHARMED;
     return failed_canaries;
 }
 

@@ -46,7 +46,13 @@ APART uint64_t traced(uint64_t seed) {
     return seed + (seed % 16 == 0 ? frames_above() : 0);
 }
 
+static void leave(const int* question) {
+    (void)*(const volatile int*)question;
+}
+
 uint64_t work(int question) {
+    // With -fexceptions, each call below may unwind to here.
+    const int cleaned __attribute__((cleanup(leave))) = question;
     const int is_unusual = question / ROUND == 1;
     uint64_t sum = question;
     CALLED(CALL)
