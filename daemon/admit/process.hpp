@@ -73,6 +73,7 @@ struct Process {
     std::vector<std::shared_ptr<GivenCode>> given_code; ///< one for each arena that it maps
     std::string reason;                                 ///< why it is left alone
 
+    Time in_large_module{}; ///< when one of its modules was last found to be tuned as an image
     // These outlast an attachment; see Renewal.
     Vacated vacated;
     Time next_renewal{};

@@ -264,20 +264,27 @@ void Instance::route_all(const Routes& routes) {
     gates_.route_all(routes);
 }
 
-const std::vector<Placement>& Instance::place(const std::string& name, std::span<const Image* const> parts,
-                                              Arena::Use use) {
-    if (const auto known = images_.find(name); known != images_.end())
+const std::vector<Placement>& Instance::place(std::span<const std::string> names,
+                                              std::span<const Image* const> parts, Arena::Use use) {
+    if (const auto known = images_.find(names.back()); known != images_.end())
         return known->second;
     check_users();
-    std::vector<Placement> placed = arena_->place(parts, 0, use);
+    const auto grown = std::ranges::find_if(names, [&](const auto& name) { return images_.contains(name); });
+    const std::vector<Placement> earlier =
+        grown == names.end() ? std::vector<Placement>() : images_.at(*grown);
+    std::vector<Placement> placed = arena_->place(parts, 0, use, earlier);
+    const std::uint64_t start = placed[earlier.size()].start;
     std::vector<DebugInfo::Symbol> symbols;
-    for (std::size_t index = 0; index < parts.size(); ++index) {
-        placed_.add({SectionRoot::hot_set}, fmt::format("{}/{}", name, index), placed[index]);
+    for (std::size_t index = earlier.size(); index < parts.size(); ++index) {
+        placed_.add({SectionRoot::hot_set}, fmt::format("{}/{}", names.back(), index), placed[index]);
         for (const DebugInfo::Symbol& symbol : parts[index]->debug.symbols)
-            symbols.emplace_back(symbol).start += placed[index].start - placed.front().start;
+            symbols.emplace_back(symbol).start += placed[index].start - start;
     }
-    perf_symbols_->add(placed.front().start - arena_->layout().arena.start, symbols);
-    return images_[name] = std::move(placed);
+    perf_symbols_->add(start - arena_->layout().arena.start, symbols);
+    // Instrumented shards name no other part, so they can also serve an image that has more of them.
+    if (parts.front()->pools_counters && parts.size() > 1)
+        images_[names.end()[-2]] = {placed.begin(), placed.end() - 1};
+    return images_[names.back()] = std::move(placed);
 }
 
 const Placement& Instance::place(SectionRoot section, const Version& version, Arena::Use use) {

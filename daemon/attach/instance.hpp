@@ -80,8 +80,9 @@ public:
     /// Places a version once.
     const Placement& place(SectionRoot section, const Version& version, Arena::Use use = Arena::Use::Lasting);
     /// Places the parts of a hot set's image once, and gives their places in the same order.
-    const std::vector<Placement>& place(const std::string& name, std::span<const Image* const> parts,
-                                        Arena::Use use);
+    /// Each of the `names` stands for the parts up to its own.
+    const std::vector<Placement>& place(std::span<const std::string> names,
+                                        std::span<const Image* const> parts, Arena::Use use);
     void route_all(const Routes& routes);
     /// The memory of a child that has inherited the whole arena; nothing for any other process.
     [[nodiscard]] std::optional<ModuleMemory> reach_heir(pid_t child) const;

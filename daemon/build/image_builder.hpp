@@ -13,6 +13,7 @@ namespace halo {
 struct BuiltImage {
     std::string name; ///< empty for the original code
     std::vector<const Image*> parts;
+    std::vector<std::string> names; ///< of the first part, of the first two, and so on
 };
 
 /// The names of the parts that a plan has so far.

@@ -8,7 +8,7 @@ namespace halo {
 PlacedImage::PlacedImage(Instance& head, const BuiltImage& image, Arena::Use use) {
     if (image.parts.empty())
         return;
-    parts_ = head.place(image.name, image.parts, use);
+    parts_ = head.place(image.names, image.parts, use);
     doors_ = image.parts.back()->entries;
 }
 

@@ -30,6 +30,7 @@ public:
     [[nodiscard]] bool is_in_charge() const { return stage_ != Stage::Watching && stage_ != Stage::Declined; }
     /// Whether it has been found to be, now or earlier.
     [[nodiscard]] bool exists() const { return stage_ == Stage::Declined || facts_.functions != 0; }
+    [[nodiscard]] bool is_large() const { return is_in_charge() && exists(); }
     [[nodiscard]] const std::vector<FunctionId>& kernels() const { return facts_.kernels; }
     [[nodiscard]] bool at_work() const { return is_in_charge() && stage_ != Stage::Settled; }
     [[nodiscard]] bool in_experiment() const { return experiment_.has_value(); }

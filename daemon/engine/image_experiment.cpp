@@ -6,7 +6,7 @@ ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, Census& cens
     : site_(std::move(site)) {
     Instance& head = *family().head();
     const Placement& placed =
-        head.place(census.name(), std::array{&census.probes()}, Arena::Use::Experiment).front();
+        head.place(std::array{census.name()}, std::array{&census.probes()}, Arena::Use::Experiment).front();
     const std::span<char> counters = head.arena().pooled_counters(placed, census.probes());
     std::ranges::fill(counters, 0);
     code_ = {placed.start, placed.end};
@@ -24,6 +24,7 @@ ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, PooledProfil
         if (image.parts[part]->pools_counters)
             std::ranges::fill(head.arena().pooled_counters(placed.parts()[part], *image.parts[part]), 0);
     head.arena().pool().met_other_mode = 0;
+    head.arena().count_through(placed.parts().back().entry);
     code_ = placed.range();
     purpose_.emplace(Counting{profile, std::move(image), placed,
                               Bursts(placed.routes(Entry::Way::Trial, gates), site_->rest)});
@@ -34,7 +35,9 @@ ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, ImageTrial& 
                                  const BuiltImage& image, const ClaimedGates& gates)
     : site_(std::move(site)) {
     Instance& head = *family().head();
-    const PlacedImage placed(head, image, Arena::Use::Experiment);
+    // A first image may take the room that is kept for winners, since it needs no more once it has won.
+    const PlacedImage placed(head, image,
+                             site_->installed == "" ? Arena::Use::Lasting : Arena::Use::Experiment);
     head.arena().use_huge_pages(placed.range());
     code_ = placed.range();
     purpose_.emplace(

@@ -40,11 +40,19 @@ void Program::add_section(SectionFacts facts, History history, Time now) {
             std::move(history), now));
 }
 
+bool Program::only_calls_an_image(Time now) const {
+    return !hot_set_->is_large() && workload_.heat().is_mostly_foreign() &&
+           std::ranges::any_of(workload_.instances(), [&](const auto& instance) {
+               return now < instance->process().in_large_module + 4 * review_interval;
+           });
+}
+
 void Program::yield_to_image(Time now) {
-    if (!hot_set_->is_in_charge() || !hot_set_->exists())
+    if (!hot_set_->is_large() && !only_calls_an_image_)
         return;
     std::erase_if(sections_, [&](const std::shared_ptr<Section>& section) {
-        if (std::ranges::count(hot_set_->kernels(), section->root().function()) != 0)
+        if (only_calls_an_image_ ? section->has_winner()
+                                 : std::ranges::count(hot_set_->kernels(), section->root().function()) != 0)
             return false;
         section->abandon_experiment();
         workload_.post(section->number(), {&section->root(), Phase::Declined});
@@ -116,8 +124,7 @@ std::string Program::reason() const {
 
 ModuleState Program::state_in(const Instance& instance) const {
     ModuleState state{.reason = reason(),
-                      .has_section =
-                          !workload_.roots().empty() || (hot_set_->is_in_charge() && hot_set_->exists()),
+                      .has_section = !workload_.roots().empty() || hot_set_->is_large(),
                       .at_work = workload_.has_search() || hot_set_->at_work(),
                       .runs_winner = hot_set_->runs_winner(instance)};
     state.saving = state.runs_winner ? hot_set_->speedup() - 1 : 0;
@@ -147,9 +154,14 @@ void Program::review(Time now, bool paused) {
                 proven_kernels.push_back(section->root().function());
         hot_set_->review(now, std::move(proven_kernels));
     }
+    if (hot_set_->is_large())
+        for (const auto& instance : workload_.instances())
+            instance->process().in_large_module = now;
+    only_calls_an_image_ = only_calls_an_image(now);
     candidates_.clear();
     if (has_settled && workload_.hot() && !discovery_.probing() && failure_.empty() &&
-        sections_made_ < abi::max_sections && (!hot_set_->is_in_charge() || hot_set_->exists()))
+        !only_calls_an_image_ && sections_made_ < abi::max_sections &&
+        (!hot_set_->is_in_charge() || hot_set_->exists()))
         candidates_ = discovery_.candidates(now, workload_.roots(),
                                             hot_set_->is_in_charge() ? &hot_set_->kernels() : nullptr);
 }

@@ -47,7 +47,9 @@ private:
     /// Why it has no section that can be tuned; empty if it has one, or it is too soon to say.
     [[nodiscard]] std::string reason() const;
     void add_section(SectionFacts facts, History history, Time now);
-    /// Ends the sections whose code is for the image to cover.
+    /// Whether nearly all its time goes to other modules, of which one is tuned as an image.
+    [[nodiscard]] bool only_calls_an_image(Time now) const;
+    /// Ends the sections whose code is for an image to cover.
     void yield_to_image(Time now);
     void keep_only_winners(Instance& instance, Time now);
     void review(Time now, bool paused);
@@ -63,6 +65,7 @@ private:
     std::shared_ptr<HotSet> hot_set_;
     std::size_t turn_ = 0; ///< the section that had the last experiment
     bool at_work_ = false;
+    bool only_calls_an_image_ = false;
     Time next_review_{};
 
     Discovery discovery_;

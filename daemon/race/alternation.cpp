@@ -70,10 +70,11 @@ Alternation::Progress Alternation::end_pair(Family& family, Time now, double slo
     const Seconds lost = slowdown * (now - pair_began_);
     family.head()->process().allowance->charge(now, lost.count());
     const std::optional<BlockPair> pair = has_lapsed_ ? std::nullopt : compare_turns(turns_[0], turns_[1]);
-    // Turns that say nothing were too short for the program's calls, and those that weigh little were too
-    // long for its kinds of work.
+    // Turns that keep saying nothing are too short for the program's calls, and those that weigh little are
+    // too long for its kinds of work.
+    silent_pairs_ = pair ? 0 : silent_pairs_ + 1;
     if (!pair)
-        length_ *= 1.15;
+        length_ *= std::min(1 + 0.02 * silent_pairs_, 1.3);
     else if (length_ > usual_turn ||
              pair->seconds[0] + pair->seconds[1] < light_pair * (turns_[0].cpu + turns_[1].cpu).count())
         length_ *= 0.9;

@@ -55,6 +55,7 @@ private:
     Seconds length_ = usual_turn; ///< of a turn's measurement
     Seconds switch_time_{};
     std::int64_t credits_ = 50'000;
+    unsigned silent_pairs_ = 0; ///< in a row
     unsigned arm_ = 0;
     bool is_second_ = false;
     bool has_lapsed_ = false;

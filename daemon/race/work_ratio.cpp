@@ -14,6 +14,9 @@ constexpr std::uint64_t least_calls = 24;
 constexpr double most_strays = 0.05;
 /// At this mean distance of the markers' logarithms from their median, a pair has half its weight.
 constexpr double tolerable_spread = 0.1;
+/// One marker alone always agrees with itself, even if its work has just begun or ended. So this share of
+/// what it says counts as spread.
+constexpr double doubt_of_one = 0.2;
 
 /// For each marker that tells, the logarithm of its rate in the second turn over that in the first.
 std::vector<double> log_ratios(const Turn& first, const Turn& second) {
@@ -57,7 +60,8 @@ std::optional<BlockPair> compare_turns(const Turn& plain, const Turn& image) {
         return std::nullopt;
     const double median = boost::math::statistics::median(ratios);
     const double speed = std::exp(median);
-    const double spread = mean_distance(ratios, median) + (plain.unevenness + image.unevenness) / 2;
+    const double spread = mean_distance(ratios, median) + (plain.unevenness + image.unevenness) / 2 +
+                          doubt_of_one * std::abs(median) / std::sqrt(ratios.size());
     const double seconds = (plain.cpu + image.cpu).count() / (1 + std::pow(spread / tolerable_spread, 2));
     return BlockPair{{seconds * speed / (1 + speed), seconds / (1 + speed)}};
 }

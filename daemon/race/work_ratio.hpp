@@ -25,7 +25,8 @@ struct Turn {
 ///
 /// Each marker gives a ratio, and the median counts, so one that follows a timer does no harm. Where they
 /// disagree, or the halves of a turn do, the program was at different kinds of work, and the pair weighs
-/// less. Both arms are treated alike, so equal code gives differences that are symmetric about zero.
+/// less. So it does where few markers claim a large ratio. Both arms are treated alike, so equal code gives
+/// differences that are symmetric about zero.
 std::optional<BlockPair> compare_turns(const Turn& plain, const Turn& image);
 
 } // namespace halo

@@ -158,38 +158,43 @@ Placement Arena::place(const Image& image, unsigned section, Use use) {
     return place(std::array{&image}, section, use).front();
 }
 
-std::vector<Placement> Arena::place(std::span<const Image* const> images, unsigned section, Use use) {
+std::vector<Placement> Arena::place(std::span<const Image* const> images, unsigned section, Use use,
+                                    std::vector<Placement> placements) {
     abi::ArenaStart& used = header().start;
-    std::vector<Placement> placements;
+    const std::size_t first = placements.size();
     Parts parts{.section = section};
     std::uint64_t end = used.code_end;
     std::uint64_t own_counters = 0;
     std::uint64_t pool_end = layout_.pool.start + sizeof(abi::Pool);
-    for (const Image* image : images) {
+    for (std::size_t index = 0; index < images.size(); ++index) {
+        const Image* image = images[index];
         if (image->entry >= image->bytes.size() || image->frames >= image->bytes.size())
             throw Error("the compiler's output is malformed");
-        const std::uint64_t start = aligned(end);
-        end = start + image->bytes.size();
         const std::uint64_t counters = aligned(image->counters_size);
-        placements.push_back({.start = start,
-                              .end = end,
-                              .entry = parts.directory = start + image->entry,
-                              .counters = image->pools_counters
-                                              ? std::exchange(pool_end, pool_end + counters)
-                                              : used.data_start - (own_counters += counters)});
+        const std::uint64_t pooled =
+            std::exchange(pool_end, pool_end + (image->pools_counters ? counters : 0));
+        if (index >= first) {
+            const std::uint64_t next = aligned(end);
+            end = next + image->bytes.size();
+            placements.push_back(
+                {.start = next,
+                 .end = end,
+                 .entry = parts.directory = next + image->entry,
+                 .counters = image->pools_counters ? pooled : used.data_start - (own_counters += counters)});
+        }
         for (const Entry& entry : image->entries) {
             if (entry.offset >= image->bytes.size())
                 throw Error("the compiler's output is malformed");
-            parts.entries.try_emplace({entry.way, entry.function}, start + entry.offset);
+            parts.entries.try_emplace({entry.way, entry.function}, placements[index].start + entry.offset);
         }
     }
 
     const std::uint64_t room = layout_.room.bytes.size();
     std::vector<std::string> bytes;
-    std::vector<std::string> symbols;
+    std::vector<std::string> symbols(first);
     std::vector<FrameIndex::Frame> frames;
     std::uint64_t symbols_size = symbols_size_;
-    for (std::size_t index = 0; index < images.size(); ++index) {
+    for (std::size_t index = first; index < images.size(); ++index) {
         const Image& image = *images[index];
         const std::uint64_t start = placements[index].start;
         const std::string& code = bytes.emplace_back(bound(image, placements[index], parts));
@@ -213,7 +218,7 @@ std::vector<Placement> Arena::place(std::span<const Image* const> images, unsign
         append(code);
     used.data_start -= own_counters;
     frames_.add(frames);
-    for (std::size_t index = 0; index < images.size(); ++index) {
+    for (std::size_t index = first; index < images.size(); ++index) {
         if (!symbols[index].empty())
             add_symbols(placements[index], symbols[index]);
         placements[index].origins = keep(images[index]->debug.origins);

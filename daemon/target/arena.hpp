@@ -63,8 +63,11 @@ public:
     /// Throws if the image is malformed, does not fit this process, or finds no room.
     Placement place(const Image& image, unsigned section, Use use = Use::Lasting);
     /// The same for the parts of a hot set's image, which name each other. The last holds the directory.
-    /// Pooled counters take the place of any earlier ones.
-    std::vector<Placement> place(std::span<const Image* const> parts, unsigned section, Use use);
+    /// Pooled counters take the place of any earlier ones. The first parts may have their `placements`
+    /// already, if they name no others.
+    std::vector<Placement> place(std::span<const Image* const> parts, unsigned section, Use use,
+                                 std::vector<Placement> placements = {});
+    void count_through(std::uint64_t directory) { header().counting_directory = directory; }
     /// Asks the kernel for huge pages under this code. Returns whether it has given them.
     bool use_huge_pages(AddressRange code);
     /// Code that counts a call and goes on to the function's body.

@@ -33,6 +33,9 @@ struct ArenaHeader {
     std::uint64_t debugger_hook;
     /// The first image's DebuggerEntry. Released by halod, acquired in announce_images().
     std::atomic<std::uint64_t> first_entry;
+    /// Of the instrumented image, whose shards can so stay where they are when it grows. Set before its
+    /// gates.
+    std::atomic<std::uint64_t> counting_directory;
 };
 
 /// One block of calls under each arm, back to back in one thread, in an order that a coin chose.

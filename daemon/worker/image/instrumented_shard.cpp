@@ -169,7 +169,7 @@ JobResult build_instrumented_shard(ProgramFile& program, const Job& job) {
 
     instrument(section, probes);
     for (const Probes::PointerCall& site : probes.indirect_calls)
-        call_through_directory(section, *site.call);
+        call_through_directory(section, *site.call, true);
     Type* byte = Type::getInt8Ty(program.context());
     Constant* flag = ConstantExpr::getGetElementPtr(
         byte, section.region({Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::Pool)}),

@@ -77,7 +77,7 @@ void Router::promote(CallBase& call, const Histogram& seen, const ShardFunction&
     if (!rest.empty())
         look_up(call, rest, others, planned);
     if (others > 2 * foreign)
-        call_through_directory(section_, call);
+        call_through_directory(section_, call, false);
 }
 
 /// Leaves the call where all the tests have failed, as happened `others` times.

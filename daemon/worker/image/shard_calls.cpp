@@ -29,13 +29,19 @@ SmallVector<CallBase*> calls_in(Function& function) {
     return calls;
 }
 
-void call_through_directory(SectionModule& section, CallBase& call) {
+void call_through_directory(SectionModule& section, CallBase& call, bool counts) {
     using Listing = abi::DirectoryEntry;
     IRBuilder<> builder(&call);
     Type* half = builder.getInt32Ty();
     Type* word = builder.getInt64Ty();
     Value* directory =
-        section.region({Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::Directory)});
+        section.region({Binding::Kind::Region,
+                        static_cast<std::uint64_t>(counts ? Fixup::Base::Arena : Fixup::Base::Directory)});
+    if (counts)
+        directory = builder.CreateLoad(
+            builder.getPtrTy(),
+            builder.CreatePtrAdd(directory,
+                                 builder.getInt64(offsetof(abi::ArenaHeader, counting_directory))));
     Value* target = call.getCalledOperand();
     Value* in_file =
         builder.CreateSub(builder.CreatePtrToInt(target, word),

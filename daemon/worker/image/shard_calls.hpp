@@ -20,8 +20,9 @@ private:
 
 llvm::SmallVector<llvm::CallBase*> calls_in(llvm::Function& function);
 
-/// Makes a call through a pointer go to the door of its target, if the image's directory lists one.
-void call_through_directory(SectionModule& section, llvm::CallBase& call);
+/// Makes a call through a pointer go to the door of its target, if the image's directory lists one. The
+/// instrumented image is the one that `counts`.
+void call_through_directory(SectionModule& section, llvm::CallBase& call, bool counts);
 
 /// Lets other parts of the image call a member.
 void export_member(SectionModule& section, const SectionModule::Member& member);

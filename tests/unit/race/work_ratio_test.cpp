@@ -62,6 +62,13 @@ TEST(WorkRatio, ATurnThatWasNotOfOneArmSaysNothing) {
     EXPECT_FALSE(compare_turns({.marks = {3}, .cpu = 30ms}, {.marks = {5}, .cpu = 30ms}));
 }
 
+TEST(WorkRatio, WorkThatBeginsBetweenTwoTurnsIsNoSpeedUp) {
+    const Turn usual{.marks = {1000}, .cpu = 12ms};
+    const BlockPair faster = compare_turns(usual, {.marks = {1250}, .cpu = 12ms}).value();
+    const BlockPair begun = compare_turns({.marks = {0, 3}, .cpu = 12ms}, usual).value();
+    EXPECT_LT(begun.seconds[0] - begun.seconds[1], (faster.seconds[0] - faster.seconds[1]) / 10);
+}
+
 TEST(ImageTrial, EndsSoonThoughAFewPairsOutweighTheRest) {
     ImageTrial trial(false, 1);
     std::optional<Verdict> verdict;

@@ -200,6 +200,21 @@ TEST_F(Placing, ExperimentsLeaveRoomForAWinner) {
     EXPECT_LE(arena.place(image, 0).end, layout.arena.end);
 }
 
+TEST_F(Placing, AnInstrumentedImageGrowsWithoutMoving) {
+    Image shard = with_frames(3);
+    shard.counters_size = 64;
+    shard.pools_counters = true;
+    shard.entries = {{Entry::Way::Copy, 16, 2}};
+    image.fixups = {{.base = Base::Copy, .slot = 16}};
+    const auto first = arena.place(std::array<const Image*, 2>{&shard, &image}, 0, Arena::Use::Experiment);
+    const auto grown = arena.place(std::array<const Image*, 3>{&shard, &shard, &image}, 0,
+                                   Arena::Use::Experiment, {first[0]});
+    EXPECT_EQ(grown[0].start, first[0].start);
+    EXPECT_GE(grown[1].start, first[1].end);
+    EXPECT_EQ(grown[1].counters, first[0].counters + 64);
+    EXPECT_EQ(value_at<std::uint64_t>(grown[2].start), first[0].start + 2);
+}
+
 TEST_F(Placing, LeavesLinesOutBeforeTheyCrowdOutCode) {
     image.debug = {.symbols = {{"f"}}, .dwarf = {{".debug_line", std::string(OwnRoom::size / 16, 'd')}}};
     for (int count = 0; count < 4; ++count)

@@ -61,3 +61,17 @@ lap() {
 quit() {
     kill -INT "$(<pid)"
 }
+
+# The server loads the suite's own library, and writes into its directory.
+prepare_suite() {
+    mkdir suite && cd suite && unpack postgresql-15 &&
+        ./configure --without-readline CC=clang-22 CFLAGS=-O0 &&
+        make -j "$JOBS" -C src/backend generated-headers && make -j "$JOBS" -C src/test/regress &&
+        chown -R "$ACCOUNT" .
+}
+
+suite() {
+    cd suite/src/test/regress &&
+        as_account env LD_LIBRARY_PATH="$PLAIN/usr/lib/postgresql/lib" ./pg_regress --host "$RUN" --user bench \
+            --bindir "$PLAIN/usr/lib/postgresql/bin" --dlpath . --schedule parallel_schedule
+}

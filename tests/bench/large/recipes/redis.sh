@@ -28,3 +28,16 @@ lap() {
 quit() {
     kill "$(<pid)"
 }
+
+# The suite needs a TCP port. Its own servers take theirs from 21111 up.
+suite_port=21110
+
+prepare_suite() {
+    mkdir suite && cd suite && unpack redis &&
+        ln -s "$PLAIN/usr/bin/redis-server" "$(command -v redis-cli)" "$(command -v redis-benchmark)" src &&
+        [[ $(redis-cli -s ../socket CONFIG SET bind 127.0.0.1 port $suite_port) == OK ]]
+}
+
+suite() {
+    cd suite && tclsh tests/test_helper.tcl --host 127.0.0.1 --port $suite_port
+}
