@@ -11,7 +11,7 @@ constexpr Seconds shortest_turn = 8ms;
 constexpr Seconds longest_turn = 2s;
 /// Of a turn's length.
 constexpr double settling_share = 0.2;
-constexpr double most_for_switching = 0.03;
+constexpr double most_for_switching = 0.1;
 /// Of its CPU time, what a pair weighs at most if the work changed in it.
 constexpr double light_pair = 0.05;
 constexpr Seconds user_check_interval = 1s;
