@@ -62,11 +62,14 @@ quit() {
     kill -INT "$(<pid)"
 }
 
-# The server loads the suite's own library, and writes into its directory.
+# The server loads the suite's own library and some that no lap needs, and writes into the suite's directory.
 prepare_suite() {
+    unset PROGRAM # which its makefiles would take for theirs
     mkdir suite && cd suite && unpack postgresql-15 &&
-        ./configure --without-readline CC=clang-22 CFLAGS=-O0 &&
+        ./configure --prefix=/usr/lib/postgresql --without-readline CC=clang-22 CFLAGS=-O0 &&
         make -j "$JOBS" -C src/backend generated-headers && make -j "$JOBS" -C src/test/regress &&
+        make -j "$JOBS" -C src/backend/utils/mb/conversion_procs install DESTDIR="$ROOT" &&
+        make -j "$JOBS" -C src/backend/replication/libpqwalreceiver install DESTDIR="$ROOT" &&
         chown -R "$ACCOUNT" .
 }
 

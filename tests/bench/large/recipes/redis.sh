@@ -38,6 +38,8 @@ prepare_suite() {
         [[ $(redis-cli -s ../socket CONFIG SET bind 127.0.0.1 port $suite_port) == OK ]]
 }
 
+# The test that is skipped needs a server that the suite has started itself, but does not say so.
 suite() {
-    cd suite && tclsh tests/test_helper.tcl --host 127.0.0.1 --port $suite_port
+    cd suite && tclsh tests/test_helper.tcl --host 127.0.0.1 --port $suite_port --durable \
+        --skiptest 'SRANDMEMBER with a dict containing long chain'
 }
