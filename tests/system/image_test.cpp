@@ -82,6 +82,17 @@ TEST_F(Images, ALargeProgramGetsOneAndKeepsIt) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Images, TheCallerOfALargeLibraryGetsNoSections) {
+    ASSERT_EQ(build("S=\"$P/large\"; clang-22 -O2 -fPIC -c \"$S/plain.c\";"
+                    "$CC -O2 -fPIC -shared \"$S/work.c\" \"$S/mix.c\" -o liblarge.so;"
+                    "$CC -O2 \"$S/main.c\" plain.o $SUBJECT -L. -llarge -Wl,-rpath,'$ORIGIN' -o app"),
+              0);
+    start();
+    wait_for_winner({direct, by_pointer});
+    EXPECT_THAT(status().sections, testing::ElementsAre(testing::Field(&SectionStatus::is_image, true)));
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Images, BriefChildrenPoolTheirCountsAndAreBornWithIt) {
     build_large("fork", "-fexceptions");
     start("./app fork");
