@@ -1,7 +1,7 @@
 #include "target/layout.hpp"
 
 #include "shim/abi/arena.hpp"
-#include "target/frame_index.hpp"
+#include "target/spare_entries.hpp"
 
 #include <sys/mman.h>
 

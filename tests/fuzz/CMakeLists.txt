@@ -29,7 +29,7 @@ endfunction()
 halo_fuzzer(answer 3000 daemon/model/job.cpp daemon/target/arena.cpp daemon/target/memory.cpp daemon/target/ring.cpp
             daemon/target/frame_index.cpp daemon/target/layout.cpp daemon/target/earlier_arenas.cpp
             daemon/target/pinned_write.cpp daemon/target/probes.cpp daemon/target/address_space.cpp
-            daemon/target/shared_region.cpp daemon/target/symbol_file.cpp)
+            daemon/target/shared_region.cpp daemon/target/spare_entries.cpp daemon/target/symbol_file.cpp)
 halo_fuzzer(container 10000 daemon/elf/container.cpp daemon/elf/records.cpp)
 halo_fuzzer(elf 2000 daemon/elf/catalog.cpp daemon/elf/container.cpp daemon/elf/records.cpp
             daemon/elf/elf_file.cpp daemon/elf/file_content.cpp daemon/elf/frame_table.cpp)
