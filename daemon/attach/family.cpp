@@ -17,8 +17,8 @@ double Family::cores() const {
     if (!head)
         return 0;
     double cores = head->process().cores_with_brood();
-    for (const auto& [pid, child] : head->given_code().sharers)
-        cores += child->is_admitted() && child->terms == head->process().terms ? child->cores : 0;
+    for (const Process* heir : heirs())
+        cores += heir->is_admitted() ? heir->cores : 0;
     return cores;
 }
 

@@ -44,7 +44,7 @@ std::vector<const Module*> Linkage::lasting_modules() {
     // Most programs have just one, which is then no library of any other.
     if (modules.size() == 1)
         return {};
-    std::erase_if(modules, [&](const Module* each) { return !lasting_biases().contains(each->bias); });
+    std::erase_if(modules, [&](const Module* each) { return !lasts(each->bias); });
     return modules;
 }
 
@@ -67,10 +67,10 @@ std::map<std::uint64_t, std::uint64_t> Linkage::foresee(const Module& module) {
     for (const auto& [slot, name] : slots)
         definitions[name];
     for (const Module& other : image_.modules()) {
-        const bool lasts = lasting_biases().contains(other.bias);
+        const bool is_lasting = lasts(other.bias);
         for_each_export(*other.file, [&](std::string_view name, std::uint64_t function) {
             if (const auto wanted = definitions.find(name); wanted != definitions.end())
-                wanted->second.push_back(lasts && function != 0 ? other.bias + function : 0);
+                wanted->second.push_back(is_lasting && function != 0 ? other.bias + function : 0);
         });
     }
     std::map<std::uint64_t, std::uint64_t> foreseen;

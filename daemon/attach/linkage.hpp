@@ -24,6 +24,7 @@ public:
     [[nodiscard]] const Module& module_of(const Library& library);
 
     std::uint64_t bias_of(const Library& library) override { return module_of(library).bias; }
+    bool lasts(std::uint64_t bias) override { return lasting_biases().contains(bias); }
     std::uint64_t will_bind(std::uint64_t slot, std::uint64_t held) override;
 
 private:

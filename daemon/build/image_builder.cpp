@@ -40,7 +40,7 @@ bool check_code(ImagePlan& plan, Versions& versions) {
 BuiltImage parts_of(const ImagePlan& plan, const Versions& versions) {
     BuiltImage image;
     for (const std::string& name : code_of(plan)) {
-        image.name = image.names.emplace_back(digest(image.name + name));
+        image.names.push_back(digest(image.name() + name));
         image.parts.push_back(versions.get(name).image);
     }
     return image;

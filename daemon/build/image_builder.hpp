@@ -11,9 +11,11 @@ namespace halo {
 /// The parts of an image that has been built, with the doors last. They last as long as its Versions keep
 /// them.
 struct BuiltImage {
-    std::string name; ///< empty for the original code
     std::vector<const Image*> parts;
     std::vector<std::string> names; ///< of the first part, of the first two, and so on
+
+    /// Empty for the original code.
+    [[nodiscard]] std::string name() const { return names.empty() ? "" : names.back(); }
 };
 
 /// The names of the parts that a plan has so far.

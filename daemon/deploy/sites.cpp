@@ -51,7 +51,7 @@ bool Sites::install(const BuiltImage& winner, const std::function<ClaimedGates()
                     const Installed& installed) {
     for (const auto& site : sites_) {
         const auto head = site->family.head();
-        if (!head || site->installed == winner.name || site->is_lent || !head->ready(now))
+        if (!head || site->installed == winner.name() || site->is_lent || !head->ready(now))
             continue;
         head->attempt(now, [&] {
             const PlacedImage placed(*head, winner, Arena::Use::Lasting);
@@ -61,7 +61,7 @@ bool Sites::install(const BuiltImage& winner, const std::function<ClaimedGates()
             site->rest = placed.routes(Entry::Way::Door, gates());
             installed(*head, placed.range());
             site->family.route(site->rest, now);
-            site->installed = winner.name;
+            site->installed = winner.name();
         });
         return true;
     }

@@ -189,7 +189,7 @@ void HotSet::took_census(Instance& head, Time now) {
     facts_.next = plan_counting(std::vector(in_order.begin(), in_order.end()), file_facts());
     is_extended_ = false;
     facts_.next.valued = std::move(choice.valued);
-    facts_.linkage.keeps_secrets |= has_secrets(experiment_->family());
+    notices_secrets();
     facts_.functions = has_winner() ? facts_.functions : std::max<std::size_t>(members.size(), 1);
     log::info("{}: instrumenting {} functions", title(), members.size());
     build(now);
@@ -226,13 +226,18 @@ void HotSet::build(Time now) try {
     decline(error.what(), now);
 }
 
-bool HotSet::finds_secrets(Time now) {
-    secrets_sought_ = now;
+bool HotSet::notices_secrets() {
     if (facts_.linkage.keeps_secrets || !workload_.settings().specialize ||
         !has_secrets(experiment_->family()))
         return false;
     log::info("{}: takes no run-time constants, since a process has locked or undumpable memory", title());
-    facts_.linkage.keeps_secrets = true;
+    return facts_.linkage.keeps_secrets = true;
+}
+
+bool HotSet::finds_secrets(Time now) {
+    secrets_sought_ = now;
+    if (!notices_secrets())
+        return false;
     for (Shard& shard : facts_.next.shards)
         shard.code.clear();
     abandon_experiment();
@@ -377,7 +382,7 @@ void HotSet::run_experiment(Time now) {
 void HotSet::took_verdict(const Verdict& verdict, Time now) {
     const bool audit = trial_->is_audit();
     const TrialStatus status = trial_->status();
-    const std::string earlier = winner_.name;
+    const std::string earlier = winner_.name();
     const Verdict relative = trial_->against_incumbent(verdict);
     abandon_experiment();
     trial_.reset();
@@ -398,7 +403,7 @@ void HotSet::took_verdict(const Verdict& verdict, Time now) {
     next_audit_ = now + audit_interval_;
     if (!audit || !has_winner()) {
         facts_.fruitless =
-            winner_.name != earlier && has_winner() && relative.ratio > 1.02 ? 0 : facts_.fruitless + 1;
+            winner_.name() != earlier && has_winner() && relative.ratio > 1.02 ? 0 : facts_.fruitless + 1;
         refusal_ = verdict.pairs == 0 ? "its work could not be measured" : "its image was no faster";
         enter(Stage::Settled, now);
     }
@@ -439,14 +444,14 @@ const FunctionRecord* HotSet::busiest_gate() const {
 
 bool HotSet::runs_winner(const Instance& instance) const {
     const Sites::Site* site = sites_.of(instance);
-    return has_winner() && (site ? site->installed == winner_.name : instance.inherited());
+    return has_winner() && (site ? site->installed == winner_.name() : instance.inherited());
 }
 
 void HotSet::sampled(const Instance& instance, const CallPath& path, Seconds weight) {
     if (census_ && experiment_)
         census_->sampled(path, weight);
     const Sites::Site* site = has_winner() ? sites_.of(instance) : nullptr;
-    if (!site || site->installed != winner_.name)
+    if (!site || site->installed != winner_.name())
         return;
     // The ledger takes off what an audit loses.
     parts_.report.sampled(SectionReport::Seen::Winner, weight, speedup());
@@ -457,7 +462,7 @@ void HotSet::sampled(const Instance& instance, const CallPath& path, Seconds wei
 
 void HotSet::inherited_by(Instance& instance) {
     note_given(instance, {}, describe(configuration()), false);
-    parts_.report.inherited(winner_.name);
+    parts_.report.inherited(winner_.name());
 }
 
 void HotSet::taken_from(const Instance& instance, std::string_view cause, bool was_last) {
@@ -479,7 +484,7 @@ SectionState HotSet::state() const {
                 borrowed.push_back(member.entry);
     return {.phase = phase,
             .refusal = refusal_.empty() ? "its image was no faster" : refusal_,
-            .winner = winner_.name,
+            .winner = winner_.name(),
             .configuration = has_winner() ? describe(configuration()) : "",
             .speedup = speedup(),
             .trials = facts_.trials,

@@ -36,7 +36,7 @@ public:
     [[nodiscard]] bool in_experiment() const { return experiment_.has_value(); }
     /// Whether it needs dense samples.
     [[nodiscard]] bool exploring() const { return stage_ == Stage::Census && in_experiment(); }
-    [[nodiscard]] bool has_winner() const { return !winner_.name.empty(); }
+    [[nodiscard]] bool has_winner() const { return !winner_.parts.empty(); }
     /// Whether the winner is entered through this function's gate.
     [[nodiscard]] bool has_door(const FunctionRecord& function) const {
         return doors_.contains(function.entry);
@@ -93,6 +93,8 @@ private:
     /// Whether the image is for any program, kernels and all.
     [[nodiscard]] bool takes_everything() const;
     [[nodiscard]] bool may_be_large() const;
+    /// Whether the family has turned out to have locked or undumpable memory.
+    bool notices_secrets();
     /// Starts again with no values, if the family has locked or undumpable memory. Returns whether it did.
     bool finds_secrets(Time now);
     void begin_experiment(Time now);

@@ -29,6 +29,7 @@ struct Fixup {
         Door,
         Directory,
         InnerDoor,
+        LastingModule, ///< the module's bias, for code that is right only if it did not come from dlopen
     };
 
     std::uint32_t position = 0;

@@ -37,7 +37,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionShape, functions, instructions, hot_lo
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SectionFacts, root, chunk, block_calls, call_seconds, sampled,
                                                 profile, shape, slots, empty_slots, libraries, traits,
-                                                likely_gain, openings, build, keeps_secrets)
+                                                likely_gain, openings, build, keeps_secrets, lasts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HotSetFacts, build, kernels, linkage, next, winner, speedup,
                                                 functions, trials, fruitless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,

@@ -33,7 +33,8 @@ struct SectionFacts {
     SlotValues slots;
     std::vector<std::uint64_t> empty_slots; ///< words in the GOT that hold null
     std::vector<Library> libraries;         ///< that the slots lead into
-    Traits traits;                          ///< estimated, until the profile is complete
+    bool lasts = false;     ///< the module is one that the executable needs, and did not come from dlopen
+    Traits traits;          ///< estimated, until the profile is complete
     double likely_gain = 0; ///< the share of its time that tuning saved on such code; 0 until it has traits
     std::vector<Configuration> openings;
     std::string build;          ///< of the Halo that took the profile; the first release stored none

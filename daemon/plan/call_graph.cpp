@@ -1,6 +1,7 @@
 #include "plan/call_graph.hpp"
 
 #include "model/shard.hpp"
+#include "plan/float_reach.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -10,9 +11,11 @@ namespace halo {
 
 CallGraph::CallGraph(std::span<const FunctionProfile* const> members) {
     std::map<std::uint64_t, std::size_t> indices;
+    FloatReach floats;
     for (const FunctionProfile* member : members) {
         indices[member->shape.entry] = nodes_.size();
-        nodes_.push_back({.profile = member, .floats = member->shape.floats});
+        nodes_.push_back({.profile = member});
+        floats.add(member->shape.entry, member->shape.floats);
     }
     for (Node& node : nodes_) {
         std::map<std::uint64_t, std::uint64_t> counts;
@@ -29,15 +32,12 @@ CallGraph::CallGraph(std::span<const FunctionProfile* const> members) {
         for (const auto& [callee, count] : counts)
             if (const auto index = indices.find(callee); count != 0 && index != indices.end())
                 node.calls.push_back({index->second, count});
+        for (const Call& call : node.calls)
+            floats.add_call(node.entry(), nodes_[call.callee].entry());
         std::ranges::sort(node.calls, std::greater(), &Call::count);
     }
-    for (bool grew = true; std::exchange(grew, false);)
-        for (Node& node : nodes_)
-            for (const Call& call : node.calls)
-                if (nodes_[call.callee].floats > node.floats) {
-                    node.floats = nodes_[call.callee].floats;
-                    grew = true;
-                }
+    for (Node& node : nodes_)
+        node.floats = floats.of(node.entry());
 }
 
 // A depth-first search, from where calls come in from outside, leaves out just the calls that lead back up.

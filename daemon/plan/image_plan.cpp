@@ -1,5 +1,6 @@
 #include "plan/image_plan.hpp"
 
+#include "plan/float_reach.hpp"
 #include "plan/markers.hpp"
 #include "plan/shards.hpp"
 
@@ -14,6 +15,9 @@ constexpr std::uint64_t bytes_in_counting_shard = 96 << 10;
 /// Of the work, what the functions of the image do.
 constexpr double kept_work = 0.9995;
 constexpr std::uint64_t most_instructions = 1'000'000;
+/// In instructions. A longer call gains nothing from a copy, and the library's own tuning may serve it
+/// better.
+constexpr double longest_library_call = 2000;
 /// A loop returns to the original code after about so many instructions.
 constexpr double work_in_chunk = 500'000;
 constexpr double largest_chunk = 8192;
@@ -28,21 +32,31 @@ std::map<std::uint64_t, std::uint64_t> chunks_in(const ImagePlan& plan) {
     return chunks;
 }
 
-/// Those that do most for their size, in order of address.
-std::vector<const FunctionProfile*> choose_members(const PooledProfile& profile, bool floats) {
-    std::multimap<double, const FunctionProfile*, std::greater<>> by_density;
+/// The functions that have been called, and that an image may hold.
+std::vector<const FunctionProfile*> eligible_in(const PooledProfile& profile, bool floats) {
+    std::vector<const FunctionProfile*> eligible;
     for (const auto& [entry, function] : profile.functions())
-        if (function.entries() != 0 && (floats || function.shape.floats == FloatUse::None))
-            by_density.emplace(function.work() / (function.shape.instructions + 1), &function);
-    std::vector<const FunctionProfile*> members;
-    double left = kept_work * profile.work();
+        if (function.entries() != 0 && (floats || function.shape.floats == FloatUse::None) &&
+            (library_of(entry) == 0 ||
+             function.work() < longest_library_call * static_cast<double>(function.entries())))
+            eligible.push_back(&function);
+    return eligible;
+}
+
+/// Those that do most for their size, and the markers, however little they do. In order of address.
+std::vector<const FunctionProfile*> choose_members(std::vector<const FunctionProfile*> members,
+                                                   std::span<const std::uint64_t> markers, double work) {
+    std::multimap<double, const FunctionProfile*, std::greater<>> by_density;
+    for (const FunctionProfile* function : std::exchange(members, {}))
+        by_density.emplace(function->work() / (function->shape.instructions + 1), function);
+    double left = kept_work * work;
     std::uint64_t size = 0;
     for (const auto& [density, function] : by_density) {
         size += function->shape.instructions;
-        if (left <= 0 || size > most_instructions)
-            break;
+        if ((left > 0 && size <= most_instructions) ||
+            std::ranges::count(markers, function->shape.entry) != 0)
+            members.push_back(function);
         left -= function->work();
-        members.push_back(function);
     }
     std::ranges::sort(members, {}, [](const FunctionProfile* each) { return each->shape.entry; });
     return members;
@@ -123,21 +137,18 @@ bool extend_counting(ImagePlan& plan, const PooledProfile& profile, const FileFa
 
 void plan_counting_doors(ImagePlan& plan, const PooledProfile& profile, const FileFacts& file) {
     const auto& functions = profile.functions();
-    std::map<std::uint64_t, FloatUse> floats;
-    for (bool grew = true; std::exchange(grew, false);) {
-        for (const auto& [entry, function] : functions) {
-            FloatUse use = function.shape.floats;
-            for (const auto& [word, callee] : function.shape.calls)
-                if (functions.contains(callee) && !file.has_gate(callee))
-                    use = std::max(use, floats[callee]);
-            grew |= std::exchange(floats[entry], use) != use;
-        }
+    FloatReach floats;
+    for (const auto& [entry, function] : functions) {
+        floats.add(entry, function.shape.floats);
+        for (const auto& [word, callee] : function.shape.calls)
+            if (!file.has_gate(callee))
+                floats.add_call(entry, callee);
     }
     auto chunks = chunks_in(plan);
     plan.doors.clear();
     for (const auto& [entry, function] : functions)
         if (function.shape.can_have_door)
-            plan.doors.push_back({.function = entry, .chunk = chunks[entry], .floats = floats[entry]});
+            plan.doors.push_back({.function = entry, .chunk = chunks[entry], .floats = floats.of(entry)});
     // A pointer to a function with a gate gets there without the directory.
     std::ranges::sort(plan.doors, {}, [&](const Door& door) {
         return std::pair(file.has_gate(door.function), door.chunk == 0);
@@ -146,13 +157,14 @@ void plan_counting_doors(ImagePlan& plan, const PooledProfile& profile, const Fi
 
 ImagePlan plan_image(const ImagePlan& counting, const PooledProfile& profile, const FileFacts& file,
                      bool floats) {
-    const std::vector<const FunctionProfile*> members = choose_members(profile, floats);
+    const std::vector<const FunctionProfile*> eligible = eligible_in(profile, floats);
     std::vector<const FunctionProfile*> gated;
-    std::ranges::copy_if(members, std::back_inserter(gated), [&](const FunctionProfile* each) {
+    std::ranges::copy_if(eligible, std::back_inserter(gated), [&](const FunctionProfile* each) {
         return file.has_gate(each->shape.entry) && each->shape.can_have_door &&
                !file.is_loop(each->shape.entry);
     });
     const std::vector<std::uint64_t> markers = choose_markers(gated, profile.work());
+    const std::vector<const FunctionProfile*> members = choose_members(eligible, markers, profile.work());
     CallGraph graph(members);
     graph.choose_direct_calls([&](std::uint64_t entry) { return std::ranges::count(markers, entry) != 0; });
 

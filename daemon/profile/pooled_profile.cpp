@@ -8,9 +8,10 @@
 namespace halo {
 namespace {
 
+using abi::words_of_targets;
+using abi::words_of_values;
+
 constexpr std::size_t word_size = sizeof(std::uint64_t);
-constexpr std::size_t words_of_targets = 1 + 2 * abi::target_ways;
-constexpr std::size_t words_of_values = 1 + 2 * abi::value_ways;
 /// Keeps sums from overflowing.
 constexpr std::uint64_t largest_count = std::uint64_t{1} << 40;
 constexpr std::size_t most_targets = 256;

@@ -44,6 +44,7 @@ void read_slots(Instance& instance, SectionFacts& facts) {
         }
         others.erase(other);
     });
+    facts.lasts = instance.linkage().lasts(instance.bias());
     facts.slots.clear();
     facts.empty_slots.clear();
     for (std::size_t number = 0; number < modules.size(); ++number) {

@@ -100,6 +100,10 @@ std::uint64_t Arena::base_of(const Fixup& fixup, const Placement& placement, Par
         return placement.start;
     case Fixup::Base::Module:
         return parts.locate(fixup.slot);
+    case Fixup::Base::LastingModule:
+        if (!surroundings_ || !surroundings_->lasts(bias_))
+            throw Error("its library came from dlopen, unlike that of the process that was profiled");
+        return bias_;
     case Fixup::Base::Slot:
         return parts.slot(memory_, parts.locate(fixup.slot));
     case Fixup::Base::Arena:

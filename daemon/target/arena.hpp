@@ -31,6 +31,8 @@ public:
 
     /// Throws unless the process has that library for good.
     virtual std::uint64_t bias_of(const Library& library) = 0;
+    /// Whether it has the module at this bias for good.
+    virtual bool lasts(std::uint64_t bias) = 0;
     /// What the loader is sure to put into a slot at its first use, if it has yet to; otherwise 0.
     virtual std::uint64_t will_bind(std::uint64_t slot, std::uint64_t held) = 0;
 };

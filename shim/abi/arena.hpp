@@ -140,5 +140,7 @@ struct StackPages {
 /// A value profile is a count of misses and then, for each way, a value and its count.
 inline constexpr unsigned value_ways = 4;
 inline constexpr unsigned target_ways = 24;
+inline constexpr std::size_t words_of_values = 1 + std::size_t{2} * value_ways;
+inline constexpr std::size_t words_of_targets = 1 + std::size_t{2} * target_ways;
 
 } // namespace halo::abi

@@ -15,6 +15,7 @@ halo_slice(generated 5)
 halo_slice(nests 1)
 halo_slice(cases)
 halo_slice(linked 4)
+halo_slice(images 1)
 halo_slice(crashes cases generated nests linked benchmarks)
 
 add_test(NAME Differential.passes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases 1 ${CMAKE_CURRENT_SOURCE_DIR}/programs/threads.cpp)

@@ -1,12 +1,17 @@
 // Runs the kernels of write-linked, and prints each of their results exactly. The settings stay the same for
 // a while and then change, so new code both meets and misses the values that it was compiled for. With
 // CHANGES_MODES, the same goes for the rounding mode and for flushing to zero.
+//
+// With an argument, it does all that in one child after another until a file of that name exists, and prints
+// only a checksum of each kernel's results.
 
 #include "linked.h"
 #include "lap.h"
 
 #include <fenv.h>
 #include <float.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <xmmintrin.h>
 
 enum flavour { ordinary, zeros_above, zeros_below, halves, awkward, flavours };
@@ -76,13 +81,24 @@ static void driver_print(const char* name, int number, const struct values* out)
     }
 }
 
-int main(void) {
+static uint64_t driver_sum(uint64_t sum, const struct values* out) {
+    enum { bytes_of_long_double = 10 };
+    for (int i = 0; i < most_elements; i++) {
+        const long double reals[] = {out->f[i], out->d[i], out->l[i]};
+        for (int type = 0; type < 3; type++)
+            sum = isnan(reals[type]) ? sum + 1 : lap_checksum(sum, &reals[type], bytes_of_long_double);
+    }
+    return lap_checksum(sum, out->whole, sizeof out->whole);
+}
+
+static void driver_lap(bool sums) {
     static struct call call;
     call.cell = call.same_cell = calloc(1, sizeof(long double));
     for (const struct kernel* kernel = kernels; kernel->name; kernel++) {
         // A kernel gets the same input whichever others there are.
         state = lap_checksum(0, kernel->name, strlen(kernel->name));
         const int n = most_elements - driver_below(24), setting = 1 + driver_below(9), mode = driver_below(5);
+        uint64_t sum = 0;
         for (int number = 0; number < 160; number++) {
             const bool changes = number > 20 && driver_below(3) == 0;
             call.n = changes ? driver_below(most_elements + 1) : n;
@@ -92,8 +108,21 @@ int main(void) {
             driver_fill(&call.b, flavour);
             memset(&call.out, 0, sizeof call.out);
             driver_run(kernel, &call, changes ? driver_below(5) : mode);
-            driver_print(kernel->name, number, &call.out);
+            if (sums)
+                sum = driver_sum(sum, &call.out);
+            else
+                driver_print(kernel->name, number, &call.out);
         }
+        if (sums)
+            printf("%s, calls: %" PRIx64 "\n", kernel->name, sum);
     }
     free(call.cell);
+}
+
+int main(int count, char** arguments) {
+    int status = 0;
+    while (count > 1 && fork() != 0)
+        if (wait(&status) < 0 || status != 0 || access(arguments[1], F_OK) == 0)
+            return status != 0;
+    driver_lap(count > 1);
 }

@@ -134,24 +134,45 @@ INSTANTIATE_TEST_SUITE_P(Images, Interpreters, testing::Values("labels", "switch
 
 class Libraries : public SystemTest {
 protected:
-    void build_joined(const std::string& library_flags = "") {
+    /// `main.c` is part of the executable or of the library.
+    void build_joined(const std::string& in_library = "", const std::string& in_executable = "$S/main.c") {
         ASSERT_EQ(build(fmt::format(
-                      "S=\"$P/joined\"; $CC -O2 {} -fPIC -shared \"$S/library.c\" -o libjoined.so;"
-                      "$CC -O2 -fPIC \"$S/main.c\" $SUBJECT -L. -ljoined -Wl,-rpath,'$ORIGIN',-z,lazy -o app",
-                      library_flags)),
+                      "S=\"$P/joined\"; clang-22 -O2 -fPIC -c \"$S/lookups.c\";"
+                      "$CC -O2 {} -fPIC -shared \"$S/library.c\" -o libjoined.so;"
+                      "$CC -O2 -fPIC {} lookups.o $SUBJECT -L. -ljoined -Wl,-rpath,'$ORIGIN',-z,lazy -o app",
+                      in_library, in_executable)),
                   0);
+    }
+
+    void expect_no_look_up() {
+        volatile std::uintptr_t& look_up = board->sites[4].code;
+        EXPECT_NE(+look_up, 0);
+        look_up = 0;
+        wait_for_rounds();
+        EXPECT_EQ(+look_up, 0);
     }
 
     void expect_joined(const std::string& options = "") {
         start("./app", options);
-        wait_for_winner({0, 1});
-        // One arena holds both the caller and the library's function.
-        EXPECT_LT(std::abs(static_cast<std::intptr_t>(board->sites[0].code - board->sites[1].code)), 1 << 20);
+        wait_for_winner({0, 1, 3});
+        // One arena holds both the caller and the library's functions.
+        for (const unsigned site : {1, 3})
+            EXPECT_LT(std::abs(static_cast<std::intptr_t>(board->sites[0].code - board->sites[site].code)),
+                      1 << 20);
         EXPECT_FALSE(runs_new_code(2));
+        expect_no_look_up();
         EXPECT_THAT(control("status"), HasSubstr("with code of libjoined.so"));
         EXPECT_EQ(finish(), 0);
     }
 };
+
+TEST_F(Libraries, TheirOwnCodeLooksUpNoThreadLocal) {
+    build_joined("$S/main.c", "");
+    start();
+    wait_for_winner({0, 1});
+    expect_no_look_up();
+    EXPECT_EQ(finish(), 0);
+}
 
 TEST_F(Libraries, ASectionInlinesThemUntilTheyAreUpgraded) {
     build_joined();

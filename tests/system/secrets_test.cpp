@@ -10,14 +10,15 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-class Secrets : public SystemTest {
+/// The parameter is `tune.scope`.
+class Secrets : public SystemTest, public testing::WithParamInterface<std::string> {
 protected:
     void build_and_start(const std::string& kind) {
         ASSERT_EQ(build("S=\"$P/secrets\"; clang-22 -O2 -mno-red-zone -c \"$S/steps.c\";"
                         "$CC -O2 -g \"$S/main.c\" \"$S/choose.c\" steps.o $SUBJECT -o app",
                         kind),
                   0);
-        start("./app " + kind);
+        start("./app " + kind, "--set tune.scope=" + GetParam());
     }
 
     /// Ends the program.
@@ -32,13 +33,16 @@ protected:
 
     void expect_no_values_taken(const std::string& kind) {
         build_and_start(kind);
-        wait_for("a version on trial", [&] { return trials() != 0 && runs_new_code(); });
-        EXPECT_THAT(log(), HasSubstr("found 0 run-time constant(s)"));
+        wait_for("a version on trial", [&] {
+            const std::vector<SectionStatus> sections = status().sections;
+            return !sections.empty() && (sections[0].trial || sections[0].trials != 0) && runs_new_code();
+        });
+        EXPECT_THAT(log(), HasSubstr("takes no run-time constants"));
         expect_nowhere(LOCKED_DIVISOR);
     }
 };
 
-TEST_F(Secrets, KeyStaysOutOfBranchesCodeAndStore) {
+TEST_P(Secrets, KeyStaysOutOfBranchesCodeAndStore) {
     build_and_start("");
     wait_for_winner();
     EXPECT_TRUE(is_compiled_for(FIRST_DIVISOR));
@@ -47,13 +51,16 @@ TEST_F(Secrets, KeyStaysOutOfBranchesCodeAndStore) {
     expect_nowhere(KEY);
 }
 
-TEST_F(Secrets, NoValueComesFromLockedMemory) {
+TEST_P(Secrets, NoValueComesFromLockedMemory) {
     expect_no_values_taken("locked");
 }
 
-TEST_F(Secrets, NoValueComesFromUndumpableMemory) {
+TEST_P(Secrets, NoValueComesFromUndumpableMemory) {
     expect_no_values_taken("undumpable");
 }
+
+INSTANTIATE_TEST_SUITE_P(Scopes, Secrets, testing::Values("sections", "image"),
+                         [](const auto& each) { return each.param; });
 
 } // namespace
 } // namespace halo

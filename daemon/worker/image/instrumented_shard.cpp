@@ -42,7 +42,8 @@ std::string why_left_out(ProgramFile& program, const FunctionRecord& record, con
     return obstacle(program, function, job);
 }
 
-/// The members that can be copied, and the small functions that those call.
+/// The members that can be copied, and the small functions that those call: the ones without a gate, and a
+/// library's where the call crosses into it.
 std::vector<std::uint64_t> choose_members(ProgramFile& program, Job job,
                                           std::map<std::uint64_t, std::string>& declined) {
     const Shard& shard = job.plan.shards.at(0);
@@ -69,7 +70,9 @@ std::vector<std::uint64_t> choose_members(ProgramFile& program, Job job,
             const auto target = is_likely ? program.callee_of(*callee) : std::nullopt;
             const FunctionRecord* record =
                 target && target->kind == Binding::Kind::Direct ? program.record(target->address) : nullptr;
-            if (record && record->gate == 0 && !is_contained(job.apart, record->entry) &&
+            if (record &&
+                (record->gate == 0 || (library_of(members[next]) == 0 && library_of(record->entry) != 0)) &&
+                !is_contained(job.apart, record->entry) &&
                 program.source(*record).getInstructionCount() <= largest_guessed_callee)
                 consider(*record);
         }
@@ -112,8 +115,7 @@ std::vector<CountedFunction> describe(const SectionModule& section, const Probes
     for (const auto& [call, counter, profiles] : probes.indirect_calls) {
         CountedFunction& function = counted[indices.at(call->getFunction())];
         for (const unsigned number : seq(profiles))
-            function.pointer_calls.push_back(counter + number * Probes::PointerCall::words_of_profile -
-                                             function.first_word);
+            function.pointer_calls.push_back(counter + number * abi::words_of_targets - function.first_word);
     }
     for (const auto& [candidate, counter] : probes.values) {
         CountedFunction& function = counted[indices.at(candidate.sampled_before->getFunction())];
@@ -122,8 +124,8 @@ std::vector<CountedFunction> describe(const SectionModule& section, const Probes
     return counted;
 }
 
-/// Sends to the original each call of a member that has a gate, and each call that would close a cycle. So a
-/// recursion goes through doors, or through original frames alone.
+/// Sends to the original each call of a member that has a gate in the module, and each call that would close
+/// a cycle. So a recursion goes through doors, or through original frames alone.
 class OwnCalls {
 public:
     explicit OwnCalls(SectionModule& section) : section_(section), callees_(section) {}
@@ -135,7 +137,8 @@ public:
         for (CallBase* call : calls_in(*member.function)) {
             const SectionModule::Member* callee =
                 copied_callee(*call) ? section_.member(*callees_.of(*call)) : nullptr;
-            if (callee && (callee->record->gate != 0 || open_.contains(callee->function)))
+            if (callee && ((callee->record->gate != 0 && library_of(callee->record->entry) == 0) ||
+                           open_.contains(callee->function)))
                 call->setCalledOperand(section_.address_of(*callee));
             else if (callee)
                 settle(*callee);

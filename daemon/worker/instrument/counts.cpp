@@ -77,8 +77,7 @@ Counts::Counts(const SectionModule& section, const LiveProfile& profile, Samplin
     for (const auto& [call, counter, profiles] : probes.indirect_calls) {
         Histogram& seen = targets[call];
         for (const unsigned number : seq(profiles))
-            add_profile(seen,
-                        ArrayRef(words).drop_front(counter + number * Probes::PointerCall::words_of_profile),
+            add_profile(seen, ArrayRef(words).drop_front(counter + number * abi::words_of_targets),
                         abi::target_ways);
         for (Histogram::Bin& bin : seen.bins)
             bin.value -= profile.bias;

@@ -61,7 +61,7 @@ public:
             return count_value(site.call->getIterator(), site.counter, target, abi::target_ways);
         builder_.SetInsertPoint(site.call);
         Value* profile =
-            builder_.CreateGEP(ArrayType::get(builder_.getInt64Ty(), Probes::PointerCall::words_of_profile),
+            builder_.CreateGEP(ArrayType::get(builder_.getInt64Ty(), abi::words_of_targets),
                                address(site.counter), bucket_of(builder_, *target, site.profiles));
         builder_
             .CreateCall(count_value_, {profile, builder_.CreatePtrToInt(target, builder_.getInt64Ty()),
@@ -140,8 +140,7 @@ Probes lay_out_probes(const SectionModule& section, Sampling sampling) {
                 const Loop* loop = section.is_shard() ? loops.getLoopFor(&block) : nullptr;
                 const unsigned profiles =
                     loop && !loop->isLoopInvariant(call->getCalledOperand()) ? profiles_in_loop : 1;
-                probes.indirect_calls.push_back(
-                    {call, take(profiles * Probes::PointerCall::words_of_profile), profiles});
+                probes.indirect_calls.push_back({call, take(profiles * abi::words_of_targets), profiles});
             }
         }
         if (!sampling.values || section.program().own_file().locks_memory())
@@ -150,7 +149,7 @@ Probes lay_out_probes(const SectionModule& section, Sampling sampling) {
         const auto divides = [](const Candidate::Use& use) { return use.role == Candidate::Role::Divisor; };
         for (Candidate& candidate : find_candidates(*member.function))
             if (takes_all || any_of(candidate.uses, divides))
-                probes.values.emplace_back(std::move(candidate), take(1 + 2 * abi::value_ways));
+                probes.values.emplace_back(std::move(candidate), take(abi::words_of_values));
     }
     probes.starts.push_back(probes.words);
     return probes;

@@ -21,8 +21,6 @@ struct Probes {
 
     /// Its targets are spread over several value profiles in a row if they may be many.
     struct PointerCall {
-        static constexpr std::size_t words_of_profile = 1 + 2 * abi::target_ways;
-
         llvm::CallBase* call;
         std::size_t counter;
         unsigned profiles; ///< a power of two

@@ -40,6 +40,17 @@ BasicBlock::iterator point_of_return(CallBase& call) {
         ->getFirstInsertionPt();
 }
 
+void erase_calls_of(Module& module, StringRef name, function_ref<void(CallInst&)> lower) {
+    Function* function = module.getFunction(name);
+    if (!function)
+        return;
+    for (User* user : make_early_inc_range(function->users())) {
+        lower(*cast<CallInst>(user));
+        cast<CallInst>(user)->eraseFromParent();
+    }
+    function->eraseFromParent();
+}
+
 std::uint64_t bucket_of(std::uint64_t function, unsigned buckets) {
     return function >> 4 & (buckets - 1);
 }

@@ -17,6 +17,11 @@ bool is_in_tail_position(const llvm::CallBase& call);
 /// The first place that is reached only when the call has returned. May split an edge.
 llvm::BasicBlock::iterator point_of_return(llvm::CallBase& call);
 
+/// Has `lower` look at each call of the function of this name, and then erases the call. The function goes
+/// too.
+void erase_calls_of(llvm::Module& module, llvm::StringRef name,
+                    llvm::function_ref<void(llvm::CallInst&)> lower);
+
 /// Spreads functions over some buckets, whose number is a power of two. It takes the bits of an address above
 /// the usual alignment and within a page, which are the same in the file and in every process.
 inline constexpr unsigned most_buckets = 256;

@@ -1,4 +1,5 @@
 #include "worker/load/markers.hpp"
+#include "worker/load/calls.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -174,20 +175,13 @@ void add_marker_passes(PassBuilder& builder) {
 }
 
 void lower_markers(Module& module) {
-    for (const char* name : {seen_name, clobbered_name}) {
-        Function* function = module.getFunction(name);
-        if (!function)
-            continue;
-        for (User* user : make_early_inc_range(function->users())) {
+    for (const char* name : {seen_name, clobbered_name})
+        erase_calls_of(module, name, [](CallInst& marker) {
             // The code generator drops a store to a local whose life ends in the same block.
-            auto& marker = *cast<Instruction>(user);
             if (any_of(make_range(marker.getIterator(), marker.getParent()->end()),
                        IsaPred<LifetimeIntrinsic>))
                 emit_empty_assembly(marker, {});
-            marker.eraseFromParent();
-        }
-        function->eraseFromParent();
-    }
+        });
     for (Function& function : module) {
         for (CallInst* marker : alive_markers(function)) {
             if (Value* pointer = marker->getArgOperand(0);

@@ -62,6 +62,8 @@ public:
         return files_[libraries_.at(function.getParent())];
     }
     [[nodiscard]] const std::vector<Library>& libraries() const { return facts_.libraries; }
+    /// Whether the file that holds this address is sure not to have come from dlopen.
+    [[nodiscard]] bool lasts(std::uint64_t address) const { return library_of(address) != 0 || facts_.lasts; }
 
     /// These take a global of a source() function's module.
     std::optional<Binding> address_of(const llvm::GlobalValue& global);

@@ -1,5 +1,6 @@
 #include "worker/optimize/canaries.hpp"
 
+#include "worker/load/calls.hpp"
 #include "worker/load/markers.hpp"
 
 #include <llvm/ADT/SetVector.h>
@@ -194,18 +195,11 @@ void add_canary_pass(PassBuilder& builder, bool carries) {
 }
 
 void lower_canaries(Module& module) {
-    for (const char* name : {set_name, check_name}) {
-        Function* function = module.getFunction(name);
-        if (!function)
-            continue;
-        for (User* user : make_early_inc_range(function->users())) {
-            auto& marker = *cast<CallInst>(user);
+    for (const char* name : {set_name, check_name})
+        erase_calls_of(module, name, [](CallInst& marker) {
             if (!cast<ConstantInt>(marker.getArgOperand(1))->equalsInt(identity(*marker.getFunction())))
                 spell_out(marker);
-            marker.eraseFromParent();
-        }
-        function->eraseFromParent();
-    }
+        });
 }
 
 } // namespace halo::worker

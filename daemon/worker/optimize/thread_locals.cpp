@@ -73,7 +73,11 @@ Value* emit(const Access& access, SectionModule& section, IRBuilder<>& builder) 
     Type* word = builder.getInt64Ty();
     Type* pointer = builder.getPtrTy();
     const auto read = [&](std::uint64_t slot) {
-        return builder.CreateLoad(word, section.region({Binding::Kind::Direct, slot}));
+        if (!access.block_slot || library_of(slot) != 0)
+            return builder.CreateLoad(word, section.region({Binding::Kind::Direct, slot}));
+        Value* module =
+            section.region({Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::LastingModule)});
+        return builder.CreateLoad(word, builder.CreatePtrAdd(module, builder.getInt64(slot)));
     };
     // glibc keeps the thread's table of blocks after the thread pointer, with two words for each block.
     CallInst* from_thread = builder.CreateCall(
@@ -98,8 +102,8 @@ void inline_thread_locals(SectionModule& section) {
         const auto access =
             binding ? Decoder(section.program().file_of(binding->address), binding->address).decode()
                     : std::nullopt;
-        // The module itself may have come from dlopen, and then gets its block at the first look-up.
-        if (!access || (access->block_slot && library_of(binding->address) == 0))
+        // A library that came from dlopen gets its block at the first look-up.
+        if (!access || (access->block_slot && !section.program().lasts(binding->address)))
             continue;
         for (User* user : make_early_inc_range(accessor.users())) {
             auto* call = cast<CallInst>(user);

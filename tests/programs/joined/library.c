@@ -21,6 +21,13 @@ uint64_t count_call(void) {
     return witness(1) + 1;
 }
 
+/// Its loop earns it a gate.
+uint64_t fold(uint64_t value, int rounds) {
+    for (int round = 0; round < rounds; ++round)
+        value = value * value >> 7 ^ round;
+    return value + witness(3);
+}
+
 /// The executable names this variable of the C library too.
 int move_option(int by) {
     optind += by;

@@ -12,7 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::Pair;
 
-constexpr std::size_t target_words = 1 + 2 * abi::target_ways;
 constexpr std::uint64_t bias = 0x7000'0000;
 constexpr AddressRange loaded{bias, bias + (1 << 24)};
 
@@ -44,9 +43,9 @@ struct Counted {
     void call_through_pointer(std::vector<std::uint64_t> ways) {
         CountedFunction& caller = shard.counted.back();
         caller.pointer_calls.push_back(caller.weights.size());
-        caller.weights.append(target_words, '\0');
+        caller.weights.append(abi::words_of_targets, '\0');
         ways.insert(ways.begin(), 0);
-        ways.resize(target_words);
+        ways.resize(abi::words_of_targets);
         words.insert(words.end(), ways.begin(), ways.end());
     }
     void add_to(PooledProfile& profile, std::uint64_t at = bias) {
@@ -81,6 +80,29 @@ TEST(PooledProfile, RefusesCountersThatLieOutsideTheirFunction) {
     counted.add(16, 1).pointer_calls = {0};
     PooledProfile profile;
     EXPECT_THROW(counted.add_to(profile), std::runtime_error);
+}
+
+TEST(Plan, KeepsAMarkerThatDoesNextToNoWork) {
+    Counted counted;
+    counted.add(48, 1'000'000'000);
+    counted.add(16, 100);
+    PooledProfile profile;
+    counted.add_to(profile);
+    EXPECT_THAT(plan_image({}, profile, file, true).doors,
+                testing::Contains(
+                    testing::AllOf(testing::Field(&Door::function, 16), testing::Field(&Door::marker, 0))));
+}
+
+TEST(Plan, LeavesALongCallToItsLibrary) {
+    Counted counted;
+    counted.add(library_base(1) + 48, 1000);
+    counted.add(library_base(1) + 96, 1000);
+    counted.call(0, 10'000'000);
+    PooledProfile profile;
+    counted.add_to(profile);
+    const ImagePlan plan = plan_image({}, profile, file, true);
+    EXPECT_THAT(plan.shards.at(0).members,
+                ElementsAre(testing::Field(&ShardFunction::entry, library_base(1) + 48)));
 }
 
 PooledProfile random_profile(unsigned seed) {
