@@ -24,5 +24,5 @@ struct halo_event {
     __s32 thread;          // of a sample with a stack
     __u32 status;          // of an exit, as wait() gives it
     __u32 fault;           // for an exit, the signal of the last fault, or 0
-    struct halo_name name; // for an exec of an expected program
+    struct halo_name name; // for an exec
 };

@@ -59,7 +59,7 @@ struct {
     __type(value, struct fault);
 } faults SEC(".maps");
 
-// The programs that halod has code for, and whether an exec of one should wake it.
+// Whether an exec of a program should wake halod.
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 8192);
@@ -167,8 +167,6 @@ int on_exec(void* context __attribute__((unused))) {
     bpf_probe_read_kernel_str(&event.name, sizeof event.name,
                               BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
     const bool* wakes = bpf_map_lookup_elem(&expected, &event.name);
-    if (!wakes)
-        event.name = (struct halo_name){};
     report(&event, wakes && *wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     return 0;
 }

@@ -120,8 +120,9 @@ std::vector<Policy> with_wrong_files(std::vector<Policy> policies, const Config&
 }
 
 Config private_config(const std::vector<std::string>& overrides) {
-    const Settings settings =
-        with_overrides({.tune = {.max_slowdown = 0.25}, .budget = {.cpu = 1}}, overrides);
+    const Settings settings = with_overrides(
+        {.tune = {.max_slowdown = 0.25, .payback_seconds = 0, .max_delayed = 1}, .budget = {.cpu = 1}},
+        overrides);
     return {.budget = settings.budget,
             .fleet = settings.fleet,
             .policies = {{"haloctl run", settings.match, settings.tune}}};

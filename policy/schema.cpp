@@ -20,7 +20,7 @@ using Words = std::vector<std::string_view>;
 
 // In the order of their enumerators.
 const Words booleans{"false", "true"};
-const Words modes{"tune", "observe", "off"};
+const Words modes{"tune", "observe", "off", "approved"};
 const Words float_modes{"exact", "contract", "relaxed"};
 const Words scopes{"auto", "sections", "image"};
 const Words strategies{"adaptive",    "jit-once", "random", "genetic",
@@ -73,12 +73,25 @@ Quantity quantity(std::string_view text) {
     return result;
 }
 
-double percentage(const Assignment& assignment, double most) {
+double percentage(const Assignment& assignment, double least, double most) {
     const auto [number, unit] = quantity(single(assignment));
-    if (unit == "%" && number >= 0.01 && number <= most)
+    if (unit == "%" && number >= least && number <= most)
         return number / 100;
-    throw Error("\"{}\" is not a percentage from 0.01% to {}%; write it like \"2.5%\"", single(assignment),
-                most);
+    throw Error("\"{}\" is not a percentage from {}% to {}%; write it like \"2.5%\"", single(assignment),
+                least, most);
+}
+
+/// In seconds; 0 for "off".
+double duration(const Assignment& assignment) {
+    constexpr double day = 86'400;
+    if (single(assignment) == "off")
+        return 0;
+    const auto [number, unit] = quantity(single(assignment));
+    for (const auto& [name, seconds] : {std::pair("s", 1.0), {"min", 60}, {"h", 3600}, {"d", day}})
+        if (unit == name && number * seconds >= 1 && number * seconds <= 365 * day)
+            return number * seconds;
+    throw Error("\"{}\" is not \"off\" or a time from 1s to 365d; write it like \"90s\", \"5min\" or \"2h\"",
+                single(assignment));
 }
 
 double priority(const Assignment& assignment) {
@@ -148,8 +161,10 @@ const Key keys[] = {
      [](auto& s) { return show(s.tune.mode, modes); }},
     {"tune", "priority", [](auto& s, auto& a) { s.tune.priority = priority(a); },
      [](auto& s) { return fmt::format("{:g}", s.tune.priority); }},
-    {"tune", "max_slowdown", [](auto& s, auto& a) { s.tune.max_slowdown = percentage(a, 100); },
+    {"tune", "max_slowdown", [](auto& s, auto& a) { s.tune.max_slowdown = percentage(a, 0.01, 100); },
      [](auto& s) { return fmt::format("{:g}%", s.tune.max_slowdown * 100); }},
+    {"tune", "max_delayed", [](auto& s, auto& a) { s.tune.max_delayed = percentage(a, 0.01, 100); },
+     [](auto& s) { return fmt::format("{:g}%", s.tune.max_delayed * 100); }},
     {"tune", "float", [](auto& s, auto& a) { s.tune.float_mode = choice<FloatMode>(a, float_modes); },
      [](auto& s) { return show(s.tune.float_mode, float_modes); }},
     {"tune", "scope", [](auto& s, auto& a) { s.tune.scope = choice<Scope>(a, scopes); },
@@ -164,7 +179,15 @@ const Key keys[] = {
      [](auto& s) { return show(s.tune.strategy, strategies); }},
     {"tune", "first", [](auto& s, auto& a) { s.tune.first = configurations(a); },
      [](auto& s) { return show(s.tune.first); }},
-    {"budget", "cpu", [](auto& s, auto& a) { s.budget.cpu = percentage(a, 100'000); },
+    {"tune", "payback", [](auto& s, auto& a) { s.tune.payback_seconds = duration(a); },
+     [](auto& s) {
+         return s.tune.payback_seconds == 0 ? "off" : fmt::format("{:g}min", s.tune.payback_seconds / 60);
+     }},
+    {"tune", "process_share", [](auto& s, auto& a) { s.tune.process_share = percentage(a, 0, 100); },
+     [](auto& s) { return fmt::format("{:g}%", s.tune.process_share * 100); }},
+    {"tune", "host_share", [](auto& s, auto& a) { s.tune.host_share = percentage(a, 0, 100); },
+     [](auto& s) { return fmt::format("{:g}%", s.tune.host_share * 100); }},
+    {"budget", "cpu", [](auto& s, auto& a) { s.budget.cpu = percentage(a, 0.01, 100'000); },
      [](auto& s) { return fmt::format("{:g}%", s.budget.cpu * 100); }},
     {"budget", "memory", [](auto& s, auto& a) { s.budget.memory = size(a); },
      [](auto& s) { return fmt::format("{:g}M", s.budget.memory / mebibyte); }},

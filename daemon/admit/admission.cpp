@@ -2,6 +2,7 @@
 
 #include "admit/arena_names.hpp"
 #include "admit/private_runs.hpp"
+#include "admit/rollout.hpp"
 #include "base/cpu_model.hpp"
 #include "base/digest.hpp"
 #include "elf/catalog.hpp"
@@ -25,10 +26,16 @@ std::string terms_of(uid_t uid, const TuneSettings& settings) {
     std::vector<std::string> first(settings.first.size());
     std::ranges::transform(settings.first, first.begin(), describe);
     return fmt::format(
-        "{} {} {} {} {} {} {};{}{}", uid, static_cast<int>(settings.mode),
+        "{} {} {} {} {} {} {};{}{}", uid,
+        static_cast<int>(settings.mode == Mode::Approved ? Mode::Tune : settings.mode),
         static_cast<int>(settings.float_mode), static_cast<int>(settings.strategy), settings.specialize,
         settings.experimental, fmt::join(first, "\n"), fmt::join(settings.exclude, "\n"),
         settings.scope == Scope::Auto ? "" : fmt::format(";{}", static_cast<int>(settings.scope)));
+}
+
+std::shared_ptr<Allowances> allowances_for(const TuneSettings& settings) {
+    return std::make_shared<Allowances>(Allowance(slowdown_for_trials(settings.max_slowdown)),
+                                        Allowance(settings.max_delayed));
 }
 
 std::string program_key(const ElfFile& file, const std::string& terms) {
@@ -56,8 +63,10 @@ Admission::Look Admission::look(Process& process, ElfCache& files) const {
     const bool code_may_stay = process.is_admitted()
                                    ? grant && process.terms == terms_of(facts.uid, grant->settings)
                                    : !changed || !process.identified;
-    if (grant && (changed || !process.allowance))
-        process.allowance.emplace(slowdown_for_trials(grant->settings.max_slowdown));
+    if (grant && (changed || !process.allowances))
+        process.allowances = allowances_for(grant->settings);
+    process.is_server =
+        grant && grant->settings.max_delayed < 1 && holds_socket(process.image->address_space().thread());
     process.facts = facts;
     process.identified = true;
     process.grant = grant;
@@ -68,6 +77,7 @@ Admission::Look Admission::look(Process& process, ElfCache& files) const {
 }
 
 std::string Admission::refusal(Process& process) const {
+    process.is_held_out = false;
     if (!has_ir(process))
         return "it was not built with -fhalo; rebuild it with halo-cc and no sanitizer, and keep its .halo "
                "sections";
@@ -76,12 +86,17 @@ std::string Admission::refusal(Process& process) const {
     if (!process.in_another_run.has_value())
         process.in_another_run = belongs_to_another_run(process.pid, ancestor_);
     if (!process.grant->doubt.empty() &&
-        (!process.holds_code() || process.grant->settings.mode != Mode::Tune))
+        (!process.holds_code() || process.grant->settings.mode == Mode::Off ||
+         process.grant->settings.mode == Mode::Observe))
         return process.grant->doubt;
     if (process.grant->settings.mode == Mode::Off)
         return "its policy has mode = \"off\"";
     if (process.grant->settings.mode == Mode::Observe)
         return "its policy has mode = \"observe\"";
+    std::string held_out = why_held_out(process.pid, process.grant->settings);
+    process.is_held_out = !held_out.empty();
+    if (process.is_held_out)
+        return held_out;
     if (*process.in_another_run)
         return "it was started by haloctl run, whose daemon alone may tune it; restart it outside that";
     if (!ancestor_ && maps_arena(process.image->address_space(), private_arena))

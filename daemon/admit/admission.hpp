@@ -8,6 +8,7 @@ namespace halo {
 /// All of a user and a policy that must be equal for code and measurements to carry over. It is part of the
 /// store's keys, so it must not change.
 std::string terms_of(uid_t uid, const TuneSettings& settings);
+std::shared_ptr<Allowances> allowances_for(const TuneSettings& settings);
 /// The store's name for a file's content, on this CPU and on those terms.
 std::string program_key(const ElfFile& file, const std::string& terms);
 

@@ -41,4 +41,13 @@ private:
     std::deque<Charge> charges_;
 };
 
+/// Code that takes this many times as long as the original delays a server.
+inline constexpr double delaying_ratio = 1.15;
+
+struct Allowances {
+    Allowance slowdown;
+    Allowance
+        delay; ///< the same for the time in which a server runs code that would show in its slowest answers
+};
+
 } // namespace halo

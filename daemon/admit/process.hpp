@@ -33,6 +33,15 @@ struct Process {
     [[nodiscard]] double cores_with_brood() const { return cores + brood.unattended_cores(); }
     /// The share of the time in which it works. A slowdown is relative to that.
     [[nodiscard]] double duty() const { return std::clamp(cores, hot_cores, 1.0); }
+    /// Whether code that is much slower than the original may run in it now.
+    [[nodiscard]] bool may_be_delayed(Time now) const {
+        return !is_server || allowances->delay.available(now) > 0;
+    }
+    /// Such code has run for this long.
+    void was_delayed(Time now, Seconds time) const {
+        if (is_server)
+            allowances->delay.charge(now, time.count() / duty());
+    }
     /// Whether some module of it takes part in tuning.
     [[nodiscard]] bool is_admitted() const { return !terms.empty(); }
     /// Whether any of its gates may be open.
@@ -56,7 +65,6 @@ struct Process {
     Time next_look{};
     unsigned looks = 0;
     bool urgent = false;
-    std::string arrived_as;     ///< the name under which its exec was expected
     bool inherits_code = false; ///< from a parent, or an earlier halod, that had opened gates
     Time closed{};              ///< when its own gates were last closed
 
@@ -65,9 +73,11 @@ struct Process {
     std::optional<Grant> grant;
     std::string terms; ///< on which it is admitted, as terms_of() gives them
     bool quarantined = false;
+    bool is_held_out = false;
     std::optional<bool> in_another_run; ///< of haloctl; once known, it stays so
     std::optional<unsigned> briefed;    ///< the sum of the revisions of its code, as the witness knows them
-    std::optional<Allowance> allowance;
+    std::shared_ptr<Allowances> allowances; ///< a run takes over those of the one before
+    bool is_server = false;
     std::optional<ProcessImage> image;
     std::optional<ProcessImage> observed;               ///< if a policy matches it, but it is not tuned
     std::vector<std::shared_ptr<GivenCode>> given_code; ///< one for each arena that it maps

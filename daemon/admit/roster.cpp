@@ -65,7 +65,6 @@ Process& Roster::note_sample(pid_t pid, Time now) {
 
 void Roster::note_arrival(const Exec& exec, Seconds delay, Time now) {
     Process& process = track(exec.pid, now);
-    process.arrived_as = exec.name;
     process.urgent = true;
     process.next_look = now + delay;
     next_step_ = std::min(next_step_, process.next_look);

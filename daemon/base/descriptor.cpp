@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <sys/stat.h>
 
 namespace halo {
 
@@ -45,6 +46,23 @@ void Descriptor::write_all(std::string_view bytes) const {
 
 std::string read_file(const std::filesystem::path& path, std::size_t limit) {
     return Descriptor::open(path).read_all(limit);
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view text) {
+    const std::string action = "write " + path.string();
+    std::string temporary = path.string() + ".XXXXXX";
+    const Descriptor file(check(mkostemp(temporary.data(), O_CLOEXEC), action));
+    try {
+        const mode_t mask = umask(0);
+        umask(mask);
+        check(fchmod(file.get(), 0666 & ~mask), action);
+        file.write_all(text);
+        check(fdatasync(file.get()), action);
+        check(rename(temporary.c_str(), path.c_str()), action);
+    } catch (const Error&) {
+        unlink(temporary.c_str());
+        throw;
+    }
 }
 
 void raise_descriptor_limit() {

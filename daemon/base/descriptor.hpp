@@ -42,6 +42,9 @@ private:
 /// The content of a file, also of one in /proc; throws past `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit = std::size_t{64} << 20);
 
+/// A reader sees the old content or the new, never a part.
+void replace_file(const std::filesystem::path& path, std::string_view text);
+
 /// To the most that this process may have.
 void raise_descriptor_limit();
 

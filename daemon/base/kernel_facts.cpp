@@ -110,6 +110,18 @@ std::map<std::uint64_t, std::uint64_t> auxiliary_vector(pid_t thread) {
     return facts;
 }
 
+bool holds_socket(pid_t thread) {
+    constexpr unsigned most_looked_at = 64;
+    std::error_code gone;
+    unsigned count = 0;
+    for (fs::directory_iterator file(fmt::format("/proc/{}/fd", thread), gone);
+         file != fs::directory_iterator() && count++ < most_looked_at; file.increment(gone))
+        if (std::stoi(file->path().filename()) > STDERR_FILENO &&
+            fs::read_symlink(*file, gone).native().starts_with("socket:"))
+            return true;
+    return false;
+}
+
 ino_t own_pid_namespace() {
     struct stat status{};
     check(stat("/proc/self/ns/pid", &status), "find this process's PID namespace in /proc");

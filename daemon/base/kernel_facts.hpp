@@ -33,6 +33,9 @@ pid_t parent_of(pid_t pid);
 /// What the kernel told the process at its exec, by the AT_ constants. Throws if the thread is gone.
 std::map<std::uint64_t, std::uint64_t> auxiliary_vector(pid_t thread);
 
+/// Whether one of its first descriptors after the standard ones is a socket.
+bool holds_socket(pid_t thread);
+
 /// The inode that stands for it.
 ino_t own_pid_namespace();
 

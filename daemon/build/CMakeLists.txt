@@ -1,4 +1,4 @@
 add_library(halo_build STATIC
-  budget.cpp compiler_pool.cpp governor.cpp image_builder.cpp jobs.cpp pressure.cpp ranking.cpp reproducers.cpp
-  versions.cpp worker.cpp)
+  account.cpp budget.cpp compiler_pool.cpp governor.cpp image_builder.cpp jobs.cpp pressure.cpp ranking.cpp
+  reproducers.cpp versions.cpp worker.cpp)
 target_link_libraries(halo_build PUBLIC halo_sample halo_store)

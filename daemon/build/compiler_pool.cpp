@@ -96,6 +96,7 @@ void CompilerPool::step(Time now, Sources sources, bool may_work) {
         const auto source = started.source.lock();
         std::optional<JobResult> result = source ? started.worker.result(now) : std::nullopt;
         if (result) {
+            crashes_ += started.worker.has_crashed();
             if (revisions_of(started.files) == started.revisions)
                 source->job_finished(started.job, checked(started.job, std::move(*result)),
                                      started.worker.cpu_time(), now);

@@ -50,6 +50,7 @@ public:
     void cancel();
 
     [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
+    [[nodiscard]] unsigned crashes() const { return crashes_; }
     [[nodiscard]] std::vector<int> descriptors() const;
     /// Of the workers that have yet to be waited for.
     [[nodiscard]] Seconds cpu_time() const;
@@ -77,6 +78,7 @@ private:
     Ranking ranking_;
     std::list<Started> jobs_; ///< the newest first
     Time next_offer_{};
+    unsigned crashes_ = 0;
 };
 
 } // namespace halo

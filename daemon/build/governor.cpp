@@ -14,6 +14,8 @@ namespace {
 constexpr Seconds reading_interval = 1s;
 /// A step costs some 300 us, which is to stay a small part of the budget.
 constexpr Seconds tick_for_one_core = 5ms;
+constexpr Seconds cost_of_check = 1ms;
+constexpr double share_for_checks = 0.3;
 
 Seconds usage_of(int who) {
     rusage usage{};
@@ -34,12 +36,20 @@ void Governor::reconfigure(BudgetSettings settings) {
 }
 
 Seconds Governor::spent() const {
-    return usage_of(RUSAGE_SELF) + usage_of(RUSAGE_CHILDREN) + compilers_.cpu_time() +
-           (fleet_ ? fleet_->cpu_time() : 0s) + sample_cost * sampler_.samples();
+    return overhead() + spent_by_helpers();
 }
 
-void Governor::account(Time now, bool working) {
-    budget_.account(now, spent());
+Seconds Governor::overhead() const {
+    return usage_of(RUSAGE_SELF) + sample_cost * sampler_.samples();
+}
+
+Seconds Governor::spent_by_helpers() const {
+    return usage_of(RUSAGE_CHILDREN) + compilers_.cpu_time() + (fleet_ ? fleet_->cpu_time() : 0s);
+}
+
+Seconds Governor::account(Time now, bool working) {
+    const Seconds earlier = std::exchange(overhead_, overhead());
+    budget_.account(now, overhead_ + spent_by_helpers());
     if (!working) {
         pressure_ = {};
         next_reading_ = {};
@@ -54,6 +64,11 @@ void Governor::account(Time now, bool working) {
     if (pressure_.lacks_memory())
         compilers_.cancel();
     budget_.set_cores(cores());
+    return overhead_ - earlier;
+}
+
+Seconds Governor::shortest_check_interval(std::size_t winners) const {
+    return winners * cost_of_check / (share_for_checks * cores());
 }
 
 Seconds Governor::shortest_tick() const {
@@ -70,6 +85,7 @@ void Governor::sample(SamplingNeed need, double max_slowdown) {
 void Governor::report(Status& status) const {
     status.budget_cpu = settings_.cpu;
     status.budget_memory = settings_.memory;
+    status.compiler_crashes = compilers_.crashes();
     status.cpu_seconds = spent().count();
     status.cpu_percent = 100 * budget_.recent_use();
     status.memory = resident_memory_of(getpid()) + compilers_.resident_memory();

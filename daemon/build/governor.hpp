@@ -18,13 +18,16 @@ public:
              const Fleet* fleet);
 
     void reconfigure(BudgetSettings settings);
-    /// Takes stock of what has been spent. Pressure matters only while there is work.
-    void account(Time now, bool working);
+    /// Takes stock of what has been spent. Pressure matters only while there is work. Returns what the daemon
+    /// itself and its sampling have cost since the last call.
+    Seconds account(Time now, bool working);
 
     [[nodiscard]] bool may_compile() const { return !budget_.exhausted() && !pressure_.lacks_memory(); }
     [[nodiscard]] bool may_work() const { return !budget_.overdrawn(); }
     /// How often the engine can afford to step while trials run.
     [[nodiscard]] Seconds shortest_tick() const;
+    /// How often it can afford to check each of so many winners.
+    [[nodiscard]] Seconds shortest_check_interval(std::size_t winners) const;
     void sample(SamplingNeed need, double max_slowdown);
 
     /// Fills in the budget and its use.
@@ -33,6 +36,8 @@ public:
 private:
     [[nodiscard]] double cores() const { return settings_.cpu * pressure_.budget_share(); }
     [[nodiscard]] Seconds spent() const;
+    [[nodiscard]] Seconds overhead() const;
+    [[nodiscard]] Seconds spent_by_helpers() const;
 
     BudgetSettings settings_;
     bool yields_cpu_;
@@ -42,6 +47,7 @@ private:
     Budget budget_;
     Pressure pressure_;
     Time next_reading_{};
+    Seconds overhead_{}; ///< at the last account
 };
 
 } // namespace halo

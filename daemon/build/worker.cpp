@@ -114,6 +114,7 @@ std::optional<JobResult> Worker::result(Time now) {
         if (WIFSIGNALED(status) && 1024.0 * usage.ru_maxrss >= 0.9 * limits_.memory)
             throw Error("the compiler took more than the {} MiB that budget.memory leaves it",
                         limits_.memory >> 20);
+        has_crashed_ = status != 0;
         if (WIFSIGNALED(status))
             throw Error("the compiler crashed ({})", strsignal(WTERMSIG(status)));
         if (WEXITSTATUS(status) != 0)

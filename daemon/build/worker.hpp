@@ -38,6 +38,8 @@ public:
     /// answers.
     std::optional<JobResult> result(Time now);
 
+    /// Whether its result says that it failed by itself, and not at a limit.
+    [[nodiscard]] bool has_crashed() const { return has_crashed_; }
     [[nodiscard]] Seconds cpu_time() const;
     /// Stops or continues the process.
     void hold(bool held);
@@ -51,6 +53,7 @@ private:
     Seconds seen_cpu_time_{};
     std::optional<Time> progressed_; ///< when that last grew
     bool held_ = false;
+    bool has_crashed_ = false;
 };
 
 } // namespace halo

@@ -68,6 +68,7 @@ Refusal refusal(Verdict verdict) {
 Status visible_to(uid_t uid, Status status) {
     const auto is_hidden = [&](const auto& entry) { return entry.uid != uid; };
     std::erase_if(status.processes, is_hidden);
+    std::erase_if(status.gains, is_hidden);
     std::erase_if(status.ended, is_hidden);
     std::erase_if(status.sections, is_hidden);
     std::erase_if(status.quarantined, is_hidden);
@@ -110,6 +111,11 @@ public:
         add_verb("Resume", {}, [this](auto&) { control_.resume(); });
         add_verb("Revert", {"target"}, [this](auto& target) { control_.revert(target); });
         add_verb("Forget", {"exe"}, [this](auto& exe) { control_.forget(exe); });
+        for (const auto& [name, kind] :
+             {std::pair("Pin", Decree::Kind::Pin), {"Ban", Decree::Kind::Ban}, {"Lift", Decree::Kind::Lift}})
+            for (const bool fleet : {false, true})
+                add_verb(fmt::format("{}{}", name, fleet ? "InFleet" : "").c_str(), {"section"},
+                         [this, kind, fleet](auto& id) { control_.rule(id, kind, fleet); });
         add_verb("Reload", {}, [this](auto&) { service_.options_.reload(); });
         for (const char* name : {"Swapped", "Reverted"})
             object_->registerSignal(interface_name, name, "s", Names{"section"});

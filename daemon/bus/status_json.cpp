@@ -43,6 +43,7 @@ void fields(Daemon<Whole> daemon, auto field) {
     field("cpu_seconds", status.cpu_seconds);
     field("saved_seconds", status.saved_seconds);
     field("lost_seconds", status.lost_seconds);
+    field("compiler_crashes", status.compiler_crashes);
     field("fleet", status.fleet);
 }
 
@@ -87,6 +88,24 @@ void fields(Is<SectionStatus> auto& section, auto field) {
     field("libraries", section.libraries);
     field("configuration", section.configuration);
     field("race", section.trial);
+    field("new_code_seconds", section.new_code_seconds);
+    field("stalled", section.stalled);
+    field("pinned", section.pinned);
+    field("banned", section.banned);
+}
+
+void fields(Is<ProgramGain> auto& gain, auto field) {
+    field("id", gain.id);
+    field("uid", gain.uid);
+    field("exe", gain.exe);
+    field("cpu_percent", gain.cpu_percent);
+    field("speedup", gain.speedup);
+    field("low", gain.low);
+    field("high", gain.high);
+    field("spent_seconds", gain.spent_seconds);
+    field("saved_seconds", gain.saved_seconds);
+    field("activity", gain.activity);
+    field("payback_seconds", gain.payback_seconds);
 }
 
 void fields(Is<Quarantine> auto& quarantine, auto field) {
@@ -102,6 +121,7 @@ void fields(Is<Quarantine> auto& quarantine, auto field) {
 void fields(Is<Status> auto& status, auto field) {
     Daemon<std::remove_reference_t<decltype(status)>> daemon{status};
     field("daemon", daemon);
+    field("gains", status.gains);
     field("processes", status.processes);
     field("sections", status.sections);
     field("ended", status.ended);

@@ -11,7 +11,7 @@ std::uint64_t take_misses(const Instance& instance, SectionRoot section, const s
 /// Tells from a winner's misses when the workload has changed under it.
 class MissWatch {
 public:
-    /// The first misses are news. If the winner survives the audit that follows, only many more are.
+    /// The first misses are news. If the winner survives the check that follows, only many more are.
     bool is_news(const std::string& winner, double misses_per_second);
 
 private:

@@ -7,11 +7,13 @@
 #include "engine/processes.hpp"
 #include "report/flames.hpp"
 #include "report/ledger.hpp"
+#include "store/rulings.hpp"
 
 #include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace halo {
 namespace {
@@ -38,8 +40,9 @@ class LiveEngine final : public Engine {
 public:
     explicit LiveEngine(EngineOptions options)
         : is_private_(options.ancestor.has_value()), orders_(options.state_directory, !is_private_),
-          witness_(start_witness(options)), sampler_(Sampler::start(options.ancestor)),
-          store_(options.state_directory), reproducers_(options.state_directory),
+          rulings_(options.state_directory), witness_(start_witness(options)),
+          sampler_(Sampler::start(options.ancestor)), store_(options.state_directory),
+          reproducers_(options.state_directory),
           invitations_(options.sockets, is_private_ ? private_arena : system_arena),
           knowledge_(store_, options.fleet),
           processes_(sampler_, files_, invitations_,
@@ -66,7 +69,7 @@ public:
         timer_.absences().step(now);
         if (now >= next_upkeep_)
             keep_up(now);
-        governor_.account(now, working_);
+        share_out(governor_.account(now, working_));
         if (ledger_.is_due(now))
             ledger_.add(balance(now), now);
         if (governor_.may_work())
@@ -93,12 +96,15 @@ public:
                       .fleet = knowledge_.fleet() ? knowledge_.fleet()->status() : std::nullopt};
         processes_.report(status);
         governor_.report(status);
+        Gains gains;
         for (const Program* program : processes_.programs().all()) {
+            program->add_gain_to(gains, Clock::now());
             for (const auto& section : program->sections())
                 status.sections.push_back(section->status());
             if (program->hot_set()->exists())
                 status.sections.push_back(program->hot_set()->status());
         }
+        status.gains = gains.list(status);
         std::ranges::sort(status.sections, std::greater(), [](const SectionStatus& each) {
             return std::pair(each.cpu_percent, each.speedup);
         });
@@ -151,6 +157,27 @@ public:
     void revert(const std::string& target) override { processes_.revert(target, catch_up()); }
     void forget(const std::string& exe) override { processes_.forget(exe, catch_up()); }
 
+    void rule(const std::string& id, Decree::Kind kind, bool for_fleet) override {
+        const std::optional<Programs::Winner> winner = processes_.programs().find_winner(id);
+        if (!winner)
+            throw Error("no section has the ID {}; haloctl status lists them", id);
+        if (kind != Decree::Kind::Lift && !winner->configuration)
+            throw Error("section {} has no winner", id);
+        const std::optional<FleetStatus> fleet =
+            knowledge_.fleet() ? knowledge_.fleet()->status() : std::nullopt;
+        if (for_fleet && !fleet)
+            throw Error("this host is in no fleet; see halo-fleet(7)");
+        if (for_fleet && fleet->trouble)
+            throw Error("the fleet cannot be used now, and haloctl status says why; leave out --fleet for "
+                        "this host alone");
+        const Decree decree{kind, winner->configuration.value_or(Configuration())};
+        const std::string subject = subject_in(*winner->workload, winner->root);
+        rulings_.decree(subject, decree, for_fleet);
+        if (for_fleet)
+            knowledge_.fleet()->publish(subject, decree);
+        follow_rulings(catch_up());
+    }
+
     Regions attach(std::string_view token) override {
         Regions regions = processes_.programs().admit(token);
         just_attached_ = true;
@@ -170,6 +197,27 @@ public:
     }
 
 private:
+    static std::string subject_in(const Workload& workload, FunctionId root) {
+        return subject_of(workload.catalog().file().content_digest(), root, workload.settings());
+    }
+
+    std::function<Ruling()> ruling_for(const Workload& workload, FunctionId root) {
+        return std::bind_front(&Rulings::of, &rulings_, subject_in(workload, root));
+    }
+
+    void follow_rulings(Time now) {
+        for (Program* program : processes_.programs().all())
+            program->follow_rulings(now);
+    }
+
+    /// What the daemon spends while it only watches is the machine's, and no program's.
+    void share_out(Seconds overhead) {
+        std::vector<Program*> programs = working_ ? processes_.programs().all() : std::vector<Program*>();
+        std::erase_if(programs, std::not_fn(&Program::at_work));
+        for (Program* program : programs)
+            program->charge(overhead / programs.size());
+    }
+
     HotSet::Parts hot_set_parts(const Workload& workload) {
         const SectionNames names{.key = {workload.key()},
                                  .uid = workload.uid(),
@@ -177,7 +225,7 @@ private:
                                  .root = "image of " +
                                          std::filesystem::path(workload.path()).filename().string()};
         return {Versions(store_, names.key, build_), SectionReport(names, store_, events_), store_,
-                reproducers_};
+                reproducers_, ruling_for(workload, 0)};
     }
 
     Section::Parts section_parts(const Workload& workload, SectionFacts facts, Time now) {
@@ -193,7 +241,8 @@ private:
                 .versions = Versions(store_, names.key, build_),
                 .timer = timer_,
                 .report = SectionReport(names, store_, events_),
-                .store = store_};
+                .store = store_,
+                .ruling = ruling_for(workload, names.key.root)};
     }
 
     SectionReport& report_of(const SectionStatus& section) {
@@ -214,6 +263,11 @@ private:
         const bool was_read = store_.was_read();
         store_.mend();
         orders_.mend();
+        if (std::optional<RulingMap> news =
+                knowledge_.fleet() ? knowledge_.fleet()->take_rulings() : std::nullopt) {
+            rulings_.hear(std::move(*news));
+            follow_rulings(now);
+        }
         processes_.hear_witness(now);
         if (was_read != store_.was_read())
             processes_.reconsider(now);
@@ -234,6 +288,8 @@ private:
     void compile_for(std::span<Program* const> programs, Time now) {
         std::vector<std::shared_ptr<JobSource>> sources;
         for (const Program* program : programs) {
+            if (program->workload().is_approved_only())
+                continue;
             sources.insert(sources.end(), program->sections().begin(), program->sections().end());
             sources.push_back(program->hot_set());
         }
@@ -253,10 +309,13 @@ private:
         bool busy = false;
         double max_slowdown = 1;
         working_ = compilers_.has_jobs() || is_private_;
+        const Seconds check_interval = governor_.shortest_check_interval(std::transform_reduce(
+            programs.begin(), programs.end(), std::size_t{0}, std::plus(), std::mem_fn(&Program::winners)));
         for (Program* program : programs) {
+            program->workload().set_least_check_interval(check_interval);
             busy |= program->step(now, paused);
             working_ |= program->at_work();
-            due = std::min(due, program->hot_set()->due());
+            due = std::min(due, program->due());
             if (program->workload().hot())
                 max_slowdown = std::min(max_slowdown, program->workload().settings().max_slowdown);
         }
@@ -279,6 +338,7 @@ private:
     /// Names this build of Halo, whose code and profiles suit no other.
     std::string build_ = digest(digest(read_file("/proc/self/exe")) + Worker::build_digest());
     Orders orders_;
+    Rulings rulings_;
     /// Comes before the sampler, so that it has noted a crash by the time that the sampler tells of it.
     std::unique_ptr<Witness> witness_;
     Sampler sampler_;

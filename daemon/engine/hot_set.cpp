@@ -1,52 +1,34 @@
 #include "engine/hot_set.hpp"
 
 #include "base/log.hpp"
-#include "base/secret_memory.hpp"
 #include "base/text.hpp"
-#include "build/jobs.hpp"
 #include "model/configuration_text.hpp"
-#include "profile/readings.hpp"
-#include "report/hot_functions.hpp"
 
 #include <fmt/format.h>
-#include <ranges>
 
 namespace halo {
 namespace {
 
-constexpr double likely_gain = 0.15;
-/// After this time, a census or a profile makes do with less.
-constexpr Seconds patience = 30s;
 /// It doubles with each image that does not win.
 constexpr Seconds census_interval = 10min;
 constexpr Seconds shortest_rest = 1min;
-constexpr Seconds first_audit_interval = 30s;
-constexpr Seconds longest_audit_interval = 10min;
-
-bool has_secrets(const Family& family) {
-    std::vector<pid_t> pids = family.pids();
-    pids.resize(std::min(pids.size(), 1 + Bursts::most_heirs));
-    return std::ranges::any_of(pids, [](pid_t pid) {
-        try {
-            return has_secret_memory(pid);
-        } catch (const Error&) {
-            return false; // it has ended
-        }
-    });
-}
+/// An image is dearer than a section, and has so many payback times.
+constexpr double paybacks_for_image = 3;
+/// To instrument and to optimize one byte of the original code.
+constexpr Seconds counting_cost = 15us;
+constexpr Seconds optimizing_cost = 45us;
 
 } // namespace
 
 HotSet::HotSet(Workload& workload, Parts parts, HotSetFacts facts, Time now)
     : workload_(workload), parts_(std::move(parts)), facts_(std::move(facts)), entered_(now), stepped_(now),
-      last_job_(now), job_cost_(2s) {
+      last_job_(now), job_cost_(2s), progressed_(now), ruling_(parts_.ruling()) {
     // Only the worker that laid the counters out can read them.
     if (facts_.build != parts_.versions.build())
         facts_ = {.build = parts_.versions.build(), .trials = facts_.trials};
     if (!facts_.winner.shards.empty() && !check_code(facts_.winner, parts_.versions))
         facts_.next = std::exchange(facts_.winner, {});
     take_winner();
-    next_audit_ = now + (audit_interval_ = first_audit_interval);
     if (!facts_.next.shards.empty())
         build(now);
     else if (facts_.functions != 0)
@@ -59,7 +41,7 @@ void HotSet::enter(Stage stage, Time now) {
     builder_.reset();
     trial_.reset();
     stage_ = stage;
-    entered_ = now;
+    entered_ = progressed_ = now;
     if (stage == Stage::Watching || stage == Stage::Settled) {
         facts_.next = {};
         profile_ = {};
@@ -81,12 +63,59 @@ void HotSet::decline(const std::string& reason, Time now) {
     enter(has_winner() ? Stage::Settled : Stage::Declined, now);
 }
 
+std::optional<Configuration> HotSet::stored_winner() const {
+    return facts_.winner.shards.empty() ? std::nullopt : std::optional(configuration());
+}
+
 void HotSet::take_winner() {
-    winner_ = parts_of(facts_.winner, parts_.versions);
+    const BuiltImage stored = parts_of(facts_.winner, parts_.versions);
+    books().follow(stored.name());
+    winner_ = workload_.may_run(configuration(), ruling_) ? stored : BuiltImage();
     doors_.clear();
-    for (const Door& door : facts_.winner.doors)
-        doors_.insert(door.function);
-    facts_.speedup = has_winner() ? facts_.speedup : 1;
+    if (has_winner())
+        for (const Door& door : facts_.winner.doors)
+            doors_.insert(door.function);
+}
+
+double HotSet::speedup() const {
+    const std::optional<Verdict> gain = books().check().gain();
+    return !has_winner() ? 1 : gain ? gain->ratio : facts_.speedup;
+}
+
+void HotSet::follow_ruling(Time now) {
+    const Ruling earlier = std::exchange(ruling_, parts_.ruling());
+    if (stored_winner() && has_winner() != workload_.may_run(configuration(), ruling_)) {
+        abandon_experiment();
+        take_winner();
+    }
+    if (exists() && at_work() && is_ruled_out())
+        enter(Stage::Settled, now);
+    if (ruling_ != earlier)
+        next_census_ = now;
+}
+
+Seconds HotSet::remaining_cost() const {
+    const FileFacts file = file_facts();
+    Seconds cost{};
+    for (const Shard& shard : facts_.next.shards) {
+        const bool is_built = !shard.code.empty();
+        const Seconds rate =
+            facts_.next.counts ? optimizing_cost + !is_built * counting_cost : !is_built * optimizing_cost;
+        for (const ShardFunction& member : shard.members)
+            cost += file.bytes(member.entry) * rate;
+    }
+    return cost;
+}
+
+bool HotSet::affords(Seconds cost, Time now) const {
+    Outlook outlook = workload_.outlook(now);
+    outlook.speedup = speedup();
+    outlook.first_gain = outlook.next_gain = likely_gain;
+    // An image gains nothing until it is whole, so the credit need only be there at its start.
+    const bool has_credit = books().account().has_credit(outlook);
+    outlook.payback *= paybacks_for_image;
+    outlook.cost = cost;
+    return has_credit && books().account().is_worthwhile(outlook);
 }
 
 void HotSet::save() {
@@ -97,6 +126,7 @@ void HotSet::save() {
                        .root_name = names.root,
                        .history = {.champion = fmt::format("{}", fmt::join(code_of(facts_.winner), " "))},
                        .profile = encode(facts_)});
+    books().save();
 }
 
 ClaimedGates HotSet::claimed_gates() const {
@@ -154,261 +184,20 @@ void HotSet::review(Time now, std::vector<FunctionId> spare) {
     const bool wants_census = stage_ == Stage::Watching
                                   ? may_be_large()
                                   : stage_ == Stage::Settled && (!has_winner() || drift_.has_drifted());
-    if (!workload_.hot())
+    // A pause is no stall.
+    if (!at_work() || !workload_.hot() || jobs_ != 0 || now > reviewed_ + stalled_after / 10)
+        progressed_ = now;
+    reviewed_ = now;
+    if (!workload_.hot() || !wants_census || now < next_census_ || books().check().in_doubt() ||
+        (exists() && (is_ruled_out() || !affords(0s, now))))
         return;
-    if (wants_census && now >= next_census_) {
-        enter(Stage::Census, now);
-        if (!exists())
-            facts_.kernels = std::move(spare);
-        ClaimedGates gates = claimed_gates();
-        std::erase_if(gates, [&](const FunctionRecord* each) { return has_door(*each); });
-        census_.emplace(workload_.catalog(), std::move(gates));
-        sites_.refresh();
-    } else if (stage_ == Stage::Settled && has_winner() && !trial_ && now >= next_audit_) {
-        trial_.emplace(true, speedup());
-    }
-}
-
-void HotSet::took_census(Instance& head, Time now) {
-    HotSetChoice choice = census_->result();
-    if (!exists() && !choice.is_large && !takes_everything())
-        return enter(Stage::Watching, now);
-    read_slots(head, facts_.linkage);
-    if (!takes_everything() && !has_winner())
-        std::ranges::copy(choice.kernels, std::back_inserter(facts_.kernels));
-    else
-        std::ranges::move(choice.kernel_members, std::back_inserter(choice.members));
-    std::map<FunctionId, ShardFunction> members;
-    for (const Shard& shard : facts_.winner.shards)
-        for (const ShardFunction& member : shard.members)
-            members[member.entry] = {member.entry, member.chunk};
-    for (ShardFunction& member : choice.members)
-        if (std::ranges::count(facts_.kernels, workload_.catalog().at(member.entry)->function()) == 0)
-            members.try_emplace(member.entry, std::move(member));
-    const auto in_order = std::views::values(members);
-    facts_.next = plan_counting(std::vector(in_order.begin(), in_order.end()), file_facts());
-    is_extended_ = false;
-    facts_.next.valued = std::move(choice.valued);
-    notices_secrets();
-    facts_.functions = has_winner() ? facts_.functions : std::max<std::size_t>(members.size(), 1);
-    log::info("{}: instrumenting {} functions", title(), members.size());
-    build(now);
+    enter(Stage::Census, now);
+    if (!exists())
+        facts_.kernels = std::move(spare);
+    ClaimedGates gates = claimed_gates();
+    std::erase_if(gates, [&](const FunctionRecord* each) { return has_door(*each); });
+    census_.emplace(workload_.catalog(), std::move(gates));
     sites_.refresh();
-    save();
-}
-
-void HotSet::build(Time now) try {
-    ImagePlan& plan = facts_.next;
-    if (!builder_) {
-        check_code(plan, parts_.versions);
-        enter(plan.counts ? Stage::Instrumenting : Stage::Compiling, now);
-        builder_.emplace(plan, parts_.versions);
-    }
-    if (!builder_->has_all_shards())
-        return;
-    if (plan.shards.empty())
-        throw Error("none of its hot functions can be recompiled");
-    if (plan.counts) {
-        profile_ = {};
-        met_other_mode_ = false;
-        for (const Image* part : parts_of(plan, parts_.versions).parts)
-            profile_.expect(*part);
-    }
-    if (!plan.is_built()) {
-        if (plan.counts)
-            plan_counting_doors(plan, profile_, file_facts());
-        return;
-    }
-    enter(plan.counts ? Stage::Counting : Stage::Trial, now);
-    if (!plan.counts)
-        trial_.emplace(false, speedup());
-} catch (const Error& error) {
-    decline(error.what(), now);
-}
-
-bool HotSet::notices_secrets() {
-    if (facts_.linkage.keeps_secrets || !workload_.settings().specialize ||
-        !has_secrets(experiment_->family()))
-        return false;
-    log::info("{}: takes no run-time constants, since a process has locked or undumpable memory", title());
-    return facts_.linkage.keeps_secrets = true;
-}
-
-bool HotSet::finds_secrets(Time now) {
-    secrets_sought_ = now;
-    if (!notices_secrets())
-        return false;
-    for (Shard& shard : facts_.next.shards)
-        shard.code.clear();
-    abandon_experiment();
-    build(now);
-    save();
-    return true;
-}
-
-void HotSet::took_counts(Time now) {
-    // The earlier workload may come back.
-    for (const Shard& shard : facts_.winner.shards)
-        for (const ShardFunction& member : shard.members)
-            profile_.add(member.entry, member.counters);
-    abandon_experiment();
-    facts_.next = plan_image(facts_.next, profile_, file_facts(), !met_other_mode_);
-    facts_.next.hottest = hottest_in(facts_.next, profile_, workload_.catalog());
-    facts_.functions = has_winner() ? facts_.functions : std::max(facts_.next.functions(), 1U);
-    log::info("{}: compiling {} functions in {} shards", title(), facts_.next.functions(),
-              facts_.next.shards.size());
-    profile_ = {};
-    build(now);
-    save();
-}
-
-JobFiles HotSet::files() const {
-    return workload_.files(facts_.linkage.libraries);
-}
-
-Claim HotSet::claim(Time now) const {
-    // An image gains nothing until it is whole, so each shard has its part of the gain.
-    return {.cores = workload_.cores(),
-            .expected_gain = likely_gain / static_cast<double>(std::max<std::size_t>(
-                                               facts_.next.shards.size() - code_of(facts_.next).size(), 1)),
-            .cost = job_cost_,
-            .age = workload_.age(now),
-            .priority = workload_.settings().priority,
-            .waited = now - last_job_};
-}
-
-std::optional<Job> HotSet::next_job(Time /*now*/) {
-    Job job = make_job(JobKind::Doors, facts_.linkage, workload_.settings());
-    job.apart = facts_.kernels;
-    if (!builder_ || !builder_->next_job(job))
-        return std::nullopt;
-    if (job.kind == JobKind::OptimiseShard)
-        job.configuration = configuration();
-    return job;
-}
-
-void HotSet::job_finished(const Job& job, JobResult result, Seconds cost, Time now) try {
-    last_job_ = now;
-    job_cost_ = (job_cost_ + cost) / 2;
-    log::debug("{}: job {} took {:.2f} s: {}", title(), static_cast<int>(job.kind), cost.count(),
-               result.image ? fmt::format("{} bytes", result.image->bytes.size()) : result.error);
-    if (!builder_)
-        return;
-    const Catalog& catalog = workload_.catalog();
-    if (const auto culprit = builder_->finished(job, std::move(result));
-        culprit && catalog.at(culprit->function))
-        log::warning("{}: {} stays original: {}; to repeat that, run: {}", title(),
-                     describe_root(catalog, *catalog.at(culprit->function)), culprit->error,
-                     parts_.reproducers.keep(job, paths()));
-    build(now);
-    save();
-} catch (const Error& error) {
-    decline(error.what(), now);
-}
-
-void HotSet::job_cancelled(const Job& job) {
-    if (builder_)
-        builder_->cancelled(job);
-}
-
-void HotSet::begin_experiment(Time now) {
-    const std::shared_ptr<Sites::Site> site = sites_.busiest(now);
-    if (!site)
-        return;
-    Instance& head = *site->family.head();
-    head.attempt(now, [&] {
-        if (census_)
-            experiment_.emplace(site, *census_, now);
-        else if (!trial_)
-            experiment_.emplace(site, profile_, parts_of(facts_.next, parts_.versions), claimed_gates());
-        else
-            experiment_.emplace(site, *trial_,
-                                trial_->is_audit() ? winner_ : parts_of(facts_.next, parts_.versions),
-                                claimed_gates());
-        note_given(head, experiment_->code(),
-                   census_  ? "counting calls"
-                   : trial_ ? describe(configuration())
-                            : "instrumented",
-                   true);
-    });
-}
-
-void HotSet::abandon_experiment() {
-    if (const auto head = experiment_ ? experiment_->family().head() : nullptr)
-        head->given_code().end_trial(parts_.report.id());
-    experiment_.reset();
-}
-
-void HotSet::run_experiment(Time now) {
-    const Seconds interval = std::min<Seconds>(now - std::exchange(stepped_, now), 1s);
-    if (experiment_ &&
-        (!experiment_->family().head() || experiment_->family().cores() < workload_.cores() / 100))
-        abandon_experiment();
-    if (!workload_.hot())
-        return abandon_experiment();
-    if (!experiment_ && (census_ || trial_ || stage_ == Stage::Counting))
-        begin_experiment(now);
-    if (!experiment_)
-        return;
-
-    const auto head = experiment_->family().head();
-    ImageExperiment::Progress progress;
-    if (!head->attempt(now, [&] { progress = experiment_->step(now); }))
-        return abandon_experiment();
-    parts_.report.took_turns({}, progress.lost);
-    met_other_mode_ |= experiment_->met_other_mode();
-    const bool hurried = now > entered_ + patience;
-    if (census_ && census_->has_enough(hurried)) {
-        head->attempt(now, [&] { took_census(*head, now); });
-    } else if (stage_ == Stage::Counting && progress.lost > 0s) {
-        const bool enough = profile_.is_enough(now - entered_, hurried);
-        if ((enough || now > secrets_sought_ + 1s) && finds_secrets(now))
-            return;
-        if (!is_extended_ && (enough || profile_.is_enough(4 * (now - entered_), true))) {
-            is_extended_ = true;
-            if (extend_counting(facts_.next, profile_, file_facts()))
-                return build(now);
-        }
-        if (enough)
-            took_counts(now);
-        else if (now > entered_ + 10 * patience)
-            decline("hardly any of its work is in functions that can be recompiled", now);
-    } else if (trial_) {
-        if (const auto verdict = progress.verdict ? progress.verdict : trial_->wait(interval))
-            took_verdict(*verdict, now);
-    }
-}
-
-void HotSet::took_verdict(const Verdict& verdict, Time now) {
-    const bool audit = trial_->is_audit();
-    const TrialStatus status = trial_->status();
-    const std::string earlier = winner_.name();
-    const Verdict relative = trial_->against_incumbent(verdict);
-    abandon_experiment();
-    trial_.reset();
-    ++facts_.trials;
-    if (audit) {
-        facts_.speedup = verdict.pairs != 0 ? verdict.ratio : facts_.speedup;
-        if (facts_.speedup < 1)
-            facts_.winner = {};
-        audit_interval_ = std::clamp(2 * audit_interval_, first_audit_interval, longest_audit_interval);
-    } else if (relative.outcome == Outcome::Won) {
-        facts_.winner = std::move(facts_.next);
-        facts_.speedup = verdict.ratio;
-        facts_.functions = facts_.winner.functions();
-        // A trial ends on a lucky streak, so only an audit tells the true figure.
-        audit_interval_ = {};
-    }
-    take_winner();
-    next_audit_ = now + audit_interval_;
-    if (!audit || !has_winner()) {
-        facts_.fruitless =
-            winner_.name() != earlier && has_winner() && relative.ratio > 1.02 ? 0 : facts_.fruitless + 1;
-        refusal_ = verdict.pairs == 0 ? "its work could not be measured" : "its image was no faster";
-        enter(Stage::Settled, now);
-    }
-    save();
-    parts_.report.judged({earlier, audit ? "" : "image", audit}, status, relative, state(), now);
 }
 
 bool HotSet::step(Time now, bool paused) {
@@ -451,11 +240,17 @@ void HotSet::sampled(const Instance& instance, const CallPath& path, Seconds wei
     if (census_ && experiment_)
         census_->sampled(path, weight);
     const Sites::Site* site = has_winner() ? sites_.of(instance) : nullptr;
-    if (!site || site->installed != winner_.name())
+    const bool is_in = site && site->installed == winner_.name();
+    // The ledger takes off what an experiment loses.
+    parts_.report.sampled(is_in ? SectionReport::Seen::Winner : SectionReport::Seen::Nothing, weight,
+                          has_winner());
+    if (!is_in)
         return;
-    // The ledger takes off what an audit loses.
-    parts_.report.sampled(SectionReport::Seen::Winner, weight, speedup());
-    if (!site->is_lent && !path.ends_elsewhere && !path.functions.empty() &&
+    const bool runs_winner =
+        !site->is_lent || (is_checking_ && !books().check().in_doubt() && !books().check().is_learning());
+    if (path.ends_in_new_code && (!site->is_lent || is_checking_))
+        parts_.report.sampled_new_code(weight);
+    if (runs_winner && !path.ends_elsewhere && !path.functions.empty() &&
         !facts_.winner.declined.contains(path.functions.back()) && !workload_.is_root(path.functions.back()))
         drift_.sampled(path.ends_in_new_code, weight);
 }
@@ -473,17 +268,21 @@ void HotSet::taken_from(const Instance& instance, std::string_view cause, bool w
 }
 
 SectionState HotSet::state() const {
-    const Phase phase = stage_ == Stage::Declined                              ? Phase::Declined
-                        : stage_ == Stage::Settled                             ? Phase::Settled
-                        : stage_ == Stage::Compiling || stage_ == Stage::Trial ? Phase::Searching
-                                                                               : Phase::Counting;
+    const Phase phase = stage_ == Stage::Declined                                  ? Phase::Declined
+                        : stage_ == Stage::Settled || workload_.is_approved_only() ? Phase::Settled
+                        : stage_ == Stage::Compiling || stage_ == Stage::Trial     ? Phase::Searching
+                                                                                   : Phase::Counting;
     std::vector<FunctionId> borrowed;
     for (const Shard& shard : facts_.winner.shards)
         for (const ShardFunction& member : shard.members)
             if (library_of(member.entry) != 0)
                 borrowed.push_back(member.entry);
     return {.phase = phase,
-            .refusal = refusal_.empty() ? "its image was no faster" : refusal_,
+            .refusal = workload_.is_approved_only() ? not_approved
+                       : !ruling_.allows(configuration())
+                           ? "its image is banned, or another is pinned; see haloctl lift"
+                       : refusal_.empty() ? "no image of it has paid so far"
+                                          : refusal_,
             .winner = winner_.name(),
             .configuration = has_winner() ? describe(configuration()) : "",
             .speedup = speedup(),
@@ -492,7 +291,35 @@ SectionState HotSet::state() const {
             .cores = workload_.cores(),
             .functions = facts_.functions,
             .libraries = workload_.libraries_in(facts_.linkage.libraries, borrowed),
-            .trial = trial_ ? std::optional(trial_->status()) : std::nullopt};
+            .trial = trial_ ? std::optional(trial_->status()) : std::nullopt,
+            .is_stalled = reviewed_ > progressed_ + stalled_after,
+            .ruling = ruling_};
+}
+
+std::string HotSet::activity() const {
+    if (!at_work() || workload_.is_approved_only())
+        return exists() && !has_winner() ? state().refusal : "";
+    if (stage_ == Stage::Census)
+        return "finding the functions that it calls";
+    if (stage_ == Stage::Counting)
+        return "profiling it, as fast as its policy allows";
+    if (stage_ == Stage::Trial)
+        return "trying an image of it";
+    return fmt::format("compiling {}, with {} of {} parts done",
+                       stage_ == Stage::Compiling ? "an image of it" : "the code that will profile it",
+                       code_of(facts_.next).size(), facts_.next.shards.size() + 1);
+}
+
+Contribution HotSet::contribution() const {
+    Contribution part = parts_.report.contribution(state());
+    part.share = 1;
+    part.activity = activity();
+    part.is_at_work = at_work() && !workload_.is_approved_only();
+    if (part.is_at_work && exists() && !has_winner()) {
+        part.likely_saving = likely_gain;
+        part.to_spend = remaining_cost();
+    }
+    return part;
 }
 
 SectionStory HotSet::story() {

@@ -31,7 +31,7 @@ ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, PooledProfil
     site_->is_lent = true;
 }
 
-ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, ImageTrial& trial,
+ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, Alternation::Tempo& tempo,
                                  const BuiltImage& image, const ClaimedGates& gates)
     : site_(std::move(site)) {
     Instance& head = *family().head();
@@ -40,9 +40,12 @@ ImageExperiment::ImageExperiment(std::shared_ptr<Sites::Site> site, ImageTrial& 
                              site_->installed == "" ? Arena::Use::Lasting : Arena::Use::Experiment);
     head.arena().use_huge_pages(placed.range());
     code_ = placed.range();
-    purpose_.emplace(
-        Racing{trial, Alternation(family(), {placed.routes(Entry::Way::Plain, gates),
-                                             placed.routes(Entry::Way::Trial, gates), site_->rest})});
+    const bool is_in = site_->installed == image.name();
+    purpose_.emplace(std::in_place_type<Alternation>, family(),
+                     Alternation::Arms{placed.routes(Entry::Way::Plain, gates),
+                                       is_in ? site_->rest : placed.routes(Entry::Way::Trial, gates),
+                                       site_->rest},
+                     tempo);
     site_->is_lent = true;
 }
 
@@ -55,18 +58,31 @@ ImageExperiment::~ImageExperiment() {
     }
 }
 
-ImageExperiment::Progress ImageExperiment::step(Time now) {
-    return std::visit([&](auto& purpose) { return advance(purpose, now); }, *purpose_);
+ImageExperiment::Progress ImageExperiment::step(Time now, Alternation::Speeds speeds) {
+    if (auto* probing = std::get_if<Probing>(&*purpose_))
+        return advance(*probing);
+    if (auto* counting = std::get_if<Counting>(&*purpose_))
+        return advance(*counting, now);
+    const std::optional<Alternation::Ended> ended =
+        std::get<Alternation>(*purpose_).step(family(), now, speeds);
+    return {ended ? ended->costs.lost : 0s, ended};
 }
 
 Time ImageExperiment::due() const {
     if (const auto* counting = std::get_if<Counting>(&*purpose_))
         return counting->bursts.due();
-    const auto* racing = std::get_if<Racing>(&*purpose_);
-    return racing ? racing->alternation.due() : Time::max();
+    const auto* alternation = std::get_if<Alternation>(&*purpose_);
+    return alternation ? alternation->due() : Time::max();
 }
 
-ImageExperiment::Progress ImageExperiment::advance(Probing& probing, Time /*now*/) {
+bool ImageExperiment::is_at_a_break() const {
+    if (const auto* counting = std::get_if<Counting>(&*purpose_))
+        return !counting->bursts.is_running();
+    const auto* alternation = std::get_if<Alternation>(&*purpose_);
+    return alternation && alternation->is_between_pairs();
+}
+
+ImageExperiment::Progress ImageExperiment::advance(Probing& probing) {
     probing.census.counted(probing.counters);
     return {};
 }
@@ -86,11 +102,6 @@ ImageExperiment::Progress ImageExperiment::advance(Counting& counting, Time now)
         std::ranges::fill(counters, 0);
     }
     return {.lost = *lost};
-}
-
-ImageExperiment::Progress ImageExperiment::advance(Racing& racing, Time now) {
-    const auto [pair, lost] = racing.alternation.step(family(), now, racing.trial.slowdown());
-    return {lost, pair ? racing.trial.add(*pair) : std::nullopt};
 }
 
 } // namespace halo

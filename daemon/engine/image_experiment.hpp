@@ -4,27 +4,27 @@
 #include "profile/bursts.hpp"
 #include "profile/pooled_profile.hpp"
 #include "race/alternation.hpp"
-#include "race/image_trial.hpp"
 #include "select/census.hpp"
 
 #include <variant>
 
 namespace halo {
 
-/// Borrows one family for a hot set's census, counts or trial. What it learns goes into an object of the
-/// caller's, so the next experiment can go on where this one ends. Any method may throw.
+/// Borrows one family for a hot set's census, counts, trial or check. What it learns goes into an object of
+/// the caller's, so the next experiment can go on where this one ends. Any method may throw.
 class ImageExperiment {
 public:
     struct Progress {
-        Seconds lost{}; ///< of the family's CPU time
-        std::optional<Verdict> verdict;
+        Seconds lost{};                          ///< of the family's CPU time
+        std::optional<Alternation::Ended> turns; ///< if a pair of them has ended
     };
 
     /// The references must outlive the object, and so must the image's parts.
     ImageExperiment(std::shared_ptr<Sites::Site> site, Census& census, Time now);
     ImageExperiment(std::shared_ptr<Sites::Site> site, PooledProfile& profile, BuiltImage image,
                     const ClaimedGates& gates);
-    ImageExperiment(std::shared_ptr<Sites::Site> site, ImageTrial& trial, const BuiltImage& image,
+    /// For a trial, or for a check of the image that is in.
+    ImageExperiment(std::shared_ptr<Sites::Site> site, Alternation::Tempo& tempo, const BuiltImage& image,
                     const ClaimedGates& gates);
     ImageExperiment(const ImageExperiment&) = delete;
     /// Gives the family back, with its gates as they were.
@@ -35,7 +35,14 @@ public:
     /// Whether some code has computed with floats in another mode than the default.
     [[nodiscard]] bool met_other_mode() const { return met_other_mode_; }
 
-    Progress step(Time now);
+    /// `speeds` are for a trial or a check.
+    Progress step(Time now, Alternation::Speeds speeds);
+    /// After a pair of turns, leaves the winner in for a while.
+    void rest(Time now, Seconds length) {
+        std::get<Alternation>(*purpose_).rest(family(), now, now + length);
+    }
+    /// Whether nothing would be lost if it ended now.
+    [[nodiscard]] bool is_at_a_break() const;
     /// When a turn or a burst must begin or end.
     [[nodiscard]] Time due() const;
 
@@ -50,17 +57,12 @@ private:
         PlacedImage placed;
         Bursts bursts;
     };
-    struct Racing {
-        ImageTrial& trial;
-        Alternation alternation;
-    };
 
-    Progress advance(Probing& probing, Time now);
+    static Progress advance(Probing& probing);
     Progress advance(Counting& counting, Time now);
-    Progress advance(Racing& racing, Time now);
 
     std::shared_ptr<Sites::Site> site_;
-    std::optional<std::variant<Probing, Counting, Racing>> purpose_;
+    std::optional<std::variant<Probing, Counting, Alternation>> purpose_;
     AddressRange code_;
     bool met_other_mode_ = false;
 };

@@ -20,7 +20,8 @@ Processes::Processes(Sampler& sampler, ElfCache& files, Invitations& invitations
     : sampler_(sampler), files_(files), orders_(authorities.orders), store_(authorities.store),
       quarantines_(authorities.store, authorities.witness),
       admission_(std::move(authorities.policy), orders_, quarantines_, store_, authorities.ancestor),
-      arrivals_(sampler), programs_(authorities.store, invitations, arrivals_, std::move(make_parts)) {
+      arrivals_(std::bind_front(&Sampler::expect, &sampler)),
+      programs_(authorities.store, invitations, arrivals_, std::move(make_parts)) {
     hear_witness(Clock::now());
 }
 
@@ -36,6 +37,7 @@ void Processes::handle(const SamplerEvent& event, Time now) {
 }
 
 void Processes::on(const Sample& sample, Time now) {
+    arrivals_.sampled(sample.pid, sample.weight);
     Process& sampled = roster_.note_sample(sample.pid, now);
     Process* forebear = sample.forebear ? &roster_.track(sample.forebear, now) : nullptr;
     // A fork that has not been looked at has its parent's code, at its parent's addresses.
@@ -62,8 +64,8 @@ void Processes::on(const Sample& sample, Time now) {
 
 void Processes::on(const Exec& exec, Time now) {
     remove(exec.pid, now);
-    if (!exec.name.empty())
-        roster_.note_arrival(exec, arrivals_.is_brief(exec.name) ? Arrivals::brief_run : 0s, now);
+    if (const std::optional<Seconds> delay = arrivals_.began(exec))
+        roster_.note_arrival(exec, *delay, now);
 }
 
 void Processes::on(const Fork& fork, Time now) {
@@ -73,11 +75,15 @@ void Processes::on(const Fork& fork, Time now) {
 }
 
 void Processes::on(const Exit& exit, Time now) {
+    Arrivals::Prospect prospect;
+    for (const auto& [program, instance] : programs_.members_of(exit.pid)) {
+        prospect.saving += program->likely_saving();
+        prospect.is_at_work |= program->has_work();
+    }
+    arrivals_.ended(exit.pid, exit.age, prospect, now);
     Process* process = roster_.find(exit.pid);
     if (!process)
         return;
-    if (!process->arrived_as.empty())
-        arrivals_.ended(process->arrived_as, exit.age);
     const std::optional<Quarantines::Begun> quarantine = quarantines_.judge(*process, exit);
     if (!quarantine)
         return remove(exit.pid, now);
@@ -119,8 +125,9 @@ void Processes::reconsider(Time now) {
 }
 
 Time Processes::step(Time now) {
+    const Time arrivals_due = arrivals_.step(now);
     if (now < roster_.next_step())
-        return roster_.next_step();
+        return std::min(arrivals_due, roster_.next_step());
     const Roster::Due due = roster_.step(now);
     for (const pid_t pid : due.forgotten)
         remove(pid, now);
@@ -130,7 +137,7 @@ Time Processes::step(Time now) {
     programs_.drop_old(now);
     quarantines_.tidy(now);
     ended_.trim(now);
-    return roster_.next_step();
+    return std::min(arrivals_due, roster_.next_step());
 }
 
 bool Processes::knows(const std::string& exe) const {
@@ -138,7 +145,8 @@ bool Processes::knows(const std::string& exe) const {
 }
 
 void Processes::examine(Process& process, Time now) {
-    if (!Roster::begin_look(process, std::bind_front(&Processes::knows, this)))
+    if (!Roster::begin_look(
+            process, [&](const std::string& exe) { return arrivals_.is_probing(process.pid) || knows(exe); }))
         return;
     admit_or_refuse(process, now);
     roster_.end_look(process, now);
@@ -213,7 +221,7 @@ void Processes::remove(pid_t pid, Time now) {
     if (std::optional<ProcessStatus> last = status_of(*process))
         ended_.add(std::move(*last), now);
     samples_.ended(*process);
-    programs_.ended(pid);
+    programs_.ended(pid, now);
     roster_.erase(pid);
 }
 
@@ -235,6 +243,7 @@ void Processes::report(Status& status) const {
 
 void Processes::set_policy(PolicyLookup policy, Time now) {
     admission_.set_policy(std::move(policy));
+    arrivals_.reconsider();
     for (auto& [pid, process] : roster_.all()) {
         roster_.look_soon(process, now);
         if (process.holds_code() || process.observed)
@@ -270,6 +279,7 @@ void Processes::resume() {
         if (admission_.is_reverted(process))
             process.next_look = {};
     orders_.resume();
+    arrivals_.reconsider();
 }
 
 void Processes::forget(const std::string& exe, Time now) {
@@ -285,6 +295,7 @@ void Processes::forget(const std::string& exe, Time now) {
         }
     }
     programs_.forget(exe);
+    arrivals_.reconsider();
 }
 
 } // namespace halo

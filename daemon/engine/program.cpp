@@ -12,6 +12,8 @@ constexpr Seconds review_interval = 500ms;
 constexpr Seconds first_review_interval = 50ms;
 /// The heat of a bursty program wavers, so it must have stayed low for this long.
 constexpr Seconds cold_after = 20s;
+constexpr Seconds young_for = 100ms;
+constexpr Seconds shortest_young_tick = 3ms;
 constexpr Seconds loop_chunk = 2ms;
 /// A winning section of so few functions stays when the program turns out to be large.
 constexpr unsigned largest_kernel = 16;
@@ -54,6 +56,7 @@ void Program::yield_to_image(Time now) {
         if (only_calls_an_image_ ? section->has_winner()
                                  : std::ranges::count(hot_set_->kernels(), section->root().function()) != 0)
             return false;
+        section->stop_check();
         section->abandon_experiment();
         workload_.post(section->number(), {&section->root(), Phase::Declined});
         for (const auto& instance : workload_.instances())
@@ -94,11 +97,20 @@ void Program::remove(const Instance& instance, std::string_view cause) {
             section->taken_from(instance.process().pid, cause, !workload_.has_instances());
 }
 
+void Program::take_last_pairs(Time now) {
+    for (const auto& section : sections_)
+        if (section->is_checking())
+            return section->step_check(now);
+    if (!sections_.empty() && sections_[turn_]->is_measuring())
+        sections_[turn_]->step_experiment(now);
+}
+
 void Program::sample(const Instance& instance, std::span<const std::uint64_t> stack, Seconds weight) {
     const CallPath path = call_path(instance, stack);
     for (const auto& section : sections_)
         section->sampled(path.versions, weight);
     hot_set_->sampled(instance, path, weight);
+    workload_.sampled(weight);
     workload_.heat().add(path.functions, path.ends_elsewhere, weight);
 }
 
@@ -111,6 +123,9 @@ bool Program::exploring() const {
 }
 
 std::string Program::reason() const {
+    if (workload_.is_approved_only())
+        return hot_set_->has_winner() || std::ranges::any_of(sections_, &Section::has_winner) ? ""
+                                                                                              : not_approved;
     if (!workload_.roots().empty() || hot_set_->is_in_charge())
         return "";
     if (!failure_.empty() || !sections_.empty())
@@ -127,6 +142,8 @@ ModuleState Program::state_in(const Instance& instance) const {
                       .has_section = !workload_.roots().empty() || hot_set_->is_large(),
                       .at_work = workload_.has_search() || hot_set_->at_work(),
                       .runs_winner = hot_set_->runs_winner(instance)};
+    if (workload_.is_approved_only())
+        state.has_section = state.at_work = false;
     state.saving = state.runs_winner ? hot_set_->speedup() - 1 : 0;
     if (instance.attached() || instance.inherited()) {
         for (const auto& section : sections_) {
@@ -137,10 +154,79 @@ ModuleState Program::state_in(const Instance& instance) const {
     return state;
 }
 
+void Program::add_gain_to(Gains& gains, Time now) const {
+    const auto add = [&](const Contribution& part) {
+        gains.add({workload_.key(), workload_.uid(), workload_.exe(), workload_.cores()}, part);
+    };
+    for (const auto& section : sections_)
+        add(section->contribution(now));
+    if (hot_set_->exists() || hot_set_->at_work())
+        add(hot_set_->contribution());
+    else if (sections_.empty() && workload_.hot() && reason().empty())
+        add({.activity = "looking for its hot code", .is_at_work = true});
+}
+
+double Program::likely_saving() const {
+    double saving = hot_set_->speedup() - 1;
+    for (const auto& section : sections_)
+        saving += (section->status().speedup - 1) *
+                  (workload_.heat().has_settled() ? workload_.heat().share_of(section->root()) : 1);
+    return saving;
+}
+
+bool Program::has_work() const {
+    return !is_paused_ && reason().empty() &&
+           (workload_.has_search() || hot_set_->at_work() || (sections_.empty() && !hot_set_->exists()));
+}
+
+std::size_t Program::winners() const {
+    return workload_.hot() ? hot_set_->has_winner() + std::ranges::count_if(sections_, &Section::has_winner)
+                           : 0;
+}
+
+void Program::charge(Seconds overhead) {
+    std::vector<Books*> at_work;
+    for (const auto& section : sections_)
+        if (!is_at_rest(section->phase()))
+            at_work.push_back(&section->report().books());
+    if (hot_set_->at_work())
+        at_work.push_back(&hot_set_->report().books());
+    for (Books* books : at_work)
+        books->spent(overhead / at_work.size());
+}
+
+void Program::for_all_books(const std::function<void(Books&)>& work) {
+    for (const auto& section : sections_)
+        work(section->report().books());
+    if (hot_set_->exists())
+        work(hot_set_->report().books());
+}
+
+void Program::follow(const TuneSettings& settings, Time now) {
+    const bool was_approved_only = workload_.is_approved_only();
+    workload_.follow(settings);
+    if (workload_.is_approved_only() == was_approved_only)
+        return;
+    settle(now);
+    follow_rulings(now);
+}
+
+void Program::follow_rulings(Time now) {
+    for (const auto& section : sections_)
+        section->follow_ruling();
+    hot_set_->follow_ruling(now);
+    workload_.hurry();
+}
+
 void Program::review(Time now, bool paused) {
     const bool has_settled = workload_.heat().has_settled();
     next_review_ = now + (sections_.empty() && !has_settled ? first_review_interval : review_interval);
-    if (paused || workload_.settings().mode != Mode::Tune)
+    for_all_books([&](Books& books) {
+        books.save_now_and_then(now);
+        if (paused)
+            books.drop_unbooked();
+    });
+    if (paused)
         return;
     for (const auto& section : sections_) {
         section->watch(now);
@@ -215,9 +301,31 @@ bool Program::discover(Time now) {
     return true;
 }
 
+bool Program::run_checks(Time now) {
+    for (const auto& section : sections_) {
+        if (section->is_checking())
+            section->step_check(now);
+        if (section->is_checking())
+            return true;
+    }
+    if (!workload_.hot() || workload_.ready_instances(now, 1).empty())
+        return false;
+    for (const auto& section : sections_) {
+        if (now >= section->check_due() && sections_[turn_]->make_way(now))
+            section->start_check(now);
+        if (section->is_checking())
+            return true;
+        if (section->check_due() > now)
+            next_step_ = std::min(next_step_, section->check_due());
+    }
+    return false;
+}
+
 bool Program::run_experiments(Time now) {
     if (sections_.empty())
         return false;
+    if (run_checks(now))
+        return true;
     Section& current = *sections_[turn_];
     if (current.in_experiment())
         current.step_experiment(now);
@@ -254,14 +362,20 @@ bool Program::step(Time now, bool paused) {
     if (!workload_.is_due(now))
         return false;
     workload_.measure(now);
+    next_step_ = Time::max();
+    paused |= workload_.is_approved_only();
+    if (std::exchange(is_paused_, paused) != paused && paused)
+        settle(now);
     if (now >= next_review_)
         review(now, paused);
     const bool in_experiment =
         std::ranges::any_of(sections_, &Section::in_experiment) || hot_set_->in_experiment();
     at_work_ = workload_.cores() > 0 && !paused &&
                (in_experiment || (workload_.hot() && (workload_.has_search() || hot_set_->at_work())));
-    if (!workload_.has_instances() && !discovery_.probing() && !in_experiment)
+    if (!workload_.has_instances() && !discovery_.probing() && !in_experiment) {
+        hot_set_->abandon_experiment();
         return false;
+    }
     bool busy = attach(now, paused);
     for (const auto& instance : workload_.instances())
         busy |= instance->renewal().step(now);
@@ -273,14 +387,21 @@ bool Program::step(Time now, bool paused) {
         busy |= run_experiments(now);
     }
     busy |= deploy(now);
-    workload_.rest_until(busy || at_work_ ? now : std::min(next_review_, workload_.deployment().due()));
+    // Most of what a short run has counted ends with it.
+    if (const Seconds age = now - workload_.last_arrival(); busy && age < young_for)
+        next_step_ = std::min<Time>(next_step_, now + std::max(shortest_young_tick, age / 2));
+    workload_.rest_until(busy || at_work_ ? now
+                                          : std::min({next_review_, workload_.deployment().due(), due()}));
     return busy;
 }
 
 void Program::settle(Time now) {
-    for (const auto& section : sections_)
+    for (const auto& section : sections_) {
+        section->stop_check();
         section->abandon_experiment();
+    }
     hot_set_->abandon_experiment();
+    for_all_books(&Books::save);
     discovery_.cancel();
     candidates_.clear();
     for (const auto& instance : workload_.instances())

@@ -52,10 +52,11 @@ void Programs::join(Process& process, Time now) {
                                     std::bind_front(&Workload::is_root, &workload)};
         members.push_back({&program, std::make_shared<Instance>(process, module, owner, invitations_)});
         process.terms = terms;
+        program.follow(process.grant->settings, now);
         program.add(members.back().instance, now);
     }
     for (const auto& [program, instance] : members) {
-        program->workload().follow(process.grant->settings);
+        program->follow(process.grant->settings, now);
         program->workload().redeploy(instance);
     }
 }
@@ -68,6 +69,12 @@ void Programs::leave(Process& process, std::string_view cause, Time now) {
     }
     members_.erase(process.pid);
     process.terms.clear();
+}
+
+void Programs::ended(pid_t pid, Time now) {
+    for (const Member& member : members_of(pid))
+        member.program->take_last_pairs(now);
+    members_.erase(pid);
 }
 
 std::span<const Programs::Member> Programs::members_of(pid_t pid) const {
@@ -108,6 +115,17 @@ HotSet* Programs::find_hot_set(const std::string& id) const {
     return nullptr;
 }
 
+std::optional<Programs::Winner> Programs::find_winner(const std::string& id) const {
+    const auto winner_of = [&](auto& part) {
+        const SectionKey& key = part.report().names().key;
+        return Winner{&programs_.at(key.program)->workload(), key.root, part.stored_winner()};
+    };
+    if (Section* section = find_section(id))
+        return winner_of(*section);
+    HotSet* hot_set = find_hot_set(id);
+    return hot_set ? std::optional(winner_of(*hot_set)) : std::nullopt;
+}
+
 bool Programs::knows(const std::string& exe) const {
     return store_.knows_path(exe) || std::ranges::any_of(programs_, [&](const auto& entry) {
                return entry.second->workload().exe() == exe;
@@ -127,7 +145,7 @@ void Programs::drop_old(Time now) {
             unused.emplace(program->workload().last_seen(), key);
     for (std::size_t count = 0; const auto& [seen, key] : unused)
         if (++count > most_idle || now > seen + kept_for)
-            programs_.erase(key);
+            programs_.extract(key).mapped()->settle(now);
 }
 
 void Programs::forget(const std::string& exe) {

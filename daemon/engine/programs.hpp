@@ -22,7 +22,7 @@ public:
     /// Puts the process's instances back on their original code, and ends them.
     void leave(Process& process, std::string_view cause, Time now);
     /// Ends the instances of a process that is gone.
-    void ended(pid_t pid) { members_.erase(pid); }
+    void ended(pid_t pid, Time now);
     [[nodiscard]] std::span<const Member> members_of(pid_t pid) const;
     /// The descriptors for a process that has been asked to attach with this token. Throws if none has.
     Regions admit(std::string_view token);
@@ -31,6 +31,13 @@ public:
     /// Null if there is none with this ID.
     [[nodiscard]] Section* find_section(const std::string& id) const;
     [[nodiscard]] HotSet* find_hot_set(const std::string& id) const;
+    struct Winner {
+        const Workload* workload;
+        FunctionId root;
+        std::optional<Configuration> configuration; ///< nothing if the section has no winner
+    };
+    /// Of the section or the hot set with this ID, if there is one.
+    [[nodiscard]] std::optional<Winner> find_winner(const std::string& id) const;
     /// Whether a program at this path has been hot before.
     [[nodiscard]] bool knows(const std::string& exe) const;
     /// Has the execs of the programs in the store reported.

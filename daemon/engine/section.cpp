@@ -1,10 +1,8 @@
 #include "engine/section.hpp"
 
 #include "base/log.hpp"
-#include "build/jobs.hpp"
 #include "deploy/install.hpp"
 #include "model/configuration_text.hpp"
-#include "profile/readings.hpp"
 #include "search/learn/surrogate.hpp"
 #include "select/section_choice.hpp"
 
@@ -13,16 +11,17 @@
 namespace halo {
 namespace {
 
-/// With no winner, no audit can notice a change of workload.
+/// With no winner, no check can notice a change of workload.
 constexpr Seconds fresh_look_interval = 30min;
-constexpr std::size_t most_instances_on_trial = 16;
+constexpr unsigned compiles_to_resume = 4;
 constexpr std::size_t most_watched_instances = 4;
 
 } // namespace
 
 Section::Section(Workload& workload, unsigned number, Parts parts, History history, Time now)
     : workload_(workload), root_{number, workload.catalog().at(parts.profiler.facts().root)},
-      parts_(std::move(parts)), last_job_(now), searched_(now) {
+      parts_(std::move(parts)), last_job_(now), check_(workload, parts_.timer, books()), progressed_(now),
+      searched_(now) {
     if (parts_.profiler.is_complete() || history.trials != 0)
         start_search(std::move(history), now);
     // Only the worker that laid the counters out can read them. The winner is compiled again from new ones.
@@ -30,6 +29,7 @@ Section::Section(Workload& workload, unsigned number, Parts parts, History histo
     if (std::exchange(parts_.profiler.facts().build, build) != build)
         parts_.profiler.restart();
     enter(parts_.profiler.is_complete() ? Phase::Searching : Phase::Instrumenting);
+    follow_ruling();
     follow_search();
 }
 
@@ -40,6 +40,7 @@ void Section::enter(Phase phase) {
 }
 
 void Section::follow_search() {
+    books().follow(tuner_ ? tuner_->champion() : "");
     if (is_searched())
         enter(tuner_->converged() ? Phase::Settled : Phase::Searching);
 }
@@ -56,6 +57,56 @@ void Section::start_search(History history, Time now) {
         tuner_->unavailable(champion());
 }
 
+std::optional<Configuration> Section::stored_winner() const {
+    return tuner_ && !tuner_->champion().empty() ? std::optional(tuner_->configuration()) : std::nullopt;
+}
+
+void Section::follow_ruling() {
+    ruling_ = parts_.ruling();
+    const std::string earlier = champion();
+    if (tuner_ && !workload_.is_approved_only() && tuner_->history().ruling != ruling_) {
+        check_.stop();
+        abandon_experiment();
+        tuner_->rule(ruling_);
+        follow_search();
+        save();
+    }
+    // A host that makes no experiments could never win back what it dropped.
+    is_withheld_ =
+        workload_.is_approved_only() && stored_winner() && !workload_.may_run(*stored_winner(), ruling_);
+    if (champion() != earlier)
+        workload_.redeploy();
+}
+
+Outlook Section::outlook(Time now) const {
+    const Claim next = claim(now);
+    Outlook outlook = workload_.outlook(now);
+    outlook.share = workload_.heat().own_share_of(root(), workload_.roots());
+    outlook.speedup = speedup();
+    outlook.first_gain = first_gain(facts());
+    outlook.next_gain = next.expected_gain;
+    outlook.cost = next.cost;
+    return outlook;
+}
+
+bool Section::affords(unsigned compiles, Time now) const {
+    const Account& account = parts_.report.books().account();
+    Outlook next = outlook(now);
+    const bool is_worthwhile = account.is_worthwhile(next);
+    next.cost *= compiles;
+    return is_worthwhile && account.has_credit(next);
+}
+
+void Section::consult_account(Time now) {
+    if (!is_searched() || !workload_.hot() || !workload_.heat().has_settled())
+        return;
+    has_consulted_account_ = true;
+    // A profile is never wasted for want of one compile.
+    tuner_->hold(!tuner_->history().generation.attempts.empty() &&
+                 !affords(phase_ == Phase::Settled ? compiles_to_resume : 1, now));
+    follow_search();
+}
+
 bool Section::finds_secrets(const Instance& instance) {
     if (!parts_.profiler.finds_secrets(instance.process().pid, workload_.settings()))
         return false;
@@ -69,308 +120,14 @@ void Section::consult_fleet() {
         tuner_->advise(*advice);
 }
 
-void Section::save() const {
+void Section::save() {
     const SectionNames& names = parts_.report.names();
     parts_.store.save({.key = names.key,
                        .exe = names.exe,
                        .root_name = names.root,
                        .history = tuner_ ? tuner_->history() : History(),
                        .profile = encode(facts())});
-}
-
-JobFiles Section::files() const {
-    return workload_.files(facts().libraries);
-}
-
-Claim Section::claim(Time now) const {
-    const double measured = tuner_ ? tuner_->history().typical_compile_seconds : 0;
-    return {.cores = workload_.cores() * workload_.heat().own_share_of(root(), workload_.roots()),
-            .expected_gain = first_gain(facts()) * (is_searched() ? tuner_->likely_share() : 1),
-            .cost = measured > 0 ? Seconds(measured) : first_cost(facts()),
-            .age = workload_.age(now),
-            .priority = workload_.settings().priority,
-            .waited = now - last_job_};
-}
-
-Job Section::job(JobKind kind) const {
-    Job job = make_job(kind, facts(), workload_.settings());
-    job.may_grow = parts_.profiler.may_grow();
-    job.apart = workload_.roots_apart_from(root_.number);
-    return job;
-}
-
-bool Section::may_want_job() {
-    return work_ == Work::None && phase_ != Phase::Declined &&
-           (phase_ != Phase::Settled || !parts_.versions.has(Versions::harness) || may_ablate());
-}
-
-bool Section::may_ablate() {
-    // A program runs one experiment at a time, and its searches come first.
-    return phase_ == Phase::Settled && ablation_ && ablation_->current() &&
-           ablation_->winner() == champion() && parts_.versions.has(Versions::harness) &&
-           !workload_.has_search();
-}
-
-std::optional<Job> Section::instrumenting_job(Time now) {
-    SectionFacts& known = parts_.profiler.facts();
-    if (auto sampled = workload_.heat().sampled_below(root(), workload_.roots_apart_from(root_.number));
-        !sampled.empty())
-        known.sampled = std::move(sampled);
-    for (const auto& instance : workload_.ready_instances(now, 1))
-        instance->attempt(now, [&] {
-            read_slots(*instance, known);
-            finds_secrets(*instance);
-        });
-    if (known.slots.empty() && known.empty_slots.empty())
-        return std::nullopt;
-    return job(JobKind::Instrument);
-}
-
-std::optional<Job> Section::next_job(Time now) {
-    const bool ablates = may_ablate();
-    if (!may_want_job() || (!ablates && !is_warm()))
-        return std::nullopt;
-    if (!ablates)
-        consult_fleet();
-    std::optional<Job> next;
-    // Instrumenting comes first, since it is what finds out whether the root can be recompiled at all.
-    if (phase_ == Phase::Instrumenting) {
-        next = instrumenting_job(now);
-    } else if (!parts_.versions.has(Versions::harness)) {
-        next = job(JobKind::Harness);
-    } else if (auto configuration = ablates         ? ablation_->next_compile()
-                                    : is_searched() ? tuner_->next_compile(now)
-                                                    : std::nullopt) {
-        next = job(JobKind::Optimise);
-        next->configuration = std::move(*configuration);
-    }
-    follow_search();
-    work_ = !next ? Work::None : ablates ? Work::AblationJob : Work::Job;
-    return next;
-}
-
-void Section::job_finished(const Job& job, JobResult result, Seconds cost, Time now) {
-    last_job_ = now;
-    workload_.hurry();
-    log::debug("{}: job {} ({}) took {:.2f} s: {}", title(), static_cast<int>(job.kind),
-               describe(job.configuration), cost.count(),
-               result.image ? fmt::format("{} bytes", result.image->bytes.size()) : result.error);
-    if (std::exchange(work_, Work::None) == Work::AblationJob)
-        return took_ablation_job(job, std::move(result));
-
-    if (job.kind == JobKind::Optimise) {
-        took_search_job(job, std::move(result), cost);
-    } else if (!result.error.empty()) {
-        // The cause may lie outside the job, as when the worker was killed, and a refusal is for good.
-        if (!std::exchange(job_failed_, true))
-            return;
-        refusal_ = result.error;
-        log::info("{}: declined: {}", title(), refusal_);
-        enter(Phase::Declined);
-    } else if (job.kind == JobKind::Instrument) {
-        took_profile_job(job, std::move(result), now);
-    } else {
-        parts_.versions.add(Versions::harness, std::move(*result.image), true);
-    }
-    job_failed_ = false;
-    follow_search();
-    save();
-}
-
-void Section::took_profile_job(const Job& job, JobResult result, Time now) {
-    Profiler& profiler = parts_.profiler;
-    const bool is_last = completes_profile(job, result);
-    if (is_last)
-        profiler.complete(result.shape);
-    if (is_last || profiler.rounds() == 0)
-        parts_.learner.prepare(profiler.facts(), std::move(result.traits), profiler.event_rates());
-    if (!is_last) {
-        profiler.instrumented(std::move(result.members));
-        // Each run needs counters of its own, even if the code is the same.
-        instrumented_ = fmt::format("counting.{}", now.time_since_epoch().count());
-        parts_.versions.add(instrumented_, std::move(*result.image), false);
-        return enter(Phase::Counting);
-    }
-    log::info("{}: profiled {} function(s) and found {} run-time constant(s)", title(),
-              facts().shape.functions, facts().shape.stable_values);
-    if (tuner_)
-        tuner_->reprofiled(space(), facts().openings);
-    else
-        start_search({}, now);
-    enter(Phase::Searching);
-}
-
-void Section::took_search_job(const Job& job, JobResult result, Seconds cost) {
-    if (!result.error.empty())
-        return tuner_->failed(job.configuration, result.error, cost.count());
-    const std::string hash = Versions::hash(*result.image);
-    tuner_->compiled(job.configuration, hash, cost.count());
-    parts_.versions.add(hash, std::move(*result.image), true);
-}
-
-void Section::took_ablation_job(const Job& job, JobResult result) {
-    const std::string hash = result.error.empty() ? Versions::hash(*result.image) : "";
-    ablation_->compiled(job.configuration, hash);
-    if (!hash.empty() && ablation_->variant() == hash)
-        parts_.versions.add(hash, std::move(*result.image), false);
-    parts_.report.log().set_effects(ablation_->winner(), ablation_->effects());
-}
-
-void Section::job_cancelled(const Job& job) {
-    if (std::exchange(work_, Work::None) == Work::Job && job.kind == JobKind::Optimise)
-        tuner_->cancelled(job.configuration);
-    follow_search();
-}
-
-bool Section::start_experiment(Time now) {
-    if (!is_warm() || (phase_ == Phase::Declined && !has_winner()) || !parts_.versions.has(Versions::harness))
-        return false;
-    const bool counts = phase_ == Phase::Counting;
-    const std::optional<Trial> trial = tuner_ && !counts ? tuner_->next_trial(now) : std::nullopt;
-    follow_search();
-    const bool ablates = !trial && may_ablate() && !ablation_->variant().empty();
-    if (!trial && !ablates && !counts)
-        return false;
-
-    if (parts_.profiler.wants_timing(now)) {
-        if (trial)
-            tuner_->abandoned(*trial);
-        purpose_ = CallTiming();
-        begin(now, champion(), {.feared_slowdown = 0, .burst = most_timed_calls / 2}, 1);
-        if (const auto instance = turns_->first_instance(); instance && !is_searched() && !has_winner())
-            parts_.profiler.count_events(instance->process().pid);
-    } else if (counts) {
-        parts_.profiler.drop_counts();
-        purpose_ = Counting(parts_.profiler.members().size());
-        begin(now, instrumented_, {.feared_slowdown = Counting::feared_slowdown * speedup()}, 1);
-    } else if (ablates) {
-        begin(now, {champion(), ablation_->variant()}, true);
-    } else if (parts_.versions.has(trial->challenger)) {
-        begin(now, *trial, false);
-    } else {
-        tuner_->unavailable(trial->challenger);
-    }
-    follow_search();
-    return in_experiment();
-}
-
-void Section::begin(Time now, Trial trial, bool ablates) {
-    const auto& comparison =
-        purpose_.emplace<Comparison>(std::move(trial), ablates, parts_.profiler.has_long_tail());
-    begin(now, comparison.trial().challenger,
-          {.feared_slowdown = comparison.feared_slowdown(speedup()), .warms_up = true},
-          most_instances_on_trial);
-}
-
-void Section::begin(Time now, const std::string& second_arm, Turns::Plan plan, std::size_t most_instances) {
-    plan.section = root_;
-    plan.harness = parts_.versions.get(Versions::harness);
-    plan.arms = {parts_.versions.get(champion()), parts_.versions.get(second_arm)};
-    plan.block_calls = plan.burst ? 1 : facts().block_calls;
-    plan.block = Seconds(plan.block_calls * facts().call_seconds);
-    turns_.emplace(std::move(plan), parts_.timer, now);
-    enlist(now, most_instances);
-}
-
-void Section::enlist(Time now, std::size_t most_instances) {
-    for (const auto& instance : workload_.ready_instances(now, most_instances))
-        if (turns_->enlist(instance, now))
-            note_given(*instance, turns_->second_arm().empty() ? champion() : turns_->second_arm(), true);
-}
-
-void Section::step_experiment(Time now) {
-    // A trial goes on in the program's next run, or none would ever end in a short job.
-    const bool is_trial = std::holds_alternative<Comparison>(purpose_);
-    if (is_trial && !turns_->first_instance())
-        enlist(now, most_instances_on_trial);
-    const std::vector<BlockPair> pairs = turns_->step(now);
-    // The second arm did as much work as the winner's, and whatever more it took counts as lost.
-    Seconds saved{};
-    if (!std::holds_alternative<CallTiming>(purpose_))
-        for (const BlockPair& pair : pairs)
-            saved += Seconds(pair.seconds[0] * (speedup() - 1));
-    parts_.report.took_turns(saved, turns_->take_loss());
-
-    if (std::visit([&](auto& purpose) { return advance(purpose, pairs, now); }, purpose_)) {
-        end_experiment();
-        if (!is_trial)
-            save();
-    } else if (is_trial ? turns_->stalled(now) : turns_->deserted(now)) {
-        // If the process is still there, its calls may have grown too rare for blocks of this size.
-        if (turns_->first_instance())
-            parts_.profiler.doubt_timing();
-        abandon_experiment();
-    }
-}
-
-bool Section::advance(CallTiming& timing, std::span<const BlockPair> pairs, Time now) {
-    timing.add(pairs);
-    if (!timing.has_enough(turns_->deserted(now) || turns_->drags(now)))
-        return false;
-    parts_.profiler.timed(timing.result(), now);
-    enter(phase_); // for the others to learn how long its calls are
-    log::debug("{}: calls take {:.1f} us; {} make a block", title(), 1e6 * facts().call_seconds,
-               facts().block_calls);
-    return true;
-}
-
-bool Section::advance(Counting& counting, std::span<const BlockPair> pairs, Time now) {
-    Profiler& profiler = parts_.profiler;
-    counting.add(pairs, speedup());
-    const bool enough = counting.has_enough(turns_->drags(now));
-    if (const auto instance = turns_->first_instance();
-        instance && (enough || counting.take_turn_to_read(now)))
-        instance->attempt(now, [&] {
-            LiveProfile counts = read_counts(*instance, *instance->placement(root_, instrumented_),
-                                             *parts_.versions.get(instrumented_).image, profiler.members());
-            if ((profiler.has_counts() && !enough) || !finds_secrets(*instance))
-                profiler.counted(std::move(counts));
-        });
-    if (phase_ != Phase::Counting)
-        return true;
-    if (!profiler.has_counts() || !(enough || turns_->deserted(now)))
-        return false;
-    profiler.end_round();
-    enter(Phase::Instrumenting);
-    return true;
-}
-
-bool Section::advance(Comparison& comparison, std::span<const BlockPair> pairs, Time now) {
-    const std::optional<Verdict> verdict = comparison.add(pairs, turns_->drags(now));
-    if (!verdict)
-        return false;
-    if (comparison.ablates()) {
-        ablation_->judged(*verdict);
-        parts_.report.log().set_effects(ablation_->winner(), ablation_->effects());
-        return true;
-    }
-    const bool was_converged = tuner_->converged();
-    const TrialStatus status = *state().trial;
-    tuner_->judged(comparison.trial(), *verdict, now);
-    follow_search();
-    parts_.learner.share(facts(), tuner_->history());
-    save();
-    parts_.report.judged(comparison.trial(), status, *verdict, state(), now);
-    if (!was_converged && tuner_->converged())
-        log::info("{}: converged at {:.2f}x after {} trials", title(), speedup(), tuner_->trials());
-    return true;
-}
-
-void Section::abandon_experiment() {
-    if (const auto* comparison = turns_ ? std::get_if<Comparison>(&purpose_) : nullptr)
-        tuner_->abandoned(comparison->trial());
-    follow_search();
-    end_experiment();
-}
-
-void Section::end_experiment() {
-    turns_.reset();
-    parts_.profiler.stop_events();
-    std::set<std::string> wanted = tuner_ ? tuner_->wanted() : std::set<std::string>();
-    wanted.insert({Versions::harness, phase_ == Phase::Counting ? instrumented_ : "",
-                   ablation_ ? ablation_->variant() : ""});
-    parts_.versions.keep_only(wanted);
-    workload_.redeploy();
+    books().save();
 }
 
 bool Section::deploy(Instance& instance) {
@@ -385,7 +142,8 @@ bool Section::deploy(Instance& instance) {
             instance.given_code().end_trial(parts_.report.id());
         }
         const bool has_harness = winner.image && parts_.versions.has(Versions::harness);
-        done = install(instance, root_, winner,
+        done = check_.includes(instance) ||
+               install(instance, root_, winner,
                        has_harness ? parts_.versions.get(Versions::harness) : Version());
     }
     parts_.report.installed(instance.process().pid, state());
@@ -412,6 +170,7 @@ void Section::taken_from(pid_t pid, std::string_view cause, bool was_last) {
 
 void Section::follow_libraries() {
     log::info("{}: a library has changed; profiling again", title());
+    check_.stop();
     abandon_experiment();
     parts_.profiler.forget_libraries();
     if (has_winner())
@@ -423,6 +182,11 @@ void Section::watch(Time now) {
     const Seconds interval = now - std::exchange(last_watch_, now);
     if (work_ == Work::None && phase_ != Phase::Declined && workload_.has_outlived(facts().libraries))
         follow_libraries();
+    // A pause is no stall.
+    if (is_at_rest(phase_) || !is_warm() || !workload_.hot() || work_ != Work::None ||
+        interval > stalled_after / 10)
+        progressed_ = now;
+    consult_account(now);
     if (!is_at_rest(phase_)) {
         searched_ = now;
         if (is_warm())
@@ -432,7 +196,8 @@ void Section::watch(Time now) {
     if (!is_searched())
         return;
     if (!turns_ && work_ == Work::None &&
-        (tuner_->wants_profile() || (!has_winner() && now > searched_ + fresh_look_interval && is_warm()))) {
+        (tuner_->wants_profile() || (!has_winner() && now > searched_ + fresh_look_interval && is_warm() &&
+                                     affords(compiles_to_resume, now)))) {
         log::info("{}: the workload may have changed; profiling again", title());
         parts_.profiler.restart();
         enter(Phase::Instrumenting);
@@ -447,8 +212,8 @@ void Section::watch(Time now) {
         instance->attempt(now, [&] { misses += take_misses(*instance, root_, champion()); });
     if (misses_.is_news(champion(), static_cast<double>(misses) / interval.count())) {
         parts_.profiler.doubt_timing();
-        tuner_->suspect(now);
-        follow_search();
+        books().doubt();
+        check_.put_off(now);
     }
 }
 
@@ -471,13 +236,45 @@ void Section::sampled(std::span<const PlacedCode::Entry* const> code, Seconds we
     for (const PlacedCode::Entry* entry : code)
         if (entry->section.number == root_.number)
             seen = std::max(seen, entry->version == champion() ? Seen::Winner : Seen::Experiment);
-    parts_.report.sampled(seen, weight, has_winner() ? std::optional(speedup()) : std::nullopt);
+    parts_.report.sampled(seen, weight, has_winner());
+    if (seen == Seen::Winner)
+        parts_.report.sampled_new_code(weight);
+}
+
+std::string Section::activity() const {
+    const std::string& root = parts_.report.names().root;
+    if (is_at_rest(phase_) || workload_.is_approved_only())
+        return has_winner() ? "" : state().refusal;
+    if (!is_warm())
+        return "";
+    if (phase_ != Phase::Searching)
+        return "profiling " + root;
+    return turns_ ? "trying a version of " + root : "compiling a version of " + root;
+}
+
+Contribution Section::contribution(Time now) const {
+    constexpr unsigned usual_compiles = 3;
+    const Outlook next = outlook(now);
+    Contribution part = parts_.report.contribution(state());
+    part.share = next.share;
+    part.activity = activity();
+    part.is_at_work = !is_at_rest(phase_) && is_warm() && !workload_.is_approved_only();
+    if (part.is_at_work && !has_winner()) {
+        part.likely_saving = next.share * next.first_gain;
+        part.to_spend = usual_compiles * next.cost;
+    }
+    return part;
 }
 
 SectionState Section::state() const {
     const auto* comparison = turns_ ? std::get_if<Comparison>(&purpose_) : nullptr;
-    return {.phase = phase_,
-            .refusal = phase_ == Phase::Settled ? why_none_won(tuner_->history()) : refusal_,
+    std::string refusal = phase_ == Phase::Settled ? why_none_won(tuner_->history()) : refusal_;
+    if (workload_.is_approved_only())
+        refusal = not_approved;
+    else if (phase_ == Phase::Settled && tuner_->is_held())
+        refusal += ", and more search would not pay; see tune.payback";
+    return {.phase = workload_.is_approved_only() ? Phase::Settled : phase_,
+            .refusal = refusal,
             .winner = champion(),
             .configuration = has_winner() ? describe(tuner_->configuration()) : "",
             .speedup = speedup(),
@@ -488,7 +285,9 @@ SectionState Section::state() const {
             .libraries = workload_.libraries_in(facts().libraries, facts().profile.members),
             .trial = comparison
                          ? std::optional(comparison->status(describe_version(comparison->trial().challenger)))
-                         : std::nullopt};
+                         : std::nullopt,
+            .is_stalled = last_watch_ > progressed_ + stalled_after,
+            .ruling = ruling_};
 }
 
 SectionStory Section::story() {

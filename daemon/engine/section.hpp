@@ -3,7 +3,7 @@
 #include "build/compiler_pool.hpp"
 #include "build/versions.hpp"
 #include "deploy/miss_watch.hpp"
-#include "engine/workload.hpp"
+#include "engine/section_check.hpp"
 #include "profile/counting.hpp"
 #include "profile/profiler.hpp"
 #include "race/comparison.hpp"
@@ -20,7 +20,7 @@ namespace halo {
 /// Takes one root and its hot callees through the stages, by handing what one returns to the next.
 ///
 /// It has at most one job in a worker and one experiment in live processes at a time, and saves itself after
-/// each. Only enter() changes its phase.
+/// each. Only enter() changes its phase. Its jobs and its experiments have source files of their own.
 class Section final : public JobSource {
 public:
     /// Its own share of each stage. The references must outlive it.
@@ -31,6 +31,7 @@ public:
         BlockTimer& timer;
         SectionReport report;
         Store& store;
+        std::function<Ruling()> ruling;
     };
 
     /// `number` tells it from the program's other sections. It goes on from `history`.
@@ -41,10 +42,12 @@ public:
     [[nodiscard]] unsigned number() const { return root_.number; }
     [[nodiscard]] unsigned functions() const { return facts().shape.functions; }
     [[nodiscard]] Phase phase() const { return phase_; }
-    [[nodiscard]] bool has_winner() const { return tuner_ && !tuner_->champion().empty(); }
+    [[nodiscard]] bool has_winner() const { return !champion().empty(); }
+    /// That of the winner, be it allowed to run or not.
+    [[nodiscard]] std::optional<Configuration> stored_winner() const;
     /// Why it is declined.
     [[nodiscard]] const std::string& refusal() const { return refusal_; }
-    void save() const;
+    void save();
 
     [[nodiscard]] JobFiles files() const override;
     [[nodiscard]] Claim claim(Time now) const override;
@@ -61,6 +64,15 @@ public:
     [[nodiscard]] bool is_measuring() const { return turns_ && turns_->is_measuring(); }
     void step_experiment(Time now);
     void abandon_experiment();
+    /// Has a trial that has had its turn leave the harness to a check. Returns whether the harness is free.
+    bool make_way(Time now);
+
+    /// Time::max() unless it has a winner to check.
+    [[nodiscard]] Time check_due() const;
+    [[nodiscard]] bool is_checking() const { return check_.is_running(); }
+    void start_check(Time now);
+    void step_check(Time now);
+    void stop_check() { check_.stop(); }
 
     /// Routes an instance's calls to the winner, or to the original. False if that needs another call soon.
     bool deploy(Instance& instance);
@@ -68,6 +80,8 @@ public:
     void inherited_by(Instance& instance);
     /// A process has been put back on its original code.
     void taken_from(pid_t pid, std::string_view cause, bool was_last);
+    /// Takes the winner out, or lets it in, as the pins and bans say.
+    void follow_ruling();
     /// Looks for signs that the workload has changed.
     void watch(Time now);
 
@@ -79,7 +93,10 @@ public:
     /// Takes each sample of the program, with all new code on its stack.
     void sampled(std::span<const PlacedCode::Entry* const> code, Seconds weight);
     /// The CPU time that the winner saves, as a share of what the program uses.
-    [[nodiscard]] double saving() const { return parts_.report.saving(speedup()); }
+    [[nodiscard]] double saving() const {
+        return parts_.report.contribution({.winner = champion(), .speedup = speedup()}).saving;
+    }
+    [[nodiscard]] Contribution contribution(Time now) const;
 
 private:
     enum class Work : std::uint8_t { None, Job, AblationJob };
@@ -90,6 +107,10 @@ private:
     void start_search(History history, Time now);
     bool finds_secrets(const Instance& instance);
     void consult_fleet();
+    [[nodiscard]] Outlook outlook(Time now) const;
+    /// Whether its account pays for so many more compiles.
+    [[nodiscard]] bool affords(unsigned compiles, Time now) const;
+    void consult_account(Time now);
     /// Drops all that rests on libraries which its processes no longer have.
     void follow_libraries();
 
@@ -108,12 +129,15 @@ private:
     bool advance(Counting& counting, std::span<const BlockPair> pairs, Time now);
     bool advance(Comparison& comparison, std::span<const BlockPair> pairs, Time now);
     void end_experiment();
+    void took_gain(Time now);
 
     [[nodiscard]] const SectionFacts& facts() const { return parts_.profiler.facts(); }
     [[nodiscard]] bool is_warm() const { return workload_.heat().is_warm(root()); }
     [[nodiscard]] bool is_searched() const { return phase_ == Phase::Searching || phase_ == Phase::Settled; }
-    [[nodiscard]] std::string champion() const { return tuner_ ? tuner_->champion() : ""; }
-    [[nodiscard]] double speedup() const { return tuner_ ? tuner_->speedup() : 1; }
+    [[nodiscard]] std::string champion() const { return tuner_ && !is_withheld_ ? tuner_->champion() : ""; }
+    [[nodiscard]] double speedup() const { return has_winner() ? tuner_->speedup() : 1; }
+    [[nodiscard]] Books& books() { return parts_.report.books(); }
+    [[nodiscard]] std::string activity() const;
     [[nodiscard]] KnobSpace space() const { return knob_space(facts().shape, workload_.settings()); }
     [[nodiscard]] std::string title() const { return parts_.report.names().title(); }
     [[nodiscard]] SectionState state() const;
@@ -127,6 +151,9 @@ private:
     std::string refusal_;
     std::string instrumented_; ///< the name of the version that runs while it is Counting
     std::optional<Tuner> tuner_;
+    Ruling ruling_;
+    bool has_consulted_account_ = false;
+    bool is_withheld_ = false; ///< the champion is not approved
 
     Work work_ = Work::None;
     bool job_failed_ = false; ///< once, so it is being tried again
@@ -135,6 +162,8 @@ private:
     std::optional<Turns> turns_;
     std::variant<CallTiming, Counting, Comparison> purpose_; ///< of those
 
+    SectionCheck check_;
+    Time progressed_; ///< when it last ended a job or an experiment, or had nothing to do
     MissWatch misses_;
     Time last_watch_{};
     Time searched_; ///< when the search was last under way

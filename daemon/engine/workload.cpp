@@ -1,17 +1,36 @@
 #include "engine/workload.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <set>
 
 namespace halo {
+namespace {
+
+constexpr Seconds memory_of_use = 1min;
+
+} // namespace
 
 Workload::Workload(std::string key, const Module& module, const Process& first, Time now)
     : key_(std::move(key)), exe_(first.facts.exe), path_(module.code.path), uid_(first.facts.uid),
-      settings_(first.grant->settings), catalog_(module.file), born_(now), last_seen_(now) {}
+      settings_(first.grant->settings), catalog_(module.file), measured_(now), born_(now), last_seen_(now) {}
+
+void Workload::follow(const TuneSettings& settings) {
+    if (std::exchange(settings_, settings) != settings)
+        allowances_.reset();
+}
 
 void Workload::add(const std::shared_ptr<Instance>& instance, Time now) {
     instances_.push_back(instance);
+    if (Process& process = instance->process(); process.urgent) {
+        // Runs that follow each other count as one, or each would have a whole allowance to lose.
+        if (last_arrived_.expired() && allowances_)
+            process.allowances = allowances_;
+        allowances_ = process.allowances;
+        last_arrived_ = instance;
+        last_arrival_ = now;
+    }
     hurry();
     born_ = std::min<Time>(born_, now - age_of(instance->process().pid));
 }
@@ -101,6 +120,17 @@ void Workload::measure(Time now) {
         last_seen_ = now;
     }
     last_hot_ = hot() ? now : last_hot_;
+    const Seconds interval = now - std::exchange(measured_, now);
+    const double kept = std::exp(-interval / memory_of_use);
+    used_ = kept * used_ + std::exchange(unmeasured_, {});
+    passed_ = kept * passed_ + (1 - kept) * memory_of_use;
+}
+
+Outlook Workload::outlook(Time now) const {
+    return {.payback = Seconds(settings_.payback_seconds),
+            .priority = settings_.priority,
+            .cores = passed_ < memory_of_use / 10 ? cores_ : used_ / passed_,
+            .age = age(now)};
 }
 
 void Workload::post(unsigned section, Standing standing) {

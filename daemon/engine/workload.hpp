@@ -1,8 +1,11 @@
 #pragma once
 
 #include "attach/instance.hpp"
+#include "build/account.hpp"
 #include "deploy/deployment.hpp"
 #include "model/phase.hpp"
+#include "model/ruling.hpp"
+#include "race/standing_check.hpp"
 #include "select/heat.hpp"
 
 namespace halo {
@@ -29,7 +32,7 @@ public:
     [[nodiscard]] uid_t uid() const { return uid_; }
     [[nodiscard]] const TuneSettings& settings() const { return settings_; }
     /// Only settings that are no part of the key may differ.
-    void follow(const TuneSettings& settings) { settings_ = settings; }
+    void follow(const TuneSettings& settings);
     [[nodiscard]] const Catalog& catalog() const { return catalog_; }
     [[nodiscard]] Catalog& catalog() { return catalog_; }
 
@@ -48,6 +51,7 @@ public:
     [[nodiscard]] std::vector<std::string> libraries_in(std::span<const Library> libraries,
                                                         std::span<const std::uint64_t> functions) const;
 
+    void sampled(Seconds weight) { unmeasured_ += weight; }
     /// Takes in the latest measurements of its processes.
     void measure(Time now);
     [[nodiscard]] const Heat& heat() const { return heat_; }
@@ -57,10 +61,24 @@ public:
     /// Whether most of its time goes to forks that end before they could attach.
     [[nodiscard]] bool works_in_brief_children() const { return hot() && brief_cores_ > cores_ * 2 / 3; }
     [[nodiscard]] Time last_hot() const { return last_hot_; }
+    /// When a process last joined it straight from its exec.
+    [[nodiscard]] Time last_arrival() const { return last_arrival_; }
     /// When it last had a process.
     [[nodiscard]] Time last_seen() const { return last_seen_; }
     /// Of the oldest process that it has had.
     [[nodiscard]] Seconds age(Time now) const { return now - born_; }
+
+    /// With all that concerns the whole program filled in.
+    [[nodiscard]] Outlook outlook(Time now) const;
+    [[nodiscard]] CheckPace check_pace() const {
+        return {cores_, settings_.max_slowdown, least_check_interval_};
+    }
+    void set_least_check_interval(Seconds interval) { least_check_interval_ = interval; }
+    /// Whether only pinned winners may run, and no experiment.
+    [[nodiscard]] bool is_approved_only() const { return settings_.mode == Mode::Approved; }
+    [[nodiscard]] bool may_run(const Configuration& configuration, const Ruling& ruling) const {
+        return ruling.allows(configuration) && (ruling.pinned || !is_approved_only());
+    }
 
     /// Sections are numbered from 0, in the order of their birth.
     void post(unsigned section, Standing standing);
@@ -97,9 +115,18 @@ private:
     Heat heat_;
     double cores_ = 0;
     double brief_cores_ = 0; ///< a part of those
+    Seconds unmeasured_{};   ///< of its samples
+    /// Fading sums of its CPU time, and of the time that has passed.
+    Seconds used_{};
+    Seconds passed_{};
+    Time measured_;
+    Seconds least_check_interval_{};
     Time born_;
     Time last_seen_;
     Time last_hot_{};
+    Time last_arrival_{};
+    std::weak_ptr<Instance> last_arrived_;
+    std::shared_ptr<Allowances> allowances_; ///< of that
     Time next_step_{};
 };
 

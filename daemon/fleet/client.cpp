@@ -34,7 +34,10 @@ void Client::configure(const FleetSettings& settings) {
     housekeeping_due_ = resting_until_ = {};
     for (auto& [subject, topic] : topics_)
         topic = {.unsent = std::move(topic.unsent)};
+    rulings_.reset();
     if (settings.url.empty()) {
+        rulings_.emplace();
+        decrees_.clear();
         topics_.clear();
         dropped_ = 0;
     }
@@ -62,6 +65,11 @@ void Client::report(const std::string& subject, const Finding& finding) {
         drop_slowest();
 }
 
+void Client::publish(const std::string& subject, const Decree& decree) {
+    decrees_.emplace_back(subject, decree);
+    rulings_.reset();
+}
+
 unsigned Client::queued() const {
     unsigned count = 0;
     for (const auto& [subject, topic] : topics_)
@@ -83,8 +91,10 @@ void Client::drop_slowest() {
 std::optional<FleetStatus> Client::status() const {
     if (settings_.url.empty())
         return std::nullopt;
-    FleetStatus status{
-        .server = settings_.server, .trouble = trouble_, .queued = queued(), .dropped = dropped_};
+    FleetStatus status{.server = settings_.server,
+                       .trouble = trouble_,
+                       .queued = queued() + static_cast<unsigned>(decrees_.size()),
+                       .dropped = dropped_};
     unsigned ignored = 0;
     for (const auto& [subject, topic] : topics_)
         ignored += topic.ignored;
@@ -123,7 +133,8 @@ Time Client::step(Time now) {
         hang_up();
         fail(error.what());
     }
-    return pending_ ? pending_->deadline : std::max(resting_until_, next_request().second);
+    return pending_ ? pending_->deadline
+                    : std::max(resting_until_, decrees_.empty() ? next_request().second : now);
 }
 
 void Client::age_topics() {
@@ -145,28 +156,35 @@ std::pair<std::string, Time&> Client::next_request() {
     return {first->first, first->second.due};
 }
 
-void Client::ask() {
-    const auto [subject, due] = next_request();
-    if (now_ < due)
-        return;
-    due = now_ + refresh;
+void Client::send(const std::string& subject, Request request) {
     if (host_.empty())
         host_ = host_id(host_file_);
     if (!link_)
         link_.emplace(relay_);
+    request.url = settings_.url;
+    request.host = host_;
+    // Whatever a caller passes, only a digest travels.
+    request.subject = subject.empty() ? "" : digest(subject);
+    link_->send(encode(request));
+    pending_ = {subject, std::move(request), now_ + patience_for(settings_)};
+}
 
-    Request request{.url = settings_.url, .host = host_};
+void Client::ask() {
+    if (!decrees_.empty())
+        return send(decrees_.front().first, {.decree = decrees_.front().second});
+    const auto [subject, due] = next_request();
+    if (now_ < due)
+        return;
+    due = now_ + refresh;
+    Request request;
     if (!subject.empty()) {
         const Topic& topic = topics_.at(subject);
-        // Whatever a caller passes, only a digest travels.
-        request.subject = digest(subject);
         request.searching = now_ < topic.searched_until;
         for (const auto& [configuration, speedup] : topic.unsent)
             if (request.findings.size() < findings_in_request)
                 request.findings.push_back({configuration, speedup});
     }
-    link_->send(encode(request));
-    pending_ = {subject, std::move(request), now_ + patience_for(settings_)};
+    send(subject, std::move(request));
 }
 
 void Client::listen() {
@@ -190,7 +208,11 @@ void Client::listen() {
 void Client::accept(const Pending& asked, Reply reply) {
     if (std::exchange(trouble_, std::nullopt))
         log::info("fleet: {} works again", settings_.server);
+    if (asked.request.decree)
+        return decrees_.pop_front();
     if (asked.subject.empty()) {
+        if (decrees_.empty())
+            rulings_ = std::move(reply.rulings);
         housekeeping_due_ = now_ + housekeeping;
         // Not at each success, or a server that refuses only some requests would get no rest.
         rest_ = {};

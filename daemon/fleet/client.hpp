@@ -5,6 +5,8 @@
 
 #include <poll.h>
 
+#include <deque>
+
 namespace halo::fleet {
 
 /// halod's side of the fleet. The owner waits for wanted() or for the time that step() returned, and also
@@ -29,6 +31,8 @@ public:
 
     std::optional<Advice> consult(const std::string& subject) override;
     void report(const std::string& subject, const Finding& finding) override;
+    void publish(const std::string& subject, const Decree& decree) override;
+    std::optional<RulingMap> take_rulings() override { return std::exchange(rulings_, std::nullopt); }
     [[nodiscard]] std::optional<FleetStatus> status() const override;
     [[nodiscard]] Seconds cpu_time() const override;
 
@@ -63,6 +67,7 @@ private:
     void age_topics();
     /// The subject whose request is due first, which is empty for housekeeping.
     std::pair<std::string, Time&> next_request();
+    void send(const std::string& subject, Request request);
     void ask();
     void listen();
     void accept(const Pending& asked, Reply reply);
@@ -75,6 +80,8 @@ private:
     std::string host_;
     Topics topics_;
     unsigned dropped_ = 0;
+    std::deque<std::pair<std::string, Decree>> decrees_; ///< each stays until the server has it
+    std::optional<RulingMap> rulings_{std::in_place};    ///< without a fleet, the news is that there are none
 
     std::optional<Link> link_;
     std::optional<Pending> pending_;

@@ -24,7 +24,12 @@ constexpr const char* create_tables = R"(
     create unlogged table if not exists halo_searchers (
         subject text, host text,
         seen timestamptz not null default now(),
-        primary key (subject, host)))";
+        primary key (subject, host));
+    create table if not exists halo_rulings (
+        subject text, configuration text,
+        pinned boolean not null,
+        reported timestamptz not null default now(),
+        primary key (subject, configuration)))";
 
 // A bounded piece at a time, and no host waits for another's.
 constexpr const char* expire = R"(
@@ -62,6 +67,17 @@ constexpr const char* pool_findings = R"(
     from halo_findings where subject = $1 and host <> $2
     group by configuration order by pooled desc nulls last, configuration limit $5)";
 
+constexpr const char* insert_ruling = R"(
+    with unpinned as (delete from halo_rulings where subject = $1 and configuration <> $2 and pinned and $3)
+    insert into halo_rulings (subject, configuration, pinned) values ($1, $2, $3)
+    on conflict (subject, configuration) do update set pinned = excluded.pinned, reported = now())";
+
+constexpr const char* lift_rulings = "delete from halo_rulings where subject = $1";
+
+constexpr const char* list_rulings = R"(
+    select subject, left(configuration, $1::int + 1), pinned from halo_rulings
+    where subject ~ '^[0-9a-f]{64}$' order by reported desc limit $2)";
+
 template <typename Number>
 Number number(std::string_view text, Number otherwise) {
     std::from_chars(text.begin(), text.end(), otherwise);
@@ -73,9 +89,16 @@ Number number(std::string_view text, Number otherwise) {
 Database::Database(const std::string& url) : connection_(url) {
     // The server would go on with a statement, and keep its connection, long after halod has given up.
     connection_.run("set statement_timeout = '3s'");
-    if (connection_.query("select to_regclass('halo_version')").at(0).at(0).empty())
+    if (!has_table("halo_version"))
         connection_.run(create_tables);
     check_version();
+    // Earlier releases of this schema lack that table, and ignore it.
+    if (!has_table("halo_rulings"))
+        connection_.run(create_tables);
+}
+
+bool Database::has_table(const std::string& name) {
+    return !connection_.query("select to_regclass($1)", {name}).at(0).at(0).empty();
 }
 
 void Database::check_version() {
@@ -91,6 +114,10 @@ Reply Database::serve(const Request& request) {
     if (request.subject.empty()) {
         check_version();
         connection_.run(expire);
+        return {.rulings = rulings()};
+    }
+    if (request.decree) {
+        decree(request.subject, *request.decree);
         return {};
     }
     store(request);
@@ -106,6 +133,26 @@ void Database::store(const Request& request) {
                                            fmt::format("{}", speedup)});
     if (!request.findings.empty())
         connection_.query(trim_subject, {request.subject});
+}
+
+void Database::decree(const std::string& subject, const Decree& decree) {
+    if (decree.kind == Decree::Kind::Lift)
+        connection_.query(lift_rulings, {subject});
+    else
+        connection_.query(insert_ruling, {subject, text_of(decree.configuration),
+                                          decree.kind == Decree::Kind::Pin ? "t" : "f"});
+}
+
+RulingMap Database::rulings() {
+    RulingMap rulings;
+    std::size_t size = 0;
+    for (const auto& row :
+         connection_.query(list_rulings, {std::to_string(configuration_limit), std::to_string(most_rulings)}))
+        if (const std::optional<Configuration> configuration = configuration_from(row.at(1));
+            configuration && is_sound({*configuration, 1}) && (size += row.at(1).size()) <= packet_limit / 2)
+            rulings[row.at(0)].apply(
+                {row.at(2) == "t" ? Decree::Kind::Pin : Decree::Kind::Ban, *configuration});
+    return rulings;
 }
 
 Reply Database::advise(const Request& request) {

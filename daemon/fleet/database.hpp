@@ -15,8 +15,11 @@ public:
     Reply serve(const Request& request);
 
 private:
+    bool has_table(const std::string& name);
     void check_version();
     void store(const Request& request);
+    void decree(const std::string& subject, const Decree& decree);
+    RulingMap rulings();
     Reply advise(const Request& request);
 
     Connection connection_;

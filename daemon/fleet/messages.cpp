@@ -54,6 +54,32 @@ std::vector<Finding> read_findings(const Json& list) {
     return findings;
 }
 
+/// Each is a subject, whether it is a pin, and a configuration.
+Json write_rulings(const RulingMap& rulings) {
+    Json list = Json::array();
+    for (const auto& [subject, ruling] : rulings) {
+        if (ruling.pinned)
+            list.push_back(Json::array({subject, true, *ruling.pinned}));
+        for (const Configuration& banned : ruling.banned)
+            list.push_back(Json::array({subject, false, banned}));
+    }
+    return list;
+}
+
+RulingMap read_rulings(const Json& list) {
+    if (list.size() > most_rulings)
+        throw Error("there are too many pins and bans");
+    RulingMap rulings;
+    for (const Json& each : list.get_ref<const Json::array_t&>()) {
+        const Decree decree{each.at(1).get<bool>() ? Decree::Kind::Pin : Decree::Kind::Ban,
+                            read_configuration(each.at(2))};
+        if (!is_sound({decree.configuration, 1}))
+            throw Error("a configuration makes no sense");
+        rulings[each.at(0).get<std::string>()].apply(decree);
+    }
+    return rulings;
+}
+
 } // namespace
 
 std::string encode(const Request& request) {
@@ -61,7 +87,9 @@ std::string encode(const Request& request) {
                 {"host", request.host},
                 {"subject", request.subject},
                 {"searching", request.searching},
-                {"findings", write_findings(request.findings)}}
+                {"findings", write_findings(request.findings)},
+                {"decree", request.decree ? Json::array({request.decree->kind, request.decree->configuration})
+                                          : Json()}}
         .dump();
 }
 
@@ -70,14 +98,21 @@ std::string encode(const Reply& reply) {
                 {"findings", write_findings(reply.advice.findings)},
                 {"hosts", reply.advice.hosts},
                 {"place", reply.advice.place},
-                {"ignored", reply.ignored}}
+                {"ignored", reply.ignored},
+                {"rulings", write_rulings(reply.rulings)}}
         .dump();
 }
 
 Request decode_request(std::string_view packet) {
     const Json json = Json::parse(packet);
-    return {json.at("url"), json.at("host"), json.at("subject"), json.at("searching"),
-            read_findings(json.at("findings"))};
+    const Json& decree = json.at("decree");
+    return {json.at("url"),
+            json.at("host"),
+            json.at("subject"),
+            json.at("searching"),
+            read_findings(json.at("findings")),
+            decree.is_null() ? std::nullopt
+                             : std::optional(Decree{decree.at(0), read_configuration(decree.at(1))})};
 }
 
 Reply decode_reply(std::string_view packet) try {
@@ -86,7 +121,8 @@ Reply decode_reply(std::string_view packet) try {
     const unsigned place = whole(json.at("place"), 0, hosts - 1);
     return {printable(json.at("trouble").get<std::string>().substr(0, trouble_limit)),
             {read_findings(json.at("findings")), hosts, place},
-            static_cast<unsigned>(whole(json.at("ignored"), 0, Advice::most_findings))};
+            static_cast<unsigned>(whole(json.at("ignored"), 0, Advice::most_findings)),
+            read_rulings(json.at("rulings"))};
 } catch (const std::exception&) {
     throw Error("halo-fleet gave an answer that makes no sense; reinstall Halo if this lasts");
 }

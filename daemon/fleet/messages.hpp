@@ -14,6 +14,8 @@ inline constexpr std::size_t packet_limit = std::size_t{128} << 10;
 /// As text. It is part of a key, and PostgreSQL indexes no more than 2704 bytes.
 inline constexpr std::size_t configuration_limit = 2048;
 inline constexpr double greatest_speedup = 10'000;
+/// Of pins and bans together.
+inline constexpr std::size_t most_rulings = 256;
 
 struct Request {
     std::string url;
@@ -21,12 +23,14 @@ struct Request {
     std::string subject; ///< if empty, the request is for housekeeping
     bool searching = false;
     std::vector<Finding> findings;
+    std::optional<Decree> decree; ///< if there is one, the request is for nothing else
 };
 
 struct Reply {
     std::string trouble;  ///< if there is any, the rest is void
     Advice advice;        ///< for a host that is searching
     unsigned ignored = 0; ///< configurations in the database that make no sense
+    RulingMap rulings;    ///< after housekeeping
 };
 
 std::string encode(const Request& request);

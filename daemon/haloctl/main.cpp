@@ -1,3 +1,4 @@
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/passwords.hpp"
@@ -19,6 +20,7 @@
 #include "haloctl/text/output.hpp"
 #include "policy/config.hpp"
 
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -73,9 +75,11 @@ void show_status(const Arguments& arguments) {
 
 void deliver(const Arguments& arguments, std::string_view text) {
     if (arguments.output.empty())
-        print(text);
-    else
-        replace_file(arguments.output, text);
+        return print(text);
+    // Renaming would replace the like of /dev/null itself.
+    if (struct stat old{}; lstat(arguments.output.c_str(), &old) == 0 && !S_ISREG(old.st_mode))
+        throw Error("{} is not a regular file; leave out -o to write to standard output", arguments.output);
+    replace_file(arguments.output, text);
 }
 
 void show_metrics(const Arguments& arguments) {
@@ -89,6 +93,11 @@ void show_section(const Arguments& arguments) {
     const std::string json =
         ask(arguments, "Show", find_section(ask_status(arguments), arguments.operands.front()));
     print(arguments.json ? json + '\n' : story_text(bus::story_from_json(json), wants_colour()));
+}
+
+void rule(const Arguments& arguments, const std::string& method) {
+    command(arguments, method + (arguments.fleet ? "InFleet" : ""),
+            find_section(ask_status(arguments), arguments.operands.front()));
 }
 
 utsname this_system() {
@@ -174,6 +183,12 @@ int perform(const Arguments& arguments) {
         command(arguments, "Revert", revert_target(arguments.operands));
     else if (verb == "forget")
         forget(arguments, exe_path(arguments.operands.front()));
+    else if (verb == "pin")
+        rule(arguments, "Pin");
+    else if (verb == "ban")
+        rule(arguments, "Ban");
+    else if (verb == "lift")
+        rule(arguments, "Lift");
     else if (verb == "reload")
         command(arguments, "Reload");
     return EXIT_SUCCESS;

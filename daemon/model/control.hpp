@@ -2,6 +2,7 @@
 
 #include "base/descriptor.hpp"
 #include "model/report.hpp"
+#include "model/ruling.hpp"
 
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ public:
     /// `target` is a PID, the path of a program, or empty for every process.
     virtual void revert(const std::string& target) = 0;
     virtual void forget(const std::string& exe) = 0;
+    /// Pins or bans the winner of the section with this ID, or lifts both.
+    virtual void rule(const std::string& id, Decree::Kind kind, bool for_fleet) = 0;
     /// `token` is the secret that the engine wrote into the process when it woke it. It works once.
     virtual Regions attach(std::string_view token) = 0;
 };

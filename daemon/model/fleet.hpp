@@ -3,6 +3,7 @@
 #include "base/clock.hpp"
 #include "model/knobs.hpp"
 #include "model/precedent.hpp"
+#include "model/ruling.hpp"
 
 #include <optional>
 #include <string>
@@ -25,7 +26,7 @@ struct Advice {
 struct FleetStatus {
     std::string server;                 ///< never with a password
     std::optional<std::string> trouble; ///< why it cannot be used now
-    unsigned queued = 0;                ///< findings that are yet to be sent
+    unsigned queued = 0;                ///< findings and orders that are yet to be sent
     unsigned dropped = 0;               ///< from a full queue
 };
 
@@ -42,6 +43,11 @@ public:
     virtual std::optional<Advice> consult(const std::string& subject) = 0;
     /// Replaces what this host said of the same configuration.
     virtual void report(const std::string& subject, const Finding& finding) = 0;
+    /// Passes an operator's order on to all hosts.
+    virtual void publish(const std::string& subject, const Decree& decree) = 0;
+    /// All the fleet's pins and bans, by the digests of their subjects, if there is news of them. They are
+    /// untrusted.
+    virtual std::optional<RulingMap> take_rulings() = 0;
     /// Nothing if no fleet is configured.
     [[nodiscard]] virtual std::optional<FleetStatus> status() const = 0;
     /// What it has spent in other processes, except in children that have been waited for.

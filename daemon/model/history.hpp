@@ -2,6 +2,7 @@
 
 #include "model/knobs.hpp"
 #include "model/precedent.hpp"
+#include "model/ruling.hpp"
 
 #include <array>
 #include <map>
@@ -25,6 +26,7 @@ struct VersionRecord {
     double speedup = 1;    ///< over the original code; unknown until it has been tried
     unsigned races = 0;    ///< as the challenger
     bool available = true; ///< its code still exists
+    double audited = 0;    ///< its speed-up when it last met the original itself; 0 if it has not
 
     bool operator==(const VersionRecord&) const = default;
 };
@@ -41,9 +43,10 @@ struct Generation {
     double fruitless_seconds = 0; ///< of compiling, since the last win
     double compile_seconds = 0;
     double race_seconds = 0;
-    double proven_speedup = 1; ///< the highest lower bound from a trial against the original
-    bool exhausted = false;    ///< no configuration is left to try
-    bool stale = false;        ///< the workload no longer fits the profile
+    double proven_speedup = 1;         ///< the highest lower bound from a trial against the original
+    bool exhausted = false;            ///< no configuration is left to try
+    bool stale = false;                ///< the workload no longer fits the profile
+    std::set<std::string> banned_code; ///< the hashes of what banned configurations yield
 
     bool operator==(const Generation&) const = default;
 };
@@ -59,6 +62,7 @@ struct History {
     bool audited = true; ///< no win has been chained onto that figure since
     unsigned trials = 0;
     double typical_compile_seconds = 0;
+    Ruling ruling; ///< under which the generation was made
 
     bool operator==(const History&) const = default;
 };

@@ -13,7 +13,7 @@ enum class Phase : std::uint8_t {
     Declined,      ///< it cannot be recompiled; this is final
 };
 
-/// Whether a section has nothing left to do but to audit its winner.
+/// Whether a section has nothing left to do but to check its winner.
 constexpr bool is_at_rest(Phase phase) {
     return phase == Phase::Settled || phase == Phase::Declined;
 }

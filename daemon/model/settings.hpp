@@ -8,7 +8,7 @@
 
 namespace halo {
 
-enum class Mode { Tune, Observe, Off };
+enum class Mode { Tune, Observe, Off, Approved };
 
 /// In order of growing freedom.
 enum class FloatMode { Exact, Contract, Relaxed };
@@ -29,6 +29,11 @@ struct TuneSettings {
     std::vector<std::string> exclude; ///< globs of function names
     Strategy strategy = Strategy::Adaptive;
     std::vector<Configuration> first; ///< tried before any that the strategy picks
+    double payback_seconds =
+        300;                    ///< within which a winner should earn back what it has cost; 0 for no account
+    double process_share = 1;   ///< of the processes that match; the others are held out
+    double host_share = 1;      ///< likewise
+    double max_delayed = 0.003; ///< share of a server's time in which experiments may run much slower code
 
     bool operator==(const TuneSettings&) const = default;
 };

@@ -17,7 +17,7 @@ struct ProcessStatus {
     uid_t uid = 0;
     std::string exe;
     double cpu_percent = 0;
-    std::string state;                 ///< "untouched", "observed", "profiling", "tuning" or "tuned"
+    std::string state; ///< "untouched", "observed", "held-out", "profiling", "tuning" or "tuned"
     std::optional<std::string> reason; ///< why it is left alone, and the remedy
     std::optional<std::string> policy; ///< the file that matched
     std::optional<std::string> unit;   ///< systemd's
@@ -50,6 +50,27 @@ struct SectionStatus {
     bool is_image = false;     ///< it is a program's whole hot set, and `speedup` is the whole program's
     std::vector<std::string> libraries; ///< the names of those whose code it recompiles
     std::optional<TrialStatus> trial;   ///< the one that is running
+    double new_code_seconds = 0;        ///< of CPU time that was sampled in its winners
+    bool stalled = false;               ///< it has work to do, and has long made no progress
+    std::optional<std::string> pinned;  ///< a configuration
+    std::vector<std::string> banned;
+};
+
+/// What Halo has done for one executable of one user, with its libraries.
+struct ProgramGain {
+    std::string id;
+    uid_t uid = 0;
+    std::string exe;
+    double cpu_percent = 0;
+    double speedup = 1; ///< of the whole program, in CPU time
+    /// With `high`, a 90% interval. There is none until each of its winners has been checked.
+    std::optional<double> low;
+    std::optional<double> high;
+    double spent_seconds = 0; ///< by halod, its workers and the experiments, over all restarts
+    double saved_seconds = 0;
+    std::string activity; ///< what Halo is doing or waiting for; empty if it only checks the winners
+    /// Until the savings are likely to have paid for all; 0 if they have, and nothing if they never will.
+    std::optional<double> payback_seconds;
 };
 
 /// A program that is kept on its original code, because a process of it died of a fault with new code in it.
@@ -94,7 +115,9 @@ struct Status {
     std::vector<ProcessStatus> ended; ///< the latest that a policy matched and that were left alone
     std::vector<Quarantine> quarantined;
     std::optional<FleetStatus> fleet;
-    bool partial = false; ///< the bus has left out what is not the caller's
+    bool partial = false;           ///< the bus has left out what is not the caller's
+    std::vector<ProgramGain> gains; ///< the busiest first
+    unsigned compiler_crashes = 0;
 };
 
 } // namespace halo

@@ -2,6 +2,9 @@
 
 #include "base/secret_memory.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace halo {
 namespace {
 
@@ -45,6 +48,13 @@ void Profiler::timed(const CallTimes& times, Time now) {
     facts_.call_seconds = times.mean_seconds;
     has_long_tail_ |= times.has_long_tail;
     next_timing_ = now + timing_interval;
+}
+
+void Profiler::retimed(Seconds call) {
+    constexpr Seconds block = 4ms;
+    facts_.call_seconds = call.count();
+    facts_.block_calls = static_cast<unsigned>(std::clamp(std::ceil(block / call), 1.0, 1e6));
+    doubt_timing();
 }
 
 void Profiler::stop_events() {

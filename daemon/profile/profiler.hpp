@@ -32,6 +32,8 @@ public:
     [[nodiscard]] bool wants_timing(Time now) const { return now >= next_timing_; }
     void doubt_timing() { next_timing_ = {}; }
     void timed(const CallTimes& times, Time now);
+    /// Makes do with a rough figure until the calls have been timed again.
+    void retimed(Seconds call);
     /// Whether some timing has met calls that are far longer than the rest.
     [[nodiscard]] bool has_long_tail() const { return has_long_tail_; }
 

@@ -15,6 +15,9 @@ constexpr double most_for_switching = 0.1;
 /// Of its CPU time, what a pair weighs at most if the work changed in it.
 constexpr double light_pair = 0.05;
 constexpr Seconds user_check_interval = 1s;
+constexpr double switching_cost = 0.005;
+/// What it costs halod to wake for the readings.
+constexpr Seconds steps_in_pair = 1ms;
 
 } // namespace
 
@@ -36,15 +39,19 @@ Turn Alternation::read_on(const Family& family) {
     return turn;
 }
 
+void Alternation::rest(Family& family, Time now, Time until) {
+    family.head()->arena().pool().running = 0;
+    due_ = until;
+    family.route(arms_.rest, now);
+}
+
 void Alternation::begin_pair(Family& family, Time now, double slowdown) {
-    length_ = std::clamp(std::max(length_, switch_time_ / most_for_switching), shortest_turn, longest_turn);
+    tempo_.length = std::clamp(std::max(tempo_.length, tempo_.switch_time / most_for_switching),
+                               shortest_turn, longest_turn);
     Instance& head = *family.head();
-    if (!head.process().allowance->affords(now, 2 * slowdown * length_.count())) {
-        head.arena().pool().running = 0;
-        state_ = State::Resting;
-        due_ = now + 200ms;
-        return family.route(arms_.rest, now);
-    }
+    if (!head.process().allowances->slowdown.affords(now, 2 * slowdown * tempo_.length.count()) ||
+        (delays_ && !head.process().may_be_delayed(now)))
+        return rest(family, now, now + 200ms);
     if (now > users_checked_ + user_check_interval) {
         head.check_users();
         users_checked_ = now;
@@ -57,48 +64,55 @@ void Alternation::begin_pair(Family& family, Time now, double slowdown) {
 
 void Alternation::begin_turn(Family& family, Time now) {
     volatile abi::Pool& pool = family.head()->arena().pool();
-    pool.credits = credits_;
+    pool.credits = tempo_.credits;
     pool.running = 1;
     const Seconds before = *cpu_time_of(getpid());
     family.route(arm_ == 0 ? arms_.plain : arms_.image, now);
-    switch_time_ = (3 * switch_time_ + *cpu_time_of(getpid()) - before) / 4;
+    tempo_.switch_time = (3 * tempo_.switch_time + *cpu_time_of(getpid()) - before) / 4;
     state_ = State::Settling;
-    due_ = now + switch_time_ + settling_share * length_;
+    due_ = now + tempo_.switch_time + settling_share * tempo_.length;
 }
 
-Alternation::Progress Alternation::end_pair(Family& family, Time now, double slowdown) {
+Alternation::Ended Alternation::end_pair(Family& family, Time now, double slowdown) {
     const Seconds lost = slowdown * (now - pair_began_);
-    family.head()->process().allowance->charge(now, lost.count());
+    family.head()->process().allowances->slowdown.charge(now, lost.count());
+    if (delays_)
+        family.head()->process().was_delayed(now, (now - pair_began_) / 2 * family.head()->process().duty());
     const std::optional<BlockPair> pair = has_lapsed_ ? std::nullopt : compare_turns(turns_[0], turns_[1]);
     // Turns that keep saying nothing are too short for the program's calls, and those that weigh little are
     // too long for its kinds of work.
-    silent_pairs_ = pair ? 0 : silent_pairs_ + 1;
+    tempo_.silent_pairs = pair ? 0 : tempo_.silent_pairs + 1;
     if (!pair)
-        length_ *= std::min(1 + 0.02 * silent_pairs_, 1.3);
-    else if (length_ > usual_turn ||
+        tempo_.length *= std::min(1 + 0.02 * tempo_.silent_pairs, 1.3);
+    else if (tempo_.length > Tempo::usual_turn ||
              pair->seconds[0] + pair->seconds[1] < light_pair * (turns_[0].cpu + turns_[1].cpu).count())
-        length_ *= 0.9;
+        tempo_.length *= 0.9;
     else
-        length_ *= 1.02;
+        tempo_.length *= 1.02;
     const auto work =
         static_cast<std::int64_t>(std::min<std::uint64_t>(turns_[0].work() + turns_[1].work(), 1 << 30));
-    credits_ = std::max(credits_ - credits_ / 16, 8 * work + 10'000);
+    tempo_.credits = std::max(tempo_.credits - tempo_.credits / 16, 8 * work + 10'000);
     // The process has closed some gates itself.
     if (has_lapsed_)
         family.route(arms_.rest, now);
-    begin_pair(family, now, slowdown);
-    return {pair, lost * family.cores()};
+    state_ = State::Resting;
+    return {pair, {now - pair_began_, lost * family.cores(), 3 * tempo_.switch_time + steps_in_pair}};
 }
 
-Alternation::Progress Alternation::step(Family& family, Time now, double slowdown) {
+std::optional<Alternation::Ended> Alternation::step(Family& family, Time now, Speeds speeds) {
     if (now < due_)
         return {};
+    // Of a pair's length, what goes to make up for the slower code, and for the cold caches after each
+    // switch.
+    const double slowdown = switching_cost + std::max(1 - (1 + speeds.image) / (2 * speeds.rest), 0.0);
     if (state_ == State::Resting) {
+        // A check of a slow winner only spares the server some of that.
+        delays_ = speeds.image * delaying_ratio < 1 && arms_.image != arms_.rest;
         begin_pair(family, now, slowdown);
     } else if (state_ != State::SecondHalf) {
         turns_[arm_] = read_on(family);
         state_ = state_ == State::Settling ? State::FirstHalf : State::SecondHalf;
-        due_ = now + length_ / 2;
+        due_ = now + tempo_.length / 2;
     } else {
         turns_[arm_] = Turn::joined(turns_[arm_], read_on(family));
         has_lapsed_ |= family.head()->arena().pool().running == 0;

@@ -12,12 +12,11 @@ namespace halo {
 /// image's speed over the original's.
 class ImageTrial {
 public:
-    /// An audit is of the winner. `speedup` is that of the code that is in.
-    ImageTrial(bool audit, double speedup) : audit_(audit), speedup_(speedup) {}
+    /// `speedup` is that of the code that is in.
+    explicit ImageTrial(double speedup) : speedup_(speedup) {}
 
-    [[nodiscard]] bool is_audit() const { return audit_; }
-    /// What a pair of turns is likely to cost the program, as a share of its length.
-    [[nodiscard]] double slowdown() const;
+    /// What the next pair is likely to show.
+    [[nodiscard]] double likely_speedup() const;
 
     /// Both return nothing while more pairs are needed.
     std::optional<Verdict> add(const BlockPair& pair);
@@ -29,7 +28,6 @@ public:
     [[nodiscard]] Verdict against_incumbent(Verdict verdict) const;
 
 private:
-    bool audit_;
     double speedup_;
     std::vector<BlockPair> pairs_;
     Judge judge_; ///< of those

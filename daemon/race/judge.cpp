@@ -1,7 +1,5 @@
 #include "race/judge.hpp"
 
-#include <boost/math/distributions/students_t.hpp>
-
 #include <algorithm>
 #include <cmath>
 
@@ -28,11 +26,7 @@ void Judge::add(double champion_seconds, double challenger_seconds) {
         !std::isfinite(champion_seconds + challenger_seconds))
         return;
     ++pairs_;
-    champion_ += champion_seconds;
-    challenger_ += challenger_seconds;
-    champion_squares_ += champion_seconds * champion_seconds;
-    challenger_squares_ += challenger_seconds * challenger_seconds;
-    products_ += champion_seconds * challenger_seconds;
+    sums_.add(PairSums::of(champion_seconds, challenger_seconds));
 
     double stake = champion_seconds - challenger_seconds;
     for (double& wealth : log_wealth_) {
@@ -41,27 +35,21 @@ void Judge::add(double champion_seconds, double challenger_seconds) {
     }
 }
 
-/// The delta method's interval for the logarithm of a ratio of sums.
 Verdict Judge::estimate() const {
-    const double residuals = champion_squares_ / (champion_ * champion_) -
-                             2 * products_ / (champion_ * challenger_) +
-                             challenger_squares_ / (challenger_ * challenger_);
-    const double freedom = pairs_ - 1;
-    const double error = std::sqrt(std::max(residuals, 0.0) * pairs_ / freedom);
-    const double margin = std::exp(quantile(boost::math::students_t(freedom), 0.95) * error);
-    const double ratio = champion_ / challenger_;
+    const double margin = sums_.margin(0.05, pairs_ - 1);
+    const double ratio = sums_.ratio();
     return {.ratio = ratio,
             .low = ratio / margin,
             .high = ratio * margin,
             .pairs = pairs_,
-            .seconds = champion_ + challenger_};
+            .seconds = sums_.first + sums_.second};
 }
 
 /// The sum of the differences over the root of the sum of their squares. One huge difference holds it near 1
 /// in either direction, until the other pairs outweigh it.
 double Judge::lead() const {
-    const double squares = champion_squares_ - 2 * products_ + challenger_squares_;
-    return squares > 0 ? (champion_ - challenger_) / std::sqrt(squares) : 0;
+    const double squares = sums_.first_squares - 2 * sums_.products + sums_.second_squares;
+    return squares > 0 ? (sums_.first - sums_.second) / std::sqrt(squares) : 0;
 }
 
 /// Between equal versions the coin decides the sign of each difference, so the gamblers' mean wealth is a

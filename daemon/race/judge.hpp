@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/trial.hpp"
+#include "race/pair_sums.hpp"
 
 #include <array>
 #include <optional>
@@ -34,7 +35,7 @@ public:
 
     [[nodiscard]] unsigned pairs() const { return pairs_; }
     /// The challenger's speed over the champion's, so far.
-    [[nodiscard]] double ratio() const { return challenger_ > 0 ? champion_ / challenger_ : 1; }
+    [[nodiscard]] double ratio() const { return sums_.ratio(); }
 
 private:
     [[nodiscard]] Verdict estimate() const;
@@ -43,11 +44,7 @@ private:
 
     JudgeRules rules_;
     unsigned pairs_ = 0;
-    double champion_ = 0;
-    double challenger_ = 0;
-    double champion_squares_ = 0;
-    double challenger_squares_ = 0;
-    double products_ = 0;
+    PairSums sums_;
     std::array<double, 18> log_wealth_{}; ///< of the gambler who stakes 2^index for each second of difference
 };
 

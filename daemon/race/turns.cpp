@@ -27,7 +27,12 @@ Turns::Turns(Plan plan, BlockTimer& timer, Time now)
     : plan_(std::move(plan)), timer_(timer), progressed_(now), stepped_(now), started_(now) {}
 
 Turns::~Turns() {
-    for (const Runner& runner : runners_) {
+    dismiss();
+}
+
+void Turns::dismiss() {
+    plan_.warms_up &= calls_ == 0;
+    for (const Runner& runner : std::exchange(runners_, {})) {
         if (const auto instance = runner.instance.lock()) {
             instance->arena().credits(plan_.section.number).store(0, std::memory_order_relaxed);
             instance->arena().orders(plan_.section.number).epoch.store(0, std::memory_order_release);
@@ -52,7 +57,7 @@ bool Turns::enlist(const std::shared_ptr<Instance>& instance, Time now) {
         orders.incumbent = arms[0];
         orders.arms[0] = arms[0];
         orders.arms[1] = arms[1];
-        orders.block_calls = calls_ == 0 ? small_block() : plan_.block_calls;
+        orders.block_calls = calls_ == 0 && plan_.starts_small ? small_block() : plan_.block_calls;
         instance->arena().credits(plan_.section.number) = 0;
         orders.epoch.store(epoch, std::memory_order_release); // acquired in halo_begin()
         runners_.push_back({.instance = instance,
@@ -62,6 +67,8 @@ bool Turns::enlist(const std::shared_ptr<Instance>& instance, Time now) {
                             .block_calls = orders.block_calls,
                             .heard = now});
         instance->route(*plan_.section.record, harness);
+        joined_ = now;
+        grant(runners_.back(), *instance, now);
     });
 }
 
@@ -79,14 +86,20 @@ double Turns::expected_loss(unsigned block_calls) const {
     return block_calls * std::max(calls_ > 0 ? lost_ / calls_ : feared, 2 * timed_call_seconds);
 }
 
+bool Turns::delays() const {
+    const double slowdown = calls_ > 0 ? lost_ / first_arm_ : plan_.feared_slowdown;
+    return plan_.arms[1].image && !plan_.burst && 1 + slowdown > delaying_ratio * plan_.speedup;
+}
+
 void Turns::charge(Instance& instance, Time now, double seconds) {
-    instance.process().allowance->charge(now, seconds / instance.process().duty());
+    instance.process().allowances->slowdown.charge(now, seconds / instance.process().duty());
     unreported_loss_ += Seconds(seconds);
 }
 
 void Turns::collect(Runner& runner, Instance& instance, Time now, std::vector<BlockPair>& pairs) {
     const double ticks_per_second = timer_.ticks_per_second();
-    double untimed = runner.parked ? 0 : instance.process().cores * (now - stepped_).count();
+    double untimed =
+        runner.parked ? 0 : instance.process().cores * (now - std::max(stepped_, joined_)).count();
     for (const abi::Pair& raw : instance.arena().drain()) {
         if (raw.epoch != runner.epoch)
             continue;
@@ -110,9 +123,12 @@ void Turns::collect(Runner& runner, Instance& instance, Time now, std::vector<Bl
         // loss.
         charge(instance, now, std::max(std::max(lost_ + lost, 0.0) - std::max(lost_, 0.0), overhead));
         lost_ += lost;
+        first_arm_ += pair.seconds[0];
         measured_ += pair.seconds[0] + pair.seconds[1];
         untimed -= pair.seconds[0] + pair.seconds[1];
         calls_ += runner.block_calls;
+        if (delays())
+            instance.process().was_delayed(now, Seconds(pair.seconds[1]));
         runner.outstanding = std::max(runner.outstanding - 1, 0);
         runner.heard = progressed_ = now;
         if (runner.pairs++ != 0 || !plan_.warms_up || pair.seconds[1] > warm_block_seconds)
@@ -138,7 +154,7 @@ void Turns::grant(Runner& runner, Instance& instance, Time now) {
         runner.heard = now;
     }
 
-    const Allowance& allowance = *instance.process().allowance;
+    const Allowance& allowance = instance.process().allowances->slowdown;
     const double duty = instance.process().duty();
     if (runner.outstanding == 0 && runner.pairs != 0) {
         const bool fits = 2 * expected_loss(plan_.block_calls) / duty < allowance.whole();
@@ -153,6 +169,8 @@ void Turns::grant(Runner& runner, Instance& instance, Time now) {
         static_cast<int>(std::min({wanted, allowance.available(now) / loss, abi::ring_capacity / 2.0}));
     if (allowed == 0 && allowance.affords(now, loss))
         allowed = 1;
+    if (instance.process().is_server && delays())
+        allowed = std::min<int>(allowed, instance.process().may_be_delayed(now));
     if (allowed == 0)
         progressed_ = now; // waiting for the allowance is no sign of desertion
     if (allowed > runner.outstanding) {
@@ -170,12 +188,12 @@ std::vector<BlockPair> Turns::step(Time now) {
     std::vector<BlockPair> pairs;
     for (Runner& runner : runners_) {
         const auto instance = runner.instance.lock();
-        if (!instance->attempt(now, [&] { instance->check_trials_allowed(); })) {
-            instance->arena().credits(plan_.section.number).store(0, std::memory_order_relaxed);
-            continue;
-        }
+        // The ring outlasts the process.
         collect(runner, *instance, now, pairs);
-        grant(runner, *instance, now);
+        if (instance->attempt(now, [&] { instance->check_trials_allowed(); }))
+            grant(runner, *instance, now);
+        else
+            instance->arena().credits(plan_.section.number).store(0, std::memory_order_relaxed);
     }
     stepped_ = now;
     return pairs;
@@ -192,6 +210,12 @@ bool Turns::includes(const Instance& instance) const {
 
 std::shared_ptr<Instance> Turns::first_instance() const {
     return runners_.empty() ? nullptr : runners_.front().instance.lock();
+}
+
+bool Turns::has_had_its_turn(Time now) const {
+    const auto instance = first_instance();
+    return !instance ||
+           now > joined_ + std::max<Seconds>(1s, 6 * expected_pair() / instance->process().duty());
 }
 
 bool Turns::stalled(Time now) const {

@@ -22,6 +22,8 @@ public:
         double feared_slowdown = 1;
         unsigned burst = 0;    ///< if set, this many pairs are granted at once, so that they are consecutive
         bool warms_up = false; ///< a process's first pair, which meets cold code, is left out
+        bool starts_small = true; ///< the second arm may be far slower than feared
+        double speedup = 1;       ///< of the first arm over the original code
     };
 
     Turns(Plan plan, BlockTimer& timer, Time now);
@@ -31,6 +33,8 @@ public:
 
     /// Returns whether it has joined.
     bool enlist(const std::shared_ptr<Instance>& instance, Time now);
+    /// Lets all processes go, and keeps what it has learned for those that join later.
+    void dismiss();
     /// Collects the pairs that have finished, and grants more.
     std::vector<BlockPair> step(Time now);
     /// What the processes have lost since the last call.
@@ -40,6 +44,8 @@ public:
     [[nodiscard]] std::shared_ptr<Instance> first_instance() const;
     [[nodiscard]] const std::string& second_arm() const { return plan_.arms[1].name; }
     [[nodiscard]] bool is_measuring() const;
+    /// Whether it has had time for some pairs since the last process joined.
+    [[nodiscard]] bool has_had_its_turn(Time now) const;
     /// It has gone on for long, for want of allowance or of calls.
     [[nodiscard]] bool drags(Time now) const { return now > started_ + 4s; }
     /// No process has called the root for long.
@@ -65,6 +71,8 @@ private:
     void charge(Instance& instance, Time now, double seconds);
     [[nodiscard]] unsigned small_block() const;
     [[nodiscard]] double expected_loss(unsigned block_calls) const;
+    /// Whether the second arm is much slower than the original code, as far as is known.
+    [[nodiscard]] bool delays() const;
     [[nodiscard]] Seconds expected_pair() const;
 
     Plan plan_;
@@ -73,8 +81,10 @@ private:
     Time progressed_;
     Time stepped_;
     Time started_;
+    Time joined_{};
     double calls_ = 0; ///< in each arm
     double measured_ = 0;
+    double first_arm_ = 0; ///< its part of that
     double lost_ = 0;
     Seconds unreported_loss_{};
 };

@@ -8,6 +8,8 @@ const char* word_for(const Process& process, const ModuleState& all) {
         return all.runs_winner && !all.at_work ? "tuned" : all.has_section ? "tuning" : "profiling";
     if (process.quarantined)
         return "quarantined";
+    if (process.is_held_out)
+        return "held-out";
     return process.grant && process.grant->settings.mode == Mode::Observe ? "observed" : "untouched";
 }
 

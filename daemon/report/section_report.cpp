@@ -5,13 +5,16 @@
 #include "base/text.hpp"
 #include "model/configuration_text.hpp"
 #include "report/journal.hpp"
-#include "select/heat.hpp"
 #include "shim/abi/file.hpp"
 
 #include <cmath>
 
 namespace halo {
 namespace {
+
+/// Of a sample's weight in the share of its winner, in the program's CPU time.
+constexpr Seconds half_life = 10s;
+constexpr double errors_in_interval = 1.645;
 
 const char* word_for(Outcome outcome) {
     return outcome == Outcome::Won ? "won" : outcome == Outcome::Lost ? "lost" : "tied";
@@ -26,6 +29,17 @@ const char* word_for(const SectionState& state) {
 }
 
 } // namespace
+
+Verdict as_audit(const Verdict& gain, bool is_slower) {
+    return {is_slower      ? Outcome::Won
+            : gain.low > 1 ? Outcome::Lost
+                           : Outcome::Tie,
+            1 / gain.ratio,
+            1 / gain.high,
+            1 / gain.low,
+            gain.pairs,
+            gain.seconds};
+}
 
 std::string why_none_won(const History& history) {
     const Generation& generation = history.generation;
@@ -70,14 +84,20 @@ SectionStatus SectionReport::status(const SectionState& state) const {
                          .exe = names_.exe,
                          .root = names_.root,
                          .state = word_for(state),
-                         .speedup = state.speedup,
+                         .speedup = speedup(state),
                          .trials = state.trials,
                          .cpu_percent = 100 * state.cores,
                          .functions = state.functions,
                          .configuration = state.configuration,
                          .is_image = names_.key.root == 0,
                          .libraries = state.libraries,
-                         .trial = state.trial};
+                         .trial = state.trial,
+                         .new_code_seconds = new_code_.count(),
+                         .stalled = state.is_stalled};
+    if (state.ruling.pinned)
+        status.pinned = describe(*state.ruling.pinned);
+    for (const Configuration& banned : state.ruling.banned)
+        status.banned.push_back(describe(banned));
     if (state.phase == Phase::Declined)
         status.reason = state.refusal;
     else if (status.state == "original")
@@ -89,7 +109,10 @@ SectionStory SectionReport::story(const SectionState& state) {
     SectionStory story{.section = status(state), .trials = log_.trials()};
     if (state.winner.empty())
         return story;
-    if (const double margin = log_.margin(); margin != 0) {
+    if (const std::optional<Verdict> gain = books_.check().gain()) {
+        story.low = gain->low;
+        story.high = gain->high;
+    } else if (const double margin = log_.margin(); margin != 0) {
         story.low = state.speedup / std::exp(margin);
         story.high = state.speedup * std::exp(margin);
     }
@@ -97,21 +120,38 @@ SectionStory SectionReport::story(const SectionState& state) {
     return story;
 }
 
-void SectionReport::sampled(Seen seen, Seconds weight, std::optional<double> speedup) {
+double SectionReport::speedup(const SectionState& state) const {
+    const std::optional<Verdict> gain = books_.check().gain();
+    return gain && !state.winner.empty() ? gain->ratio : state.speedup;
+}
+
+void SectionReport::sampled(Seen seen, Seconds weight, bool has_winner) {
+    books_.used(weight);
     if (seen == Seen::Winner)
-        events_.note_saving(weight * (speedup.value_or(1) - 1));
-    const double kept = speedup ? std::exp2(-weight / Heat::half_life) : 0;
+        books_.ran_winner(weight);
+    const double kept = has_winner ? std::exp2(-weight / half_life) : 0;
     sampled_inside_ = kept * sampled_inside_ + (seen == Seen::Nothing ? 0s : weight);
     sampled_ = kept * sampled_ + weight;
+    samples_ = kept * samples_ + 1;
 }
 
-double SectionReport::saving(double speedup) const {
-    return sampled_ > 0s ? sampled_inside_ / sampled_ * (speedup - 1) : 0;
+Contribution SectionReport::contribution(const SectionState& state) const {
+    const Account& account = books_.account();
+    Contribution part{.spent = Seconds(account.spent), .saved = Seconds(account.saved)};
+    if (state.winner.empty() || sampled_ == 0s)
+        return part;
+    const double share = sampled_inside_ / sampled_;
+    part.saving = share * (speedup(state) - 1);
+    part.margin.reset();
+    if (const std::optional<Verdict> gain = books_.check().gain())
+        part.margin = std::hypot(share * (gain->high - gain->low) / 2,
+                                 errors_in_interval * (gain->ratio - 1) *
+                                     std::sqrt(std::max(share * (1 - share), 0.0) / samples_));
+    return part;
 }
 
-void SectionReport::took_turns(Seconds saved, Seconds lost) {
-    events_.note_saving(saved);
-    events_.note_loss(lost);
+void SectionReport::remeasured(const Verdict& verdict, const SectionState& state, Time now) {
+    judged({.audit = true}, {"audit", "the original", verdict.pairs, verdict.ratio}, verdict, state, now);
 }
 
 void SectionReport::judged(const Trial& trial, const TrialStatus& status, const Verdict& verdict,

@@ -5,13 +5,19 @@
 #include "model/history.hpp"
 #include "model/phase.hpp"
 #include "model/trial.hpp"
-#include "report/events.hpp"
+#include "report/books.hpp"
+#include "report/gains.hpp"
 #include "report/trial_log.hpp"
 #include "store/store.hpp"
 
 #include <span>
 
 namespace halo {
+
+/// Work that has made no progress for this long has stalled.
+inline constexpr Seconds stalled_after = 2min;
+inline constexpr char not_approved[] =
+    "its policy has mode = \"approved\", and no stored winner of it is pinned";
 
 /// How people and the store know a section.
 struct SectionNames {
@@ -30,14 +36,19 @@ struct SectionState {
     std::string refusal; ///< why it is declined, or why it has settled on the original code
     std::string winner;  ///< empty for the original code
     std::string configuration;
-    double speedup = 1;
+    double speedup = 1; ///< by its trials
     unsigned trials = 0;
     bool is_warm = false;
     double cores = 0;
     unsigned functions = 0;
     std::vector<std::string> libraries;
     std::optional<TrialStatus> trial;
+    bool is_stalled = false;
+    Ruling ruling;
 };
+
+/// The standing check's finding, as an audit would have given it: on the original, against the winner.
+Verdict as_audit(const Verdict& gain, bool is_slower);
 
 /// Why a search has ended with no winner.
 std::string why_none_won(const History& history);
@@ -57,21 +68,28 @@ public:
 
     /// Both references must outlive the object.
     SectionReport(SectionNames names, Store& store, Events& events)
-        : names_(std::move(names)), id_(names_.id()), events_(events), log_(store, names_.key) {}
+        : names_(std::move(names)), id_(names_.id()), events_(events), log_(store, names_.key),
+          books_(store, names_.key, events) {}
 
     [[nodiscard]] const SectionNames& names() const { return names_; }
     [[nodiscard]] const std::string& id() const { return id_; }
     [[nodiscard]] TrialLog& log() { return log_; }
+    [[nodiscard]] Books& books() { return books_; }
+    [[nodiscard]] const Books& books() const { return books_; }
     [[nodiscard]] SectionStatus status(const SectionState& state) const;
     /// All but the notes.
     [[nodiscard]] SectionStory story(const SectionState& state);
 
-    /// Takes each sample of the program. `speedup` is the winner's, if there is one.
-    void sampled(Seen seen, Seconds weight, std::optional<double> speedup);
-    /// The CPU time that the winner saves, as a share of what the program uses.
-    [[nodiscard]] double saving(double speedup) const;
-    /// What the processes saved and lost while versions took turns in them.
-    void took_turns(Seconds saved, Seconds lost);
+    /// The winner's by its standing check, or else by its trials.
+    [[nodiscard]] double speedup(const SectionState& state) const;
+    /// Takes each sample of the program.
+    void sampled(Seen seen, Seconds weight, bool has_winner);
+    /// One of those fell in the winner's own code.
+    void sampled_new_code(Seconds weight) { new_code_ += weight; }
+    /// With all that is known of its winner, and of its account.
+    [[nodiscard]] Contribution contribution(const SectionState& state) const;
+    /// The standing check has overturned what was believed of the winner. `state` is from after that.
+    void remeasured(const Verdict& verdict, const SectionState& state, Time now);
     /// `state` is from after the verdict.
     void judged(const Trial& trial, const TrialStatus& status, const Verdict& verdict,
                 const SectionState& state, Time now);
@@ -88,11 +106,14 @@ private:
     std::string id_;
     Events& events_;
     TrialLog log_;
+    Books books_;
     std::string announced_; ///< the winner that was last said to be in
 
     /// Fading sums of the samples since it has had a winner: those in its code, and all.
     Seconds sampled_inside_{};
     Seconds sampled_{};
+    double samples_ = 0;
+    Seconds new_code_{};
 };
 
 } // namespace halo

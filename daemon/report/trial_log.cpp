@@ -15,7 +15,7 @@ namespace {
 
 /// A change to the Record needs a new one.
 constexpr std::string_view stored_name = "journey.1";
-/// Audits never end, and would push out the search.
+/// Checks never end, and their findings would push out the search.
 constexpr std::ptrdiff_t most_audits = 40;
 
 bool is_audit(const TrialRecord& trial) {

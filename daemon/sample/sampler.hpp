@@ -13,7 +13,7 @@ namespace halo {
 
 struct Exec {
     pid_t pid = 0;
-    std::string name; ///< as Sampler::name_of() gives it, if the program is expected; else empty
+    std::string name; ///< as Sampler::name_of() gives it
 };
 
 /// A new process; threads are not reported.
@@ -57,7 +57,7 @@ public:
     /// Whether a process's samples carry its stack. An exec ends the watch, and children do not inherit it.
     /// With `brood`, the samples that name it as their forebear carry theirs too.
     void watch(pid_t pid, bool watched, bool brood = false);
-    /// Has the execs of a program reported with its name. Only the start of the file's name is compared.
+    /// Whether the execs of a program are urgent. Only the start of the file's name is compared.
     void expect(const std::string& name, bool urgent);
     static std::string name_of(const std::filesystem::path& exe);
 

@@ -30,11 +30,15 @@ Advisor& Knowledge::advisor() {
     return advisor_ ? *advisor_ : advisor_.emplace(Prior::parse(read_file(installed_part("prior.json"))));
 }
 
+std::string subject_of(const std::string& content, std::uint64_t root, const TuneSettings& settings) {
+    return digest(fmt::format("{} {} {} {} {} {}", content, root, cpu_digest(),
+                              static_cast<int>(settings.float_mode), settings.specialize,
+                              fmt::join(settings.exclude, "\n")));
+}
+
 Learner::Learner(Knowledge& knowledge, Names names, TuneSettings settings)
     : knowledge_(knowledge), names_(std::move(names)), settings_(std::move(settings)),
-      subject_(digest(fmt::format("{} {} {} {} {} {}", names_.content, names_.key.root, cpu_digest(),
-                                  static_cast<int>(settings_.float_mode), settings_.specialize,
-                                  fmt::join(settings_.exclude, "\n")))) {}
+      subject_(subject_of(names_.content, names_.key.root, settings_)) {}
 
 void Learner::prepare(SectionFacts& facts, Traits traits,
                       const std::map<std::string, double>& counted) const {

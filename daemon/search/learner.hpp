@@ -23,6 +23,9 @@ private:
     std::optional<Advisor> advisor_;
 };
 
+/// What stands for a section on all hosts; see Fleet. `content` is the digest of its file.
+std::string subject_of(const std::string& content, std::uint64_t root, const TuneSettings& settings);
+
 /// One section's exchange with that knowledge.
 class Learner {
 public:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace halo {
 namespace {
@@ -26,10 +27,7 @@ constexpr Seconds pause_length = 200ms;
 
 /// This many versions are tried before an audit may hold them up.
 constexpr std::size_t unaudited_versions = 6;
-constexpr Seconds restored_audit_delay = 1s;
-constexpr Seconds min_audit_gap = 5s;
-constexpr Seconds first_audit_interval = 30s;
-constexpr Seconds last_audit_interval = 10min;
+constexpr char banned_reason[] = "it is banned";
 
 } // namespace
 
@@ -38,8 +36,7 @@ Tuner::Tuner(TunerOptions options, Time now, History history)
       // With the same seed, each of many short runs would draw what the one before drew.
       random_(options_.seed + history_.trials + history_.generation.attempts.size()),
       // A short run must not be spent in a pause.
-      pause_end_(now), next_audit_(now + restored_audit_delay), last_audit_(now),
-      audit_interval_(first_audit_interval) {}
+      pause_end_(now) {}
 
 std::optional<Configuration> Tuner::next_compile(Time /*now*/) {
     if (!searching() || compiling_.size() + waiting().size() >= max_waiting)
@@ -53,9 +50,10 @@ std::optional<Configuration> Tuner::next_compile(Time /*now*/) {
         return std::nullopt;
 
     std::optional<Configuration> next = next_duty();
-    if (!next && patience() > 0)
+    const bool explores = !held_ && is_hopeful();
+    if (!next && explores)
         next = next_opening();
-    if (!next && patience() > 0)
+    if (!next && explores)
         next = next_experiment();
 
     if (next)
@@ -68,10 +66,25 @@ std::optional<Configuration> Tuner::next_compile(Time /*now*/) {
 void Tuner::compiled(const Configuration& configuration, const std::string& hash, double cpu_seconds) {
     if (!record({configuration, hash, ""}, cpu_seconds))
         return;
+    if (is_banned(configuration) || history_.generation.banned_code.contains(hash))
+        return ban_code(hash);
     const auto [version, fresh] = history_.generation.versions.try_emplace(hash);
     version->second.available = true;
     if (!fresh)
         history_.generation.fruitless_trials += untried_compile;
+}
+
+void Tuner::ban_code(const std::string& hash) {
+    Generation& generation = history_.generation;
+    generation.banned_code.insert(hash);
+    for (Attempt& attempt : generation.attempts)
+        if (attempt.hash == hash)
+            attempt = {attempt.configuration, "", banned_reason};
+    if (trial_ && (trial_->champion == hash || trial_->challenger == hash))
+        trial_.reset();
+    if (hash == champion())
+        crown("");
+    generation.versions.erase(hash);
 }
 
 void Tuner::failed(const Configuration& configuration, const std::string& reason, double cpu_seconds) {
@@ -86,7 +99,7 @@ void Tuner::cancelled(const Configuration& configuration) {
 std::optional<Trial> Tuner::next_trial(Time now) {
     if (trial_)
         return std::nullopt;
-    if (audit_due(now))
+    if (audit_due())
         return trial_ = Trial{champion(), "", true};
     if (wants_profile() || (pause_end_ && now < *pause_end_))
         return std::nullopt;
@@ -118,14 +131,14 @@ std::optional<Trial> Tuner::next_trial(Time now) {
     return trial_ = Trial{champion(), retries[rank % retries.size()]};
 }
 
-void Tuner::judged(const Trial& trial, const Verdict& verdict, Time now) {
+void Tuner::judged(const Trial& trial, const Verdict& verdict) {
     if (trial_ != trial)
         return;
     ++history_.trials;
     if (trial.audit)
-        judge_audit(verdict, now);
+        remeasured(verdict);
     else
-        judge_challenge(trial.challenger, verdict, now);
+        judge_challenge(trial.challenger, verdict);
     trial_.reset();
 }
 
@@ -160,14 +173,27 @@ void Tuner::unavailable(const std::string& hash) {
     }
 }
 
-void Tuner::suspect(Time now) {
-    if (!champion().empty()) {
-        next_audit_ = std::min(next_audit_, std::max(now, last_audit_ + min_audit_gap));
-    } else if (converged() && !strategy().compiles_once() && now >= last_audit_ + last_audit_interval) {
-        // There is nothing to audit, but what failed on the old workload may win on the new.
-        history_.generation.stale = true;
-        last_audit_ = now;
-    }
+void Tuner::rule(Ruling ruling) {
+    const std::vector<Finding> findings = findings_of(history_);
+    history_.ruling = std::move(ruling);
+    const std::optional<Configuration>& pinned = history_.ruling.pinned;
+    const auto is_allowed = [&](const Configuration& each) {
+        return !is_banned(each) && (!pinned || each == *pinned || each == canonical(*pinned, options_.space));
+    };
+    if (!champion().empty() && !is_allowed(configuration()))
+        crown("");
+    const auto best = std::ranges::find_if(findings, is_allowed, &Finding::configuration);
+    history_.generation.favourite =
+        best == findings.end() ? std::nullopt : std::optional(best->configuration);
+    const bool was_stale = wants_profile();
+    reprofiled(options_.space, options_.openings);
+    history_.generation.stale = was_stale;
+}
+
+bool Tuner::is_banned(const Configuration& configuration) const {
+    return std::ranges::any_of(history_.ruling.banned, [&](const Configuration& each) {
+        return configuration == each || configuration == canonical(each, options_.space);
+    });
 }
 
 void Tuner::reprofiled(KnobSpace space, std::vector<Configuration> openings) {
@@ -186,7 +212,6 @@ void Tuner::reprofiled(KnobSpace space, std::vector<Configuration> openings) {
     compiling_.clear();
     trial_.reset();
     pause_end_.reset();
-    audit_interval_ = first_audit_interval;
 }
 
 double Tuner::speedup() const {
@@ -230,15 +255,15 @@ double Tuner::patience() const {
                                            generation.fruitless_seconds / max_fruitless_seconds));
 }
 
-bool Tuner::searching() const {
+bool Tuner::is_hopeful() const {
     const Generation& generation = history_.generation;
-    if (generation.stale)
+    if (generation.exhausted || history_.ruling.pinned)
         return false;
-    if (generation.favourite || next_duty())
-        return true;
-    if (strategy().compiles_once())
-        return generation.attempts.empty() && !generation.exhausted;
-    return !generation.exhausted && patience() > 0;
+    return strategy().compiles_once() ? generation.attempts.empty() : patience() > 0;
+}
+
+bool Tuner::searching() const {
+    return !wants_profile() && (next_duty() || (!held_ && is_hopeful()));
 }
 
 bool Tuner::has_work() const {
@@ -250,14 +275,14 @@ bool Tuner::has_pending() const {
     return !compiling_.empty() || (trial_ && !trial_->audit) || !waiting().empty();
 }
 
-bool Tuner::audit_due(Time now) const {
+bool Tuner::audit_due() const {
     if (champion().empty())
         return false;
     // A win stops on a lucky streak, so each link of a chain overstates its gain.
     const bool drifted =
         history_.generation.versions.size() > unaudited_versions &&
         (history_.audited_speedup == 1 || speedup() >= large_step * history_.audited_speedup);
-    return now >= next_audit_ || (!history_.audited && (drifted || !has_work()));
+    return !history_.audited && (drifted || !has_work());
 }
 
 /// The versions that have yet to start their first trial, oldest first.
@@ -297,7 +322,12 @@ std::set<Configuration> Tuner::taken(const Generation& generation) const {
 /// What is tried even when patience has run out.
 std::optional<Configuration> Tuner::next_duty() const {
     const Generation& generation = history_.generation;
+    if (const std::optional<Configuration>& pinned = history_.ruling.pinned)
+        return champion().empty() ? first_untried({canonical(*pinned, options_.space)}) : std::nullopt;
+    // These never run, but tell which code must not.
     std::vector<Configuration> duties;
+    for (const Configuration& each : history_.ruling.banned)
+        duties.push_back(canonical(each, options_.space));
     if (generation.favourite)
         duties.push_back(*generation.favourite);
     for (const Configuration& each : options_.first)
@@ -357,7 +387,7 @@ void Tuner::reward(Action action, double value) {
     expected = std::lerp(expected, value, learning_rate);
 }
 
-void Tuner::judge_challenge(const std::string& challenger, const Verdict& verdict, Time now) {
+void Tuner::judge_challenge(const std::string& challenger, const Verdict& verdict) {
     Generation& generation = history_.generation;
     VersionRecord& version = generation.versions.at(challenger);
     const bool won = verdict.outcome == Outcome::Won;
@@ -376,12 +406,12 @@ void Tuner::judge_challenge(const std::string& challenger, const Verdict& verdic
     generation.fruitless_seconds *= remembered;
     if (champion().empty()) {
         generation.proven_speedup = std::max(generation.proven_speedup, verdict.low);
-        next_audit_ = now + first_audit_interval;
+        version.audited = verdict.low;
     }
     crown(challenger);
 }
 
-void Tuner::judge_audit(const Verdict& verdict, Time now) {
+void Tuner::remeasured(const Verdict& verdict) {
     Generation& generation = history_.generation;
     const double believed = speedup();
     const double measured = 1 / verdict.ratio;
@@ -389,15 +419,23 @@ void Tuner::judge_audit(const Verdict& verdict, Time now) {
     const bool settled = converged();
 
     // The others were measured against champions, so their figures share this one's error.
-    for (auto& [hash, version] : generation.versions)
+    for (auto& [hash, version] : generation.versions) {
         version.speedup *= measured / believed;
+        // A former champion that did better against the original gets one more try.
+        if (hash == champion()) {
+            version.audited = 1 / verdict.high;
+        } else if (version.audited > real_gain * measured) {
+            version.speedup = std::exchange(version.audited, 0);
+            version.races = max_challenges - 1;
+        }
+    }
     history_.audited_speedup = measured;
     history_.audited = true;
 
     const bool slower = verdict.outcome == Outcome::Won || (measured < 1 && at_most < believed);
     const bool faded = std::log(at_most) < 0.6 * std::log(generation.proven_speedup) &&
                        at_most * real_gain < generation.proven_speedup;
-    if (!strategy().compiles_once() && (faded || (slower && settled)))
+    if (!strategy().compiles_once() && ((faded && !history_.ruling.pinned) || (slower && settled)))
         generation.stale = true;
     generation.proven_speedup = std::max(generation.proven_speedup, 1 / verdict.high);
     if (slower) {
@@ -406,10 +444,6 @@ void Tuner::judge_audit(const Verdict& verdict, Time now) {
         generation.proven_speedup = 1;
         crown("");
     }
-
-    audit_interval_ = settled ? std::min(2 * audit_interval_, last_audit_interval) : first_audit_interval;
-    last_audit_ = now;
-    next_audit_ = now + audit_interval_;
 }
 
 void Tuner::crown(const std::string& hash) {

@@ -28,10 +28,10 @@ struct TunerOptions {
 ///
 /// Ask next_compile() and next_trial() a few times a second; a refusal is cheap. Each configuration handed
 /// out is answered by compiled(), failed() or cancelled(), and each trial, one at a time, by judged() or
-/// abandoned(). Other answers are ignored. The champion changes only in judged() and unavailable().
+/// abandoned(). Other answers are ignored.
 class Tuner {
 public:
-    /// Goes on from `history`, whose champion is used at once and audited soon.
+    /// Goes on from `history`, whose champion is used at once.
     Tuner(TunerOptions options, Time now, History history = {});
 
     std::optional<Configuration> next_compile(Time now);
@@ -44,15 +44,19 @@ public:
     std::optional<Trial> next_trial(Time now);
     /// Pass the verdict as the Judge gave it, also for an audit: there, Won means that the original is
     /// faster.
-    void judged(const Trial& trial, const Verdict& verdict, Time now);
+    void judged(const Trial& trial, const Verdict& verdict);
     /// The trial ended without a verdict, and may be handed out again.
     void abandoned(const Trial& trial);
 
     /// This code is gone, and so is any trial that it is in. A champion gives way to the original until it
     /// has been compiled and has won again.
     void unavailable(const std::string& hash);
-    /// The workload may have changed: brings the next audit forward.
-    void suspect(Time now);
+    /// Takes what has been seen of the champion outside any trial, as the verdict of an audit.
+    void remeasured(const Verdict& verdict);
+    /// While it is held, it compiles only what it must, and so converges.
+    void hold(bool held) { held_ = held; }
+    /// Starts a new generation, as reprofiled() does, in which only what the ruling allows can win.
+    void rule(Ruling ruling);
     /// Replaces what is known of the other hosts' search.
     void advise(const Advice& advice) { pool_ = Pool(advice, options_.space); }
     /// Starts a new generation. Drop the running compiles and the running trial: they are void.
@@ -64,8 +68,10 @@ public:
     [[nodiscard]] double speedup() const;
     /// Finished trials, audits included.
     [[nodiscard]] unsigned trials() const { return history_.trials; }
-    /// The search is over and speedup() has been confirmed. Only audits follow.
+    /// The search is over and speedup() has been confirmed.
     [[nodiscard]] bool converged() const;
+    /// Whether it would go on, were it not held.
+    [[nodiscard]] bool is_held() const { return held_ && is_hopeful(); }
     /// The search rests until reprofiled().
     [[nodiscard]] bool wants_profile() const { return history_.generation.stale; }
     /// The hashes whose code may be needed: the champion's, and those that may yet be tried.
@@ -82,9 +88,11 @@ private:
 
     [[nodiscard]] const SearchStrategy& strategy() const { return SearchStrategy::of(options_.strategy); }
     [[nodiscard]] double patience() const;
+    [[nodiscard]] bool is_hopeful() const;
     [[nodiscard]] bool searching() const;
+    [[nodiscard]] bool is_banned(const Configuration& configuration) const;
     [[nodiscard]] bool has_work() const;
-    [[nodiscard]] bool audit_due(Time now) const;
+    [[nodiscard]] bool audit_due() const;
     [[nodiscard]] std::vector<std::string> waiting() const;
     [[nodiscard]] std::vector<std::string> contenders() const;
     [[nodiscard]] std::set<Configuration> taken(const Generation& generation) const;
@@ -97,8 +105,8 @@ private:
     bool record(Attempt attempt, double cpu_seconds);
     Action choose(const std::vector<Action>& actions);
     void reward(Action action, double value);
-    void judge_challenge(const std::string& challenger, const Verdict& verdict, Time now);
-    void judge_audit(const Verdict& verdict, Time now);
+    void judge_challenge(const std::string& challenger, const Verdict& verdict);
+    void ban_code(const std::string& hash);
     void crown(const std::string& hash);
 
     TunerOptions options_;
@@ -108,9 +116,7 @@ private:
     std::set<Configuration> compiling_;
     std::optional<Trial> trial_;
     std::optional<Time> pause_end_; ///< set from a pause until the next trial
-    Time next_audit_;
-    Time last_audit_;
-    Seconds audit_interval_;
+    bool held_ = false;
 };
 
 } // namespace halo

@@ -19,12 +19,14 @@ struct adl_serializer<std::optional<T>> {
 namespace halo {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, configuration, hash, failure)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VersionRecord, speedup, races, available)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Generation, attempts, versions, favourite, rewards, fruitless_trials,
-                                   fruitless_seconds, compile_seconds, race_seconds, proven_speedup,
-                                   exhausted, stale)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(History, generation, generations, champion, champion_configuration,
-                                   audited_speedup, audited, trials, typical_compile_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ruling, pinned, banned)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(VersionRecord, speedup, races, available, audited)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Generation, attempts, versions, favourite, rewards,
+                                                fruitless_trials, fruitless_seconds, compile_seconds,
+                                                race_seconds, proven_speedup, exhausted, stale, banned_code)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(History, generation, generations, champion,
+                                                champion_configuration, audited_speedup, audited, trials,
+                                                typical_compile_seconds, ruling)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, configuration, speedup)
@@ -67,6 +69,14 @@ std::string encode_precedent(const Precedent& precedent) {
 
 Precedent decode_precedent(std::string_view bytes) {
     return from_cbor<Precedent>(bytes, "a precedent");
+}
+
+std::string encode_rulings(const std::array<RulingMap, 2>& rulings) {
+    return to_cbor(rulings);
+}
+
+std::array<RulingMap, 2> decode_rulings(std::string_view bytes) {
+    return from_cbor<std::array<RulingMap, 2>>(bytes, "the list of pins and bans");
 }
 
 std::string encode_quarantine(const StoredQuarantine& stored) {

@@ -15,6 +15,10 @@ History decode_history(std::string_view bytes);
 std::string encode_precedent(const Precedent& precedent);
 Precedent decode_precedent(std::string_view bytes);
 
+/// The host's own, and its fleet's.
+std::string encode_rulings(const std::array<RulingMap, 2>& rulings);
+std::array<RulingMap, 2> decode_rulings(std::string_view bytes);
+
 std::string encode_quarantine(const StoredQuarantine& stored);
 /// Throws Damage.
 StoredQuarantine decode_quarantine(std::string_view bytes);

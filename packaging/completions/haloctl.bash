@@ -26,12 +26,13 @@ _haloctl() {
     metrics) words='--json --output --names' ;;
     run) words='--set --stress --verbose --' ;;
     tune) words='--json --set --max-runs --max-time --verbose --' ;;
+    pin | ban | lift) words='--fleet --no-ask-password' ;;
     *) words='--no-ask-password' ;;
     esac
     if [[ $current == -* ]]; then
         words+=' --state --help'
     elif [[ -z $verb ]]; then
-        words='status top show report metrics run tune pause resume revert forget reload check doctor'
+        words='status top show report metrics run tune pause resume revert forget pin ban lift reload check doctor'
     else
         return # to the default, which is file names
     fi

@@ -1,5 +1,5 @@
 set -l reporting status top show report metrics tune check doctor
-set -l verbs $reporting run pause resume revert forget reload
+set -l verbs $reporting run pause resume revert forget pin ban lift reload
 set -l no_verb "not __fish_seen_subcommand_from $verbs"
 
 complete -c haloctl -f
@@ -14,6 +14,9 @@ complete -c haloctl -n $no_verb -a pause -d 'Stop experiments'
 complete -c haloctl -n $no_verb -a resume -d 'Start experiments again'
 complete -c haloctl -n $no_verb -a revert -d 'Go back to the original code'
 complete -c haloctl -n $no_verb -a forget -d 'Drop what is stored about a program'
+complete -c haloctl -n $no_verb -a pin -d 'Keep the winner of a section'
+complete -c haloctl -n $no_verb -a ban -d 'Never use the winner of a section again'
+complete -c haloctl -n $no_verb -a lift -d 'End the pin and bans of a section'
 complete -c haloctl -n $no_verb -a reload -d 'Reread the configuration'
 complete -c haloctl -n $no_verb -a check -d 'Validate configuration files'
 complete -c haloctl -n $no_verb -a doctor -d 'Say what this machine or a program lacks'
@@ -28,6 +31,7 @@ complete -c haloctl -n '__fish_seen_subcommand_from top' -s d -l delay -x -d 'Se
 complete -c haloctl -n '__fish_seen_subcommand_from top' -s n -l iterations -x -d 'End after this many updates'
 complete -c haloctl -n '__fish_seen_subcommand_from report metrics' -s o -l output -r -F -d 'Replace this file'
 complete -c haloctl -n '__fish_seen_subcommand_from metrics' -l names -d 'Name programs in the file too'
+complete -c haloctl -n '__fish_seen_subcommand_from pin ban lift' -l fleet -d 'On all hosts of the fleet'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-runs -x -d 'Stop after this many runs'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-time -x -d 'Stop after this many seconds'
 complete -c haloctl -n '__fish_seen_subcommand_from run tune' -l set -x -d 'Override a setting'

@@ -17,6 +17,9 @@ local -a verbs=(
   'resume:start experiments again'
   'revert:go back to the original code'
   'forget:drop what is stored about a program'
+  'pin:keep the winner of a section'
+  'ban:never use the winner of a section again'
+  'lift:end the pin and bans of a section'
   'reload:reread the configuration'
   'check:validate configuration files'
   'doctor:say what this machine or a program lacks'
@@ -38,6 +41,7 @@ case $state:$words[1] in
     '--max-time=[stop after this many seconds]:seconds: ' $launch ;;
   *:revert) _arguments $common $quiet '1:process or program:{_alternative pids:process:_pids files:program:_files}' ;;
   *:forget) _arguments $common $quiet '1:program:_files' ;;
+  *:(pin|ban|lift)) _arguments $common $quiet '--fleet[on all hosts of the fleet]' '1:root or ID of a section: ' ;;
   *:check) _arguments $common $json '*:file:_files -g "*.toml"' ;;
   *:doctor) _arguments $common $json '1:program:_files' ;;
   *) _arguments $common $quiet ;;

@@ -120,6 +120,29 @@ TEST_F(Hosts, EightThatStartTogetherSplitTheSearchAndPoolTheirFindings) {
               fmt::format(R"({}|{}|{{"polly":1,"polly.tile":64}})", digest(subject), read("0/fleet-host")));
 }
 
+TEST_F(Hosts, PinsAndBansReachTheOthersAlsoInTheTablesOfAnEarlierRelease) {
+    const Postgres server;
+    Client& host = add_host(server.url());
+    until("the tables", [&] { return host.take_rulings().has_value(); });
+    server.sql("drop table halo_rulings");
+    Client& other = add_host(server.url());
+    const auto expect_heard = [&](const RulingMap& rulings) {
+        flush(other);
+        until("the rulings", [&] { return host.take_rulings() == rulings; });
+    };
+    other.publish(subject, {Decree::Kind::Pin, tiled});
+    other.publish(subject, {Decree::Kind::Pin, jammed});
+    other.publish(subject, {Decree::Kind::Ban, {}});
+    expect_heard({{digest(subject), {jammed, {Configuration()}}}});
+
+    server.sql(fmt::format("insert into halo_rulings values ('{}', 'nonsense', true), ('x', '{{}}', true)",
+                           digest(subject)));
+    other.publish(subject, {Decree::Kind::Ban, jammed});
+    expect_heard({{digest(subject), {std::nullopt, {Configuration(), jammed}}}});
+    other.publish(subject, {Decree::Kind::Lift});
+    expect_heard({});
+}
+
 TEST_F(Hosts, FindingsWaitInABoundedQueueWhileTheServerIsDown) {
     Postgres server;
     Client& host = add_host(server.url());

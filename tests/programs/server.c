@@ -4,28 +4,40 @@
 // reporting  the same, with a handler that exits
 // delayed    the same, but only after SIGUSR1
 // parent     forks a child that becomes another user, once the board's phase is 1
-// distracted is busy but does no work, while the board's phase is 1
+// sour       is slow in any new code, as every other is after SIGUSR2
+// brief      ends after 30 ms, with status 0 unless there are no more questions; it is sour if a file has
+// that name distracted is busy but does no work, while the board's phase is 1
 
 #include "subject.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 extern const char __executable_start[], etext[];
 
 static unsigned site;
-static volatile sig_atomic_t allergic;
+static volatile sig_atomic_t allergic, sour, brief;
 
 APART static int called_from_new_code(void) {
     const char* caller = __builtin_return_address(0);
     return caller < __executable_start || caller > etext;
 }
 
+/// Site 1 tells of new code in a process that is gone before anyone can look.
+__attribute__((noinline, optnone)) static void meet_new_code(void) {
+    witness(1);
+    for (volatile int spin = 0; sour && spin < 100000; ++spin)
+        ;
+}
+
 APART uint64_t work(int question) {
     if (allergic && called_from_new_code())
         __builtin_trap();
+    if ((sour || brief) && called_from_new_code())
+        meet_new_code();
     return churn(site, question);
 }
 
@@ -35,6 +47,10 @@ static void report(int signal) {
 
 static void turn_allergic(int signal) {
     allergic = signal;
+}
+
+static void turn_sour(int signal) {
+    sour = signal;
 }
 
 static void fork_stranger(void) {
@@ -54,6 +70,9 @@ int main(int argc, char** argv) {
     if (strcmp(trait, "reporting") == 0 || strcmp(trait, "delayed") == 0)
         signal(SIGILL, report);
     signal(SIGUSR1, turn_allergic);
+    signal(SIGUSR2, turn_sour);
+    brief = strcmp(trait, "brief") == 0;
+    sour = strcmp(trait, "sour") == 0 || (brief && access("sour", F_OK) == 0);
     int will_fork = strcmp(trait, "parent") == 0;
     const int distracted = strcmp(trait, "distracted") == 0;
 
@@ -69,5 +88,8 @@ int main(int argc, char** argv) {
         answer(question, work(question));
         if (pause_us && question % ROUND == 0)
             usleep(pause_us);
+        if (brief && question % 16 == 0 && clock() > CLOCKS_PER_SEC * 30 / 1000)
+            return 0;
     }
+    return brief;
 }

@@ -102,7 +102,8 @@ TEST_F(Meaning, ASectionCallsAnOlderOneAndBothCountForTheProcess) {
     for (const SectionStatus& section : now.sections)
         EXPECT_EQ(section.functions, 1) << section.root;
     EXPECT_GT(now.processes.at(0).speedup, 1);
-    EXPECT_GT(now.saved_seconds, 0);
+    control("resume");
+    wait_for("a saving", [&] { return status().saved_seconds > 0; });
     EXPECT_EQ(finish(), 0);
 }
 

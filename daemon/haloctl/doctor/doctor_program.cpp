@@ -101,6 +101,8 @@ void add_policies(Diagnoses& findings, const fs::path& exe, const Machine& machi
                                 "mend the file; see `haloctl check`"});
         else if (policy.tune.mode == Mode::Tune)
             findings.push_back({"policy", Ok, detail});
+        else if (policy.tune.mode == Mode::Approved)
+            findings.push_back({"policy", Ok, detail + ", and allows only pinned winners"});
         else
             findings.push_back(
                 {"policy", Warning, detail + ", and forbids tuning", "set tune.mode = \"tune\" there"});

@@ -27,6 +27,7 @@ constexpr char script[] = {
 };
 
 constexpr std::size_t longest_name = 160;
+constexpr std::size_t most_gain_tiles = 12;
 constexpr std::size_t most_table_rows = 30;
 constexpr double least_table_share = 0.005;
 
@@ -60,6 +61,15 @@ std::string title_of(const ProgramTime& program) {
 
 std::string tile(std::string_view figure, std::string_view caption) {
     return fmt::format("<div><b>{}</b>{}</div>\n", figure, caption);
+}
+
+std::string gain_tiles(const Status& status) {
+    std::string out;
+    for (const ProgramGain& gain :
+         std::span(status.gains).first(std::min(status.gains.size(), most_gain_tiles)))
+        out += tile(gain_text(gain),
+                    fmt::format("{}<small>{}</small>", name(file_name(gain.exe)), text(outlook_text(gain))));
+    return out;
 }
 
 std::string tiles(const Status& status, Times machine) {
@@ -260,7 +270,7 @@ std::string report_page(const Report& report, const std::string& host) {
         fmt::arg("uptime", span(static_cast<std::int64_t>(now) - status.started)),
         fmt::arg("partial",
                  status.partial ? " Only your own programs are shown, but the ledger is the machine's." : ""),
-        fmt::arg("tiles", tiles(status, machine)), fmt::arg("sampled", total(machine)),
+        fmt::arg("tiles", gain_tiles(status) + tiles(status, machine)), fmt::arg("sampled", total(machine)),
         fmt::arg("window", span(std::lround(report.window))), fmt::arg("bar", bar(machine)),
         fmt::arg("legend", legend(machine)), fmt::arg("flames", flame_graph(report.programs, machine)),
         fmt::arg("programs", program_rows(report, machine)), fmt::arg("sections", section_cards(report, now)),

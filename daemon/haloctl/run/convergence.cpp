@@ -14,7 +14,7 @@ constexpr Seconds rest_to_converge = 2s;
 /// With no section: if halod gives a reason for each program, and if it is still looking.
 constexpr Seconds short_patience = 5s;
 constexpr Seconds long_patience = 45s;
-constexpr Seconds shortest_hot_run = 100ms;
+constexpr Seconds shortest_hot_run = 15ms;
 constexpr double trials_at_half_way = 10;
 
 bool is_at_rest(const SectionStatus& section) {
@@ -66,11 +66,11 @@ bool Convergence::has_tunable_section() const {
 
 std::string Convergence::why_nothing() const {
     if (runs_ != 0 && all_runs_ / runs_ < shortest_hot_run)
-        return fmt::format("a run takes {:.0f} ms, and one under about 100 ms is never found to be hot; give "
+        return fmt::format("a run takes {:.0f} ms, and one under about 15 ms is too short to tune; give "
                            "each run more work",
                            all_runs_ / runs_ / 1ms);
     if (status_.processes.empty())
-        return "no process of the command was hot; one must be busy for over about 100 ms";
+        return "no process of the command was hot; one must be busy for over about 15 ms";
     const auto hottest = std::ranges::max_element(status_.processes, {}, &ProcessStatus::cpu_percent);
     return fmt::format("{}: {}", file_name(hottest->exe),
                        hottest->reason.value_or("no section of it has been found; let it run for longer"));

@@ -54,7 +54,31 @@ std::vector<Metric> metrics_of(const Status& status, bool names) {
         }
         return series;
     };
+    const auto by_program = [&](auto member) {
+        std::vector<Series> series;
+        for (const ProgramGain& gain :
+             std::span(status.gains).first(std::min(status.gains.size(), most_labelled_sections))) {
+            const std::optional<double> value = gain.*member;
+            if (!value)
+                continue;
+            series.push_back({*value, {{"program", gain.id}}});
+            if (names)
+                series.back().labels.insert({{"exe", label(gain.exe)}, {"user", label(user_name(gain.uid))}});
+        }
+        return series;
+    };
     std::vector<Metric> metrics{
+        {"halo_program_speedup_ratio", "Speed of the whole program over that of its original code.",
+         by_program(&ProgramGain::speedup)},
+        {"halo_program_speedup_low_ratio", "The lower end of its 90% interval.",
+         by_program(&ProgramGain::low)},
+        {"halo_program_speedup_high_ratio", "The upper end.", by_program(&ProgramGain::high)},
+        {"halo_program_saved_cpu_seconds", "CPU saved by its winners.",
+         by_program(&ProgramGain::saved_seconds)},
+        {"halo_program_spent_cpu_seconds", "CPU spent on it, and lost in its trials.",
+         by_program(&ProgramGain::spent_seconds)},
+        {"halo_program_payback_seconds", "Until it is likely to have earned that back.",
+         by_program(&ProgramGain::payback_seconds)},
         {"halo_start_time_seconds", "When halod started.", one(status.started)},
         {"halo_paused", "Whether experiments are paused.", one(status.paused)},
         {"halo_backing_off", "Whether tuning waits for the budget or for pressure to fall.",
@@ -68,11 +92,14 @@ std::vector<Metric> metrics_of(const Status& status, bool names) {
         {"halo_lost_cpu_seconds_total", "CPU that programs lost in trials.", one(status.lost_seconds)},
         {"halo_saved_cpu_seconds", "CPU saved by winners; it falls while one is slower than the original.",
          one(status.saved_seconds)},
+        {"halo_compiler_crashes_total", "Workers that crashed.", one(status.compiler_crashes)},
+        {"halo_stalled_sections", "Sections whose work has made no progress for minutes.",
+         one(std::ranges::count_if(status.sections, &SectionStatus::stalled))},
         {"halo_quarantined_programs", "Programs kept on their original code after a crash.",
          one(status.quarantined.size())},
         {"halo_processes", "Processes that are hot or hold new code.",
          by_state(status.processes,
-                  {"untouched", "observed", "profiling", "tuning", "tuned", "quarantined"})},
+                  {"untouched", "observed", "held-out", "profiling", "tuning", "tuned", "quarantined"})},
         {"halo_sections", "Sections.",
          by_state(status.sections, {"profiling", "tuning", "tuned", "original", "declined"})},
         {"halo_section_speedup_ratio", "Measured speed over that of the original code.",

@@ -18,6 +18,7 @@ using Order = TopView::Order;
 constexpr std::string_view order_keys = "PNSTA";
 constexpr std::array order_names{"CPU", "PID and ID", "speed-up", "trials", "name"};
 
+constexpr std::size_t most_gains = 3;
 constexpr std::size_t most_trials = 3;
 constexpr std::size_t longest_root = 60;
 
@@ -91,6 +92,12 @@ std::vector<Line> summary(const Status& status, std::time_t now) {
                     counted(status.processes.size(), "process"), counted(status.sections.size(), "section"),
                     status.partial ? " (only yours; use sudo)" : ""),
         style::bold);
+    for (const ProgramGain& gain : std::span(status.gains).first(std::min(status.gains.size(), most_gains))) {
+        const std::string outlook = outlook_text(gain);
+        add(fmt::format("   Gain: {} {}{}{}", file_name(gain.exe), gain_text(gain),
+                        outlook.empty() ? "" : "; ", outlook),
+            gain.speedup > 1 ? style::green : "");
+    }
     add(fmt::format(" Budget: CPU {:.1f}% of {:g}%, memory {} of {}", status.cpu_percent,
                     100 * status.budget_cpu, byte_size(status.memory), byte_size(status.budget_memory)));
     add(" Ledger: " + ledger(status));

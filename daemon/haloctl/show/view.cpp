@@ -74,6 +74,15 @@ Row row_of(const Group& group) {
     return row;
 }
 
+Row row_of(const ProgramGain& gain) {
+    Row row{{gain_text(gain), fmt::format("{:.1f} s", gain.saved_seconds),
+             fmt::format("{:.1f} s", gain.spent_seconds), user_name(gain.uid), gain.exe},
+            gain.speedup > 1 ? style::green : ""};
+    if (std::string outlook = outlook_text(gain); !outlook.empty())
+        row.notes.push_back(std::move(outlook));
+    return row;
+}
+
 std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
     std::map<std::pair<std::string, uid_t>, std::vector<SectionStatus>> by_program;
     for (const SectionStatus& section : hottest_first(sections))
@@ -94,6 +103,12 @@ std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
                 row.notes.push_back("with code of " + first_few(section.libraries));
             if (!section.configuration.empty())
                 row.notes.push_back("winner: " + section.configuration);
+            if (section.pinned)
+                row.notes.push_back("pinned: " + *section.pinned);
+            for (const std::string& banned : section.banned)
+                row.notes.push_back("banned: " + banned);
+            if (section.stalled)
+                row.notes.emplace_back("stalled: it has made no progress for minutes");
             if (section.reason)
                 row.notes.push_back(*section.reason);
             rows.push_back(row);
@@ -158,6 +173,10 @@ std::string status_text(const Status& status, std::time_t now, bool colour) {
         text += fmt::format("\n{}\n{}", paint(style::bold, title), table(rows, alignment, paint));
     };
 
+    std::vector<Row> gains(status.gains.size());
+    std::ranges::transform(status.gains, gains.begin(), [](const ProgramGain& gain) { return row_of(gain); });
+    add("Programs", {"SPEED-UP", "SAVED", "SPENT", "USER", "PROGRAM"}, "<>><", gains);
+
     std::vector<Row> quarantined;
     quarantined.reserve(status.quarantined.size());
     for (const Quarantine& each : status.quarantined)
@@ -183,6 +202,9 @@ std::string status_text(const Status& status, std::time_t now, bool colour) {
 
 std::vector<std::string> outcome_lines(const Status& status) {
     std::vector<std::string> lines;
+    for (const ProgramGain& gain : status.gains)
+        if (gain.low)
+            lines.push_back(fmt::format("{}: {} as a whole", file_name(gain.exe), gain_text(gain)));
     for (const SectionStatus& section : hottest_first(status.sections))
         lines.push_back(fmt::format("{}: {}: {:.2f}x, {} after {}{}", file_name(section.exe), section.root,
                                     section.speedup, section.state, counted(section.trials, "trial"),

@@ -92,6 +92,14 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     control("forget", "Drop what is stored about a program")
         ->add_option_function<std::string>("EXE", add_target, "The program's path")
         ->required();
+    for (const auto& [name, help] : {std::pair("pin", "Keep a section's winner, and try no other"),
+                                     {"ban", "Take a section's winner out, and never use it again"},
+                                     {"lift", "End a section's pin and bans"}}) {
+        CLI::App* const command = control(name, help);
+        command->add_option_function<std::string>("SECTION", add_target, "Its root, or the start of its ID")
+            ->required();
+        command->add_flag("--fleet", arguments.fleet, "On all hosts of the fleet");
+    }
     control("reload", "Reread the configuration");
     add_json(verb("check", "Validate configuration files, with no daemon"))
         ->add_option("FILE", arguments.operands, "By default, all that halod would read");

@@ -20,6 +20,7 @@ struct Arguments {
     unsigned iterations = 0; ///< frames; 0 for no end
     bool json = false;
     bool names = false; ///< a file of metrics may name programs and functions
+    bool fleet = false; ///< a pin or a ban is for all its hosts
     bool verbose = false;
     bool may_ask_password = true;
 };

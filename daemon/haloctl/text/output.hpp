@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string_view>
 
 namespace halo {
@@ -10,8 +9,5 @@ bool is_smart_terminal(int fd);
 bool wants_colour();
 
 void print(std::string_view text);
-
-/// A reader sees the old content or the new, never a part.
-void replace_file(const std::filesystem::path& path, std::string_view text);
 
 } // namespace halo

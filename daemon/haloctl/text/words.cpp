@@ -5,6 +5,7 @@
 #include <pwd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace halo {
@@ -57,6 +58,24 @@ std::string shortened(const std::string& name, std::size_t most) {
     while (most > 0 && (name[most] & 0xC0) == 0x80) // inside a character of UTF-8
         --most;
     return name.substr(0, most) + "...";
+}
+
+std::string gain_text(const ProgramGain& gain) {
+    if (gain.low && gain.high)
+        return fmt::format("{:.2f}x ({:.2f} to {:.2f})", gain.speedup, *gain.low, *gain.high);
+    return gain.speedup == 1 ? "no gain" : fmt::format("{:.2f}x (not yet checked)", gain.speedup);
+}
+
+std::string outlook_text(const ProgramGain& gain) {
+    constexpr double longest = 1e8;
+    std::string text = gain.activity;
+    if (gain.payback_seconds)
+        text += (text.empty() ? "" : "; ") +
+                (*gain.payback_seconds == 0
+                     ? "has earned back its cost"
+                     : "likely to earn back its cost in " +
+                           span(std::lround(std::ceil(std::min(*gain.payback_seconds, longest)))));
+    return text;
 }
 
 std::string ledger(const Status& status) {

@@ -22,6 +22,10 @@ std::string counted(std::size_t count, std::string_view noun);
 /// At most `most` bytes of a name, and an ellipsis for the rest.
 std::string shortened(const std::string& name, std::size_t most);
 
+/// "1.24x (1.21 to 1.27)"
+std::string gain_text(const ProgramGain& gain);
+/// What Halo is doing for a program, and how its account stands.
+std::string outlook_text(const ProgramGain& gain);
 std::string ledger(const Status& status);
 std::string fleet_text(const FleetStatus& fleet);
 std::string trial_text(const TrialStatus& trial);

@@ -35,18 +35,18 @@ launch() { # COMMAND...
         env -i PATH=/usr/bin:/bin LC_ALL=C.UTF-8 HOME="$RUN" LD_LIBRARY_PATH="$ROOT/usr/lib"
         ${LLVM_PROFILE_FILE:+"LLVM_PROFILE_FILE=$LLVM_PROFILE_FILE"} "$@"
     )
-    if is_tuned "$VARIANT"; then
-        [[ $VARIANT == halo ]] || settings=(--set budget.cpu=10% --set tune.max_slowdown=2%)
-        while read -r setting; do
-            [[ -z $setting ]] || settings+=(--set "$setting")
-        done <<<"${SETTINGS:-}"
-        command=(
-            sh -c 'echo $$ >cgroup/halo/cgroup.procs && exec "$@"' sh
-            env -u SUDO_UID -u SUDO_GID "$PREFIX/bin/haloctl" run --state "$RUN/state" "${settings[@]}" -- "${command[@]}"
-        )
-    fi
+    while read -r setting; do
+        [[ -z $setting ]] || settings+=("$setting")
+    done <<<"${SETTINGS:-}"
+    case $VARIANT in
+    halo) command=(env -u SUDO_UID -u SUDO_GID "$PREFIX/bin/haloctl" run --state "$RUN/state" "${settings[@]/#/--set=}" -- "${command[@]}") ;;
+    defaults) command=(unshare --pid --fork --mount-proc "$HERE/service" "$PREFIX" "$ROOT/*" "${settings[@]}" -- "${command[@]}") ;;
+    esac
+    ! is_tuned "$VARIANT" || command=(sh -c 'echo $$ >cgroup/halo/cgroup.procs && exec "$@"' sh "${command[@]}")
     setsid --fork "${command[@]}" </dev/null >log 2>&1
     await test -s pid
+    # The command has written the ID that it has in its own namespace.
+    [[ $VARIANT != defaults ]] || sort -n cgroup/program/cgroup.procs | head -n 1 >pid
 }
 
 await() { # COMMAND...

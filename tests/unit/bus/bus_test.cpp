@@ -40,9 +40,13 @@ struct Recorder : Control {
             .sections = {{.id = "of root", .uid = 0}},
             .ended = {{.exe = "/secret"}},
             .quarantined = {{.exe = "/secret"}, {.uid = stranger, .exe = "/own"}},
-            .fleet = FleetStatus{"secret host", "secret host is down"}};
+            .fleet = FleetStatus{"secret host", "secret host is down"},
+            .gains = {{.exe = "/secret"}}};
         status.sections.insert(status.sections.end(), more_sections.begin(), more_sections.end());
         return status;
+    }
+    void rule(const std::string& id, Decree::Kind kind, bool for_fleet) override {
+        calls.push_back(fmt::format("rule {} {} {}", id, static_cast<int>(kind), for_fleet));
     }
     std::optional<SectionStory> story(const std::string& id, uid_t caller, bool sees_all) override {
         const auto uid = static_cast<uid_t>(std::stoul(id));
@@ -244,12 +248,15 @@ TEST_F(Bus, UsersGetReportsOfTheirOwnAndNotAllTheTime) {
 TEST_F(Bus, ControlNeedsRootOrTheOwner) {
     for (const char* method : {"Pause", "Resume", "Reload"})
         EXPECT_THAT(ask(stranger, method), HasSubstr("use sudo"));
-    for (const char* method : {"Revert", "Forget"})
+    for (const char* method :
+         {"Revert", "Forget", "Pin", "Ban", "Lift", "PinInFleet", "BanInFleet", "LiftInFleet"})
         EXPECT_THAT(ask(stranger, method, "/a"), HasSubstr("use sudo"));
     EXPECT_THAT(engine.calls, IsEmpty());
 
     EXPECT_EQ(ask(0, "Pause") + ask(owner, "Resume") + ask(0, "Revert", "7") + ask(owner, "Reload"), "");
-    EXPECT_THAT(engine.calls, ElementsAre("pause", "resume", "revert 7", "reload"));
+    EXPECT_EQ(ask(0, "Pin", "a") + ask(0, "BanInFleet", "b"), "");
+    EXPECT_THAT(engine.calls,
+                ElementsAre("pause", "resume", "revert 7", "reload", "rule a 0 false", "rule b 1 true"));
     EXPECT_THAT(ask(0, "Forget", "/a"), HasSubstr("nothing is stored about /a"));
     EXPECT_THAT(ask(0, "Forget", "/\xff"), HasSubstr("only UTF-8"));
 }
@@ -466,7 +473,7 @@ TEST_F(Bus, IntrospectionAgreesWithTheManual) {
             lists[0] = lists[1] = "";
         }
     }
-    EXPECT_EQ(members.size(), 11);
+    EXPECT_EQ(members.size(), 17);
     EXPECT_EQ(members, all_of(manual(), R"(`([A-Z]\w+\([^`]*)`)"));
 }
 

@@ -65,7 +65,9 @@ const Status sample{
     .processes = {{7, 0, "/bin/\x1b[2J\n", 5, "untouched", "not built with halo-cc", {}},
                   {977, 0, "/bin/app", 98, "tuned", {}, "app.toml", "app.service", 1.34}},
     .sections = {{"0123456789ab", 0, "/bin/app", "handle(int)", "tuned", {}, 1.42, 17, 80, 4, "polly=1"}},
-    .quarantined = {{0, "/bin/it's; bad", "fedcba987654", "parse", "unroll=4", "SIGSEGV", 86'460}}};
+    .quarantined = {{0, "/bin/it's; bad", "fedcba987654", "parse", "unroll=4", "SIGSEGV", 86'460}},
+    .gains = {{"a1", 0, "/bin/app", 98, 1.34, 1.31, 1.37, 2.5, 10, "", 0},
+              {"b2", 0, "/bin/db", 40, 1, {}, {}, 1, 0, "profiling \x1b[2J", 200}}};
 
 TEST(View, StatusIsAlignedAndPrintable) {
     setenv("TZ", "UTC", 1);
@@ -79,6 +81,13 @@ Backing off: memory pressure is 20%
      Ledger: +6.5 s net (10.0 s saved, 3.0 s spent, 0.5 s lost in trials)
    Policies: app.toml
     Refused: bad.toml:1: \x1b[2J
+
+Programs
+  SPEED-UP               SAVED  SPENT  USER  PROGRAM
+  1.34x (1.31 to 1.37)  10.0 s  2.5 s  root  /bin/app
+                        └─ has earned back its cost
+  no gain                0.0 s  1.0 s  root  /bin/db
+                        └─ profiling \x1b[2J; likely to earn back its cost in 3min 20s
 
 Quarantined
   USER  PROGRAM
@@ -135,7 +144,8 @@ TEST(View, LikeProcessesShareARow) {
 }
 
 TEST(View, SummaryGivesSpeedUpsAndReasons) {
-    EXPECT_THAT(summary_lines(sample), ElementsAre("app: handle(int): 1.42x, tuned after 17 trials",
+    EXPECT_THAT(summary_lines(sample), ElementsAre("app: 1.34x (1.31 to 1.37) as a whole",
+                                                   "app: handle(int): 1.42x, tuned after 17 trials",
                                                    HasSubstr("not built with halo-cc"),
                                                    HasSubstr("died of SIGSEGV"), HasSubstr("+6.5 s net")));
     EXPECT_THAT(summary_lines({}), ElementsAre(HasSubstr("nothing was tuned")));
@@ -165,6 +175,8 @@ TEST(Top, ShowsTheBudgetTheTrialAndBothLists) {
     status.sections.front().trial = {"challenge", "hoist=1", 12, 1.04};
     TopView view;
     EXPECT_EQ(frame(view, status, 24), R"text(halod - up 1h 2min, 2 processes, 1 section
+   Gain: app 1.34x (1.31 to 1.37); has earned back its cost
+   Gain: db no gain; profiling \x1b[2J; likely to earn back its cost in 3min 20s
  Budget: CPU 4.2% of 10%, memory 30.0M of 1.0G
  Ledger: +6.5 s net (10.0 s saved, 3.0 s spent, 0.5 s lost in trials)
 Waiting: memory pressure is 20%
@@ -313,8 +325,8 @@ TEST(Convergence, SaysWhyThereIsNothingToTune) {
     Convergence convergence{Time()};
     convergence.see(sample, [](pid_t pid) { return pid == 7; }, Time(6s));
     EXPECT_TRUE(convergence.is_over());
-    convergence.ran(20ms);
-    EXPECT_THAT(convergence.why_nothing(), HasSubstr("a run takes 20 ms, and one under about 100 ms"));
+    convergence.ran(5ms);
+    EXPECT_THAT(convergence.why_nothing(), HasSubstr("a run takes 5 ms, and one under about 15 ms"));
     convergence.ran(1s);
     EXPECT_THAT(convergence.why_nothing(), HasSubstr("not built with halo-cc"));
 }

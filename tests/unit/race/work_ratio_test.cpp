@@ -1,4 +1,5 @@
 #include "race/image_trial.hpp"
+#include "race/standing_check.hpp"
 #include "race/work_ratio.hpp"
 
 #include <gtest/gtest.h>
@@ -23,16 +24,20 @@ public:
         return turn;
     }
 
-    Verdict judge(double speed, bool audit) {
-        ImageTrial trial(audit, audit ? speed : 1);
+    BlockPair pair(double speed) {
         for (;;) {
             const bool image_first = random_() & 1;
             const Turn first = run(image_first ? speed : 1);
             const Turn second = run(image_first ? 1 : speed);
             if (const auto pair = image_first ? compare_turns(second, first) : compare_turns(first, second))
-                if (const auto verdict = trial.add(*pair))
-                    return *verdict;
+                return *pair;
         }
+    }
+
+    Verdict judge(double speed) {
+        for (ImageTrial trial(1);;)
+            if (const auto verdict = trial.add(pair(speed)))
+                return *verdict;
     }
 
 private:
@@ -40,16 +45,23 @@ private:
     unsigned kind_ = 0;
 };
 
-TEST(WorkRatio, AnAuditFindsTheSpeedOfAProgramWhoseWorkChanges) {
-    for (const double speed : {0.8, 1.0, 1.1, 1.6})
-        EXPECT_NEAR(Program(1).judge(speed, true).ratio, speed, 0.025 * speed);
+TEST(WorkRatio, ACheckFindsTheSpeedOfAProgramWhoseWorkChanges) {
+    for (const double speed : {0.8, 1.0, 1.1, 1.6}) {
+        Program program(1);
+        StandingCheck check;
+        while (check.record().usual.pairs < 80) {
+            const auto [original, image] = program.pair(speed).seconds;
+            check.learn(original, image);
+        }
+        EXPECT_NEAR(check.gain().value().ratio, speed, 0.025 * speed);
+    }
 }
 
 TEST(WorkRatio, EqualCodeSeldomWinsAndFasterCodeDoes) {
     unsigned equal_wins = 0;
     for (unsigned seed = 0; seed < 40; ++seed) {
-        equal_wins += Program(seed).judge(1, false).outcome == Outcome::Won;
-        EXPECT_EQ(Program(seed).judge(1.08, false).outcome, Outcome::Won) << seed;
+        equal_wins += Program(seed).judge(1).outcome == Outcome::Won;
+        EXPECT_EQ(Program(seed).judge(1.08).outcome, Outcome::Won) << seed;
     }
     EXPECT_LE(equal_wins, 2);
 }
@@ -70,7 +82,7 @@ TEST(WorkRatio, WorkThatBeginsBetweenTwoTurnsIsNoSpeedUp) {
 }
 
 TEST(ImageTrial, EndsSoonThoughAFewPairsOutweighTheRest) {
-    ImageTrial trial(false, 1);
+    ImageTrial trial(1);
     std::optional<Verdict> verdict;
     for (unsigned pair = 0; pair < 120 && !verdict; ++pair) {
         const double weight = pair % 8 == 0 ? 1 : 0.01;
@@ -80,15 +92,15 @@ TEST(ImageTrial, EndsSoonThoughAFewPairsOutweighTheRest) {
 }
 
 TEST(ImageTrial, EndsInATieIfItGetsNoPairs) {
-    ImageTrial trial(false, 1);
+    ImageTrial trial(1);
     EXPECT_FALSE(trial.wait(30s));
     EXPECT_EQ(trial.wait(31s).value().outcome, Outcome::Tie);
 }
 
 TEST(ImageTrial, ANewImageMustBeatTheWinnerAndNotJustTheOriginal) {
     const Verdict won{.outcome = Outcome::Won, .ratio = 1.2, .low = 1.18, .high = 1.22, .pairs = 50};
-    EXPECT_EQ(ImageTrial(false, 1.1).against_incumbent(won).outcome, Outcome::Won);
-    EXPECT_EQ(ImageTrial(false, 1.3).against_incumbent(won).outcome, Outcome::Lost);
+    EXPECT_EQ(ImageTrial(1.1).against_incumbent(won).outcome, Outcome::Won);
+    EXPECT_EQ(ImageTrial(1.3).against_incumbent(won).outcome, Outcome::Lost);
 }
 
 } // namespace

@@ -59,13 +59,40 @@ TEST_F(SectionReports, AChangeOfCodeIsToldOnceForAllProcesses) {
     EXPECT_FALSE(events.has_changes());
 }
 
-TEST_F(SectionReports, OnlySamplesInTheWinnerCountAsSaved) {
+TEST_F(SectionReports, OnlyWhatTheCheckHasMeasuredCountsAsSavedAndItOutlastsARestart) {
     using Seen = SectionReport::Seen;
+    const SectionState tuned{.winner = "code", .speedup = 9};
+    store.save({.key = report.names().key});
+    report.books().follow("code");
     for (int round = 0; round < 100; ++round)
         for (const Seen seen : {Seen::Winner, Seen::Experiment, Seen::Nothing, Seen::Nothing})
-            report.sampled(seen, 10ms, 3);
+            report.sampled(seen, 10ms, true);
+    EXPECT_EQ(events.saved(), 0s);
+    EXPECT_FALSE(report.contribution(tuned).margin);
+    for (int pair = 0; pair < 10; ++pair)
+        report.books().checked(0.03, 0.01);
     EXPECT_NEAR(events.saved().count(), 2, 1e-9);
-    EXPECT_NEAR(report.saving(3), 1, 0.01);
+    EXPECT_NEAR(report.contribution(tuned).saving, 1, 0.01);
+
+    report.books().save();
+    const SectionReport later(report.names(), store, events);
+    EXPECT_NEAR(later.speedup(tuned), 3, 1e-9);
+    EXPECT_NEAR(later.contribution(tuned).saved.count(), 2, 1e-9);
+}
+
+TEST(Gains, AddUpAProgramsModulesAndSayWhenItWillHavePaid) {
+    Gains gains;
+    gains.add({"a", 0, "/app", 2}, {.saving = 0.2, .margin = 0.02, .spent = 70s, .saved = 10s});
+    gains.add({"b", 0, "/app", 2}, {.saving = 0.1, .margin = 0.01, .activity = "nothing wins"});
+    gains.add({"c", 0, "/new", 1},
+              {.likely_saving = 0.1, .to_spend = 10s, .activity = "compiling", .is_at_work = true});
+    const std::vector<ProgramGain> all = gains.list({.budget_cpu = 0.1, .backing_off = "memory is short"});
+    EXPECT_NEAR(all.at(0).low.value(), 1.27, 1e-9);
+    EXPECT_NEAR(all[0].payback_seconds.value(), 100, 1e-9);
+    EXPECT_EQ(all[0].activity, "");
+    EXPECT_FALSE(all.at(1).low);
+    EXPECT_NEAR(all[1].payback_seconds.value(), 100 + 100, 1e-9);
+    EXPECT_EQ(all[1].activity, "compiling, but memory is short");
 }
 
 TEST(ProcessReports, SumUpTheModules) {

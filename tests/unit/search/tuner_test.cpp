@@ -66,7 +66,7 @@ TEST(Tuner, OffersAgainWhatWasInterruptedButNotWhatFailed) {
     tuner.compiled(*tuner.next_compile({}), world.compile({}), 1);
     const Trial trial = *tuner.next_trial({});
     tuner.abandoned(trial);
-    tuner.judged(trial, verdict_of(2), {});
+    tuner.judged(trial, verdict_of(2));
     EXPECT_EQ(tuner.trials(), 0);
     world.converge();
     EXPECT_EQ(world.races.front(), trial);
@@ -79,48 +79,76 @@ TEST(Tuner, RetriesAnUnprovenVersionOnce) {
     for (Time now; now < Time(10s); now += 100ms) {
         EXPECT_FALSE(tuner.next_compile(now));
         if (const auto trial = tuner.next_trial(now))
-            tuner.judged(*trial, {.outcome = Outcome::Tie, .ratio = 1.05, .low = 0.95, .high = 1.15}, now);
+            tuner.judged(*trial, {.outcome = Outcome::Tie, .ratio = 1.05, .low = 0.95, .high = 1.15});
     }
     EXPECT_EQ(tuner.trials(), 2);
     EXPECT_EQ(tuner.champion(), "");
     EXPECT_TRUE(tuner.converged());
-
-    tuner.suspect(Time(1min));
-    EXPECT_FALSE(tuner.wants_profile());
-    tuner.suspect(Time(11min));
-    EXPECT_TRUE(tuner.wants_profile());
 }
 
-TEST(Tuner, OnceConvergedOnlyAuditsAndEverMoreRarely) {
+TEST(Tuner, OnceConvergedItRests) {
     World world;
     world.converge();
-    const std::size_t compiles = world.compiles.size();
-    world.audits = {world.audits.back()};
+    const std::pair work(world.compiles.size(), world.races.size());
     world.run(40min);
-    EXPECT_EQ(world.compiles.size(), compiles);
-    ASSERT_GE(world.audits.size(), 8);
-    const int gaps[] = {30, 60, 120, 240, 480, 600, 600};
-    for (std::size_t index = 0; index < std::size(gaps); ++index)
-        EXPECT_NEAR((world.audits[index + 1] - world.audits[index]).count(), gaps[index], 0.2);
+    EXPECT_EQ(std::pair(world.compiles.size(), world.races.size()), work);
 }
 
-TEST(Tuner, SuspicionBringsAuditsForwardWithinALimit) {
+TEST(Tuner, WhileHeldItConvergesOnWhatItHas) {
+    World world;
+    world.step();
+    world.tuner.hold(true);
+    world.converge();
+    EXPECT_EQ(world.compiles, std::vector{fast});
+    EXPECT_TRUE(world.tuner.is_held());
+    world.tuner.hold(false);
+    world.converge();
+    EXPECT_EQ(world.tuner.configuration(), faster);
+}
+
+TEST(Tuner, AFormerChampionReturnsIfItsSuccessorOnlySeemedFaster) {
+    World world;
+    while (world.tuner.configuration() != faster)
+        world.step();
+    world.tuner.hold(true);
+    world.speeds[world.tuner.champion()] = 1.9;
+    world.converge();
+    EXPECT_EQ(world.tuner.configuration(), fast);
+}
+
+TEST(Tuner, BannedCodeNeverRunsAgainUnderAnyConfiguration) {
+    for (unsigned seed = 1; seed <= 10; ++seed) {
+        World world(options_for(Strategy::Adaptive, seed));
+        world.converge();
+        const std::string banned = world.tuner.champion();
+        world.tuner.rule({.banned = {world.tuner.configuration()}});
+        EXPECT_EQ(world.tuner.champion(), "");
+        world.races.clear();
+        world.converge();
+        EXPECT_EQ(std::ranges::count(world.races, banned, &Trial::challenger), 0);
+        EXPECT_GT(world.tuner.speedup(), 2);
+    }
+}
+
+TEST(Tuner, OnlyAPinnedConfigurationIsTriedAndItMustStillWin) {
     World world;
     world.converge();
-    world.audits.clear();
-    for (int step = 0; step < 200; ++step) {
-        world.tuner.suspect(world.now);
-        world.step();
-    }
-    EXPECT_NEAR(world.audits.size(), 4, 1);
+    world.compiles.clear();
+    world.tuner.rule({.pinned = world.tuner.configuration()});
+    world.remeasure(1.2);
     EXPECT_TRUE(world.tuner.converged());
+    world.tuner.rule({.pinned = fast});
+    world.converge();
+    EXPECT_EQ(world.compiles, std::vector{fast});
+    EXPECT_EQ(world.tuner.configuration(), fast);
+    world.remeasure(0.8);
+    EXPECT_EQ(world.tuner.champion(), "");
 }
 
 TEST(Tuner, TakesOutAWinnerThatTurnedIntoALoser) {
     World world;
     world.converge();
-    world.speeds[world.tuner.champion()] = 0.9;
-    world.run(31s);
+    world.remeasure(0.9);
     EXPECT_EQ(world.tuner.champion(), "");
     EXPECT_EQ(world.tuner.speedup(), 1);
     EXPECT_TRUE(world.tuner.wants_profile());
@@ -131,8 +159,7 @@ TEST(Tuner, AFadedGainStartsANewGeneration) {
     world.converge();
     Tuner& tuner = world.tuner;
     const std::string old = tuner.champion();
-    world.speeds[old] = 1.2;
-    world.run(31s);
+    world.remeasure(1.2);
     ASSERT_TRUE(tuner.wants_profile());
     EXPECT_FALSE(tuner.converged());
 
@@ -168,16 +195,13 @@ TEST(Tuner, TuningAddsUpOverShortRuns) {
     EXPECT_TRUE(world.tuner.converged());
     EXPECT_EQ(std::set(world.compiles.begin(), world.compiles.end()).size(), world.compiles.size());
     EXPECT_EQ(world.tuner.configuration(), faster);
-    world.audits.clear();
-    world.run(2s);
-    EXPECT_EQ(world.audits.size(), 1);
 }
 
 TEST(Tuner, JitOnceCompilesTheFirstOpeningOnly) {
     World world(options_for(Strategy::JitOnce));
     world.run(2min);
     EXPECT_EQ(world.compiles, std::vector{fast});
-    EXPECT_EQ(world.races.size(), 1 + world.audits.size());
+    EXPECT_EQ(world.races.size(), 2);
     EXPECT_TRUE(world.tuner.converged());
 }
 

@@ -56,10 +56,14 @@ struct World {
         if (const auto trial = tuner.next_trial(now)) {
             const double ratio = speeds.at(trial->challenger) / speeds.at(trial->champion);
             races.push_back(*trial);
-            if (trial->audit)
-                audits.push_back(now);
-            tuner.judged(*trial, verdict_of(!trial->audit && ratio > 1.01 ? ratio * luck : ratio), now);
+            tuner.judged(*trial, verdict_of(!trial->audit && ratio > 1.01 ? ratio * luck : ratio));
         }
+    }
+
+    /// As the standing check would tell it.
+    void remeasure(double speed) {
+        speeds[tuner.champion()] = speed;
+        tuner.remeasured(verdict_of(1 / speed));
     }
 
     void run(Seconds span) {
@@ -80,7 +84,6 @@ struct World {
     std::map<std::string, double> speeds{{"", 1}};
     std::vector<Configuration> compiles;
     std::vector<Trial> races;
-    std::vector<Time> audits;
 };
 
 } // namespace halo

@@ -1,1 +1,1 @@
-halo_test(store SOURCES store_test.cpp LIBRARIES halo_store)
+halo_test(store SOURCES rulings_test.cpp store_test.cpp LIBRARIES halo_store)
