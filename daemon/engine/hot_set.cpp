@@ -15,7 +15,7 @@ constexpr Seconds shortest_rest = 1min;
 /// An image is dearer than a section, and has so many payback times.
 constexpr double paybacks_for_image = 3;
 /// To instrument and to optimize one byte of the original code.
-constexpr Seconds counting_cost = 15us;
+constexpr Seconds counting_cost = 30us;
 constexpr Seconds optimizing_cost = 45us;
 
 } // namespace

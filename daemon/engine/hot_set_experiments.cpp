@@ -16,7 +16,7 @@ namespace {
 /// After this time, a census or a profile makes do with less.
 constexpr Seconds patience = 30s;
 /// A profile of fewer would miss some kinds of work.
-constexpr unsigned least_bursts = 80;
+constexpr unsigned least_bursts = 40;
 /// An experiment runs for this long before it makes way for a check.
 constexpr Seconds shortest_experiment = 1s;
 /// The check then goes to whichever family is the busiest.
@@ -118,7 +118,7 @@ void HotSet::took_burst(Time now) {
     const bool enough = profile_.is_enough(now - entered_, hurried);
     if ((enough || now > secrets_sought_ + 1s) && finds_secrets(now))
         return;
-    if (!is_extended_ && (enough || profile_.is_enough(4 * (now - entered_), true))) {
+    if (!is_extended_ && (enough || profile_.shows_callees(now - entered_))) {
         is_extended_ = true;
         if (extend_counting(facts_.next, profile_, file_facts()))
             return build(now);
@@ -146,6 +146,7 @@ void HotSet::took_check(const Alternation::Ended& turns, Time now) {
     const Verdict verdict = as_audit(*check.gain(), true);
     abandon_experiment();
     facts_.winner = {};
+    ++facts_.trials;
     take_winner();
     refusal_ = "its image had become slower than the original";
     if (trial_)
@@ -155,7 +156,7 @@ void HotSet::took_check(const Alternation::Ended& turns, Time now) {
     next_census_ =
         std::min(next_census_, now + (1 << std::min(facts_.fruitless++, 8U)) * rest_after_dismissal);
     save();
-    parts_.report.remeasured(verdict, state(), now);
+    parts_.report.dismissed(verdict, state(), now);
 }
 
 void HotSet::took_verdict(const Verdict& verdict, Time now) {

@@ -190,8 +190,12 @@ void Section::took_gain(Time now) {
     constexpr double leeway = 1.05;
     const StandingCheck& check = books().check();
     const std::optional<Verdict> gain = check.gain();
-    if (!gain || check.in_doubt() ||
-        (!check.is_slower() && speedup() < leeway * gain->high && leeway * speedup() > gain->low))
+    if (!gain || check.in_doubt())
+        return;
+    const auto* comparison = turns_ ? std::get_if<Comparison>(&purpose_) : nullptr;
+    const bool is_audited = comparison && comparison->trial().audit;
+    if (!check.is_slower() &&
+        (is_audited || (speedup() < leeway * gain->high && leeway * speedup() > gain->low)))
         return;
     const Verdict verdict = as_audit(*gain, check.is_slower());
     if (gain->ratio < 1)
@@ -201,7 +205,10 @@ void Section::took_gain(Time now) {
     workload_.redeploy();
     parts_.learner.share(facts(), tuner_->history());
     save();
-    parts_.report.remeasured(verdict, state(), now);
+    if (has_winner())
+        log::debug("{}: its check has found {:.3f}x", title(), speedup());
+    else
+        parts_.report.dismissed(verdict, state(), now);
 }
 
 void Section::end_experiment() {

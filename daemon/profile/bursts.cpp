@@ -4,7 +4,7 @@ namespace halo {
 namespace {
 
 constexpr Seconds shortest_burst = 8ms;
-constexpr Seconds shortest_in_server = 2ms;
+constexpr Seconds shortest_in_server = 6ms; // a shorter one goes to page faults
 constexpr Seconds longest_burst = 40ms;
 /// Of its time, what instrumented code is taken to waste.
 constexpr double lost_share = 0.75;

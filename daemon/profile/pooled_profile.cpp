@@ -16,6 +16,15 @@ constexpr std::size_t word_size = sizeof(std::uint64_t);
 constexpr std::uint64_t largest_count = std::uint64_t{1} << 40;
 constexpr std::size_t most_targets = 256;
 
+constexpr Seconds time_for_large = 5s;
+constexpr double work_for_large = 1.5e9;
+constexpr double least_work = 5e7;
+
+/// Up to 1, for a large program.
+double size_of(std::size_t functions) {
+    return std::clamp(static_cast<double>(functions) / 200, 0.2, 1.0);
+}
+
 void add_to(std::uint64_t& sum, std::uint64_t count) {
     sum = std::min(sum + std::min(count, largest_count), largest_count);
 }
@@ -119,12 +128,12 @@ void PooledProfile::add(std::uint64_t function, std::string_view counters) {
 }
 
 bool PooledProfile::is_enough(Seconds watched, bool hurried) const {
-    constexpr double large = 200; // functions
-    constexpr Seconds time_for_large = 5s;
-    constexpr double work_for_large = 1.5e9;
-    constexpr double least_work = 5e7;
-    const double size = std::clamp(static_cast<double>(functions_.size()) / large, 0.2, 1.0);
+    const double size = size_of(functions_.size());
     return watched >= size * time_for_large && work() >= (hurried ? least_work : size * work_for_large);
+}
+
+bool PooledProfile::shows_callees(Seconds watched) const {
+    return watched >= size_of(functions_.size()) * time_for_large / 4 && work() >= least_work / 5;
 }
 
 double PooledProfile::work() const {

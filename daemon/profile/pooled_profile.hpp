@@ -48,6 +48,8 @@ public:
     /// A large program has more kinds of work, and is watched for longer. A `hurried` profile makes do with
     /// less.
     [[nodiscard]] bool is_enough(Seconds watched, bool hurried) const;
+    /// Whether it tells which functions are called much, which takes far less.
+    [[nodiscard]] bool shows_callees(Seconds watched) const;
 
 private:
     std::map<std::uint64_t, FunctionProfile> functions_;

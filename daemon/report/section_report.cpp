@@ -150,7 +150,7 @@ Contribution SectionReport::contribution(const SectionState& state) const {
     return part;
 }
 
-void SectionReport::remeasured(const Verdict& verdict, const SectionState& state, Time now) {
+void SectionReport::dismissed(const Verdict& verdict, const SectionState& state, Time now) {
     judged({.audit = true}, {"audit", "the original", verdict.pairs, verdict.ratio}, verdict, state, now);
 }
 

@@ -88,8 +88,8 @@ public:
     void sampled_new_code(Seconds weight) { new_code_ += weight; }
     /// With all that is known of its winner, and of its account.
     [[nodiscard]] Contribution contribution(const SectionState& state) const;
-    /// The standing check has overturned what was believed of the winner. `state` is from after that.
-    void remeasured(const Verdict& verdict, const SectionState& state, Time now);
+    /// The standing check has taken the winner out. `state` is from after that.
+    void dismissed(const Verdict& verdict, const SectionState& state, Time now);
     /// `state` is from after the verdict.
     void judged(const Trial& trial, const TrialStatus& status, const Verdict& verdict,
                 const SectionState& state, Time now);

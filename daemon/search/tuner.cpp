@@ -136,7 +136,7 @@ void Tuner::judged(const Trial& trial, const Verdict& verdict) {
         return;
     ++history_.trials;
     if (trial.audit)
-        remeasured(verdict);
+        judge_audit(verdict);
     else
         judge_challenge(trial.challenger, verdict);
     trial_.reset();
@@ -412,6 +412,11 @@ void Tuner::judge_challenge(const std::string& challenger, const Verdict& verdic
 }
 
 void Tuner::remeasured(const Verdict& verdict) {
+    judge_audit(verdict);
+    history_.trials += champion().empty();
+}
+
+void Tuner::judge_audit(const Verdict& verdict) {
     Generation& generation = history_.generation;
     const double believed = speedup();
     const double measured = 1 / verdict.ratio;

@@ -51,7 +51,8 @@ public:
     /// This code is gone, and so is any trial that it is in. A champion gives way to the original until it
     /// has been compiled and has won again.
     void unavailable(const std::string& hash);
-    /// Takes what has been seen of the champion outside any trial, as the verdict of an audit.
+    /// Takes what has been seen of the champion outside any trial, as the verdict of an audit. It counts as a
+    /// trial if it takes the champion out.
     void remeasured(const Verdict& verdict);
     /// While it is held, it compiles only what it must, and so converges.
     void hold(bool held) { held_ = held; }
@@ -106,6 +107,7 @@ private:
     Action choose(const std::vector<Action>& actions);
     void reward(Action action, double value);
     void judge_challenge(const std::string& challenger, const Verdict& verdict);
+    void judge_audit(const Verdict& verdict);
     void ban_code(const std::string& hash);
     void crown(const std::string& hash);
 

@@ -23,7 +23,11 @@ const std::vector<Peer>& all_peers() {
         {"gcc", Toolchain::Gcc, false, {}},
         {"dormant", Toolchain::Halo, false, {}},
         {"jit-once", Toolchain::Halo, true, {"--set", "tune.strategy=jit-once"}},
-        {"defaults", Toolchain::Halo, true, {"--set", "budget.cpu=10%", "--set", "tune.max_slowdown=2%"}},
+        {"defaults",
+         Toolchain::Halo,
+         true,
+         {"--set", "budget.cpu=10%", "--set", "tune.max_slowdown=2%", "--set", "tune.max_delayed=0.3%",
+          "--set", "tune.payback=5min"}},
         {"baseline", Toolchain::Halo, true, {}, true},
         {"halo", Toolchain::Halo, true, {}},
     };

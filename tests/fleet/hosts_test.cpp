@@ -304,8 +304,8 @@ TEST_F(Hosts, ARelayThatBreaksTheRulesIsDropped) {
     listen(listener.get(), 1);
 
     const auto reply = [](const char* findings, const char* hosts = "1", const char* place = "0") {
-        return fmt::format(R"({{"trouble":"","findings":{},"hosts":{},"place":{},"ignored":0}})", findings,
-                           hosts, place);
+        return fmt::format(R"({{"trouble":"","findings":{},"hosts":{},"place":{},"ignored":0,"rulings":[]}})",
+                           findings, hosts, place);
     };
     const auto trouble_after = [&](const std::vector<std::string>& packets) {
         host.step(now += 1min);

@@ -8,7 +8,7 @@
 #   lap       has it do the same work as in every other lap, and prints the answer
 #   quit      asks it to end
 # It may also set LTO, and name OTHER_LOADS, which then run as PROGRAM-LOAD with $LOAD set. A function
-# transactions may print how many a lap has.
+# transactions may print how many a lap has, and tail_latency the 99th percentile of the response times under a brief load.
 set -euo pipefail
 shopt -s inherit_errexit
 umask 022
@@ -52,6 +52,24 @@ is_tuned() { # VARIANT
 
 as_account() { # COMMAND...
     setpriv --reuid "$ACCOUNT" --regid "$(id -g "$ACCOUNT")" --clear-groups "$@"
+}
+
+# Reads the options that the commands have in common, and sets OPTIND to the first other argument. The caller defines usage.
+read_options() { # ARGUMENT...
+    export SETTINGS=${SETTINGS:-}
+    for ((OPTIND = 1; $# > 0; OPTIND += 2)); do
+        [[ $1 != -h && $1 != --help ]] || { usage && exit; }
+        [[ $1 == -* ]] || break
+        [[ ${2:-} ]] || die "$1 needs a value; see --help"
+        case $1 in
+        --prefix) PREFIX=$2 ;;
+        --work) WORK=$2 ;;
+        --set) SETTINGS+=$2$'\n' ;;
+        --rounds) export ROUNDS=$2 ;;
+        *) die "there is no option $1; see --help" ;;
+        esac
+        shift 2
+    done
 }
 
 # Makes PREFIX and WORK absolute, and checks them.

@@ -41,13 +41,14 @@ def transaction_table:
 def tuning_table($variant):
     has_peer as $has_peer
     | table("The variant \($variant), tuned for \(.warm) s:";
-            ["Program", "Measured, user", "Measured, total", "Claimed", "Ties with the peer after", "Halo's own CPU time",
-             "Largest worker"];
+            ["Program", "Measured, user", "Measured, total", "Claimed", "First winner after", "Ties with the peer after",
+             "Halo's own CPU time", "Earned back in", "Largest worker"];
             [.programs[]
              | [.name, (speedup($variant; "plain"; "user", "total").ratio | hundredths),
-                (.tuned[$variant].status | claimed | if . then hundredths else "-" end),
+                (.tuned[$variant].status.gains[0].speedup | if . then hundredths else "-" end),
+                (.tuned[$variant].won | whole("s")),
                 (if $has_peer then seconds_to_peer($variant) else null end | whole("s")),
-                (.tuned[$variant].halo_cpu / 1e6 | whole("s")),
+                (.tuned[$variant].halo_cpu / 1e6 | whole("s")), (payback($variant) | whole("s")),
                 (.tuned[$variant].worker_kb | if . then . / 1024 else null end | whole("MB"))]]);
 
 def losses:

@@ -36,7 +36,7 @@ def seconds_to_peer($variant):
     else .tuned[$variant].timeline | progress($variant; "peer") | map(select(.ratio >= tie))[0].seconds
     end;
 
-# Of a status. This is the speed-up that Halo claims for its processes, weighed by their use of the CPU.
-def claimed:
-    [.processes[]? | select(.speedup) | {speedup, weight: (.cpu_percent + 0.001)}]
-    | if . == [] then null else (map(.speedup * .weight) | add) / (map(.weight) | add) end;
+# Of a program. The seconds of one busy core in which the measured saving pays for Halo's time and its experiments.
+def payback($variant):
+    (speedup($variant; "plain"; "total").ratio - 1) as $saving
+    | .tuned[$variant] | if .won and $saving > 0 then (.halo_cpu / 1e6 + .status.daemon.lost_seconds) / $saving else null end;

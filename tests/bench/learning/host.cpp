@@ -26,7 +26,7 @@ double trials_to_reach(const Climb& climb, double speedup) {
 Host::Host(const Scenario& scenario, const std::string& name, const std::string& tune,
            const std::string& daemon_options)
     : stage_(scenario, name) {
-    stage_.allow("max_slowdown = '25%'\n" + tune);
+    stage_.allow("max_slowdown = '25%'\npayback = 'off'\n" + tune);
     stage_.start_daemon("-v --set budget.cpu=100% " + daemon_options);
 }
 

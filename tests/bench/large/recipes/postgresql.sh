@@ -58,6 +58,12 @@ lap() {
     client psql -XAt -v ON_ERROR_STOP=1 -f check.sql
 }
 
+tail_latency() {
+    client pgbench --no-vacuum --select-only --transactions 6000 --log --log-prefix times >/dev/null
+    cut -d ' ' -f 3 times.* | sort -n | sed -n 5940p
+    rm times.*
+}
+
 quit() {
     kill -INT "$(<pid)"
 }

@@ -25,6 +25,10 @@ lap() {
     timeout 120 redis-cli -s socket <check.commands
 }
 
+tail_latency() {
+    redis-benchmark -s socket -n 256000 -c 1 -P 256 -r 10000 --csv hset h __rand_int__ 1 | awk -F '","' 'NR == 2 { print $7 }'
+}
+
 quit() {
     kill "$(<pid)"
 }
