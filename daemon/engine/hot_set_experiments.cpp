@@ -21,6 +21,8 @@ constexpr unsigned least_bursts = 40;
 constexpr Seconds shortest_experiment = 1s;
 /// The check then goes to whichever family is the busiest.
 constexpr Seconds longest_check = 30s;
+/// After so many in a row, more would come no sooner for hurrying.
+constexpr unsigned most_silent_pairs = 8;
 /// It doubles with each image that does not win.
 constexpr Seconds rest_after_dismissal = 1min;
 
@@ -134,11 +136,10 @@ void HotSet::took_check(const Alternation::Ended& turns, Time now) {
     if (turns.pair)
         books().checked(turns.pair->seconds[0], turns.pair->seconds[1]);
     if (!check.is_slower()) {
-        const bool hurries = turns.pair && check.in_doubt();
-        next_check_ = hurries
-                          ? now
-                          : now + workload_.check_pace().rest_after(
-                                      turns.costs, turns.pair && check.is_learning() && !wants_experiment());
+        const bool gets_pairs = tempo_.silent_pairs < most_silent_pairs;
+        const bool hurries = gets_pairs && check.in_doubt();
+        const bool learns = gets_pairs && check.is_learning() && !wants_experiment();
+        next_check_ = hurries ? now : now + workload_.check_pace().rest_after(turns.costs, learns);
         if (!hurries)
             experiment_->rest(now, next_check_ - now);
         return;
