@@ -111,8 +111,9 @@ bool HotSet::affords(Seconds cost, Time now) const {
     Outlook outlook = workload_.outlook(now);
     outlook.speedup = speedup();
     outlook.first_gain = outlook.next_gain = likely_gain;
-    // An image gains nothing until it is whole, so the credit need only be there at its start.
-    const bool has_credit = books().account().has_credit(outlook);
+    // An image gains nothing until it is whole, so the credit need only be there at its start. None is needed
+    // for the first, nor to replace a winner that an upgrade has voided.
+    const bool has_credit = (!has_winner() && facts_.fruitless == 0) || books().account().has_credit(outlook);
     outlook.payback *= paybacks_for_image;
     outlook.cost = cost;
     return has_credit && books().account().is_worthwhile(outlook);

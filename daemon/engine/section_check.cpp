@@ -64,7 +64,7 @@ std::optional<Seconds> SectionCheck::step(Time now) {
     if (turns_->deserted(now)) {
         due_ = turns_->first_instance() ? now + rest_after_failure : now;
         stop();
-    } else if (!pairs.empty() && !(in_doubt && began_in_doubt_ && !is_far_off)) {
+    } else if (!pairs.empty() && (!in_doubt || !began_in_doubt_ || is_far_off)) {
         const double speedup = books_.check().likely_speedup(subject_.speedup);
         costs.lost = costs.length * (speedup - 1) / (speedup + 1);
         due_ = in_doubt ? now : now + workload_.check_pace().rest_after(costs, false);

@@ -146,12 +146,16 @@ void Database::decree(const std::string& subject, const Decree& decree) {
 RulingMap Database::rulings() {
     RulingMap rulings;
     std::size_t size = 0;
-    for (const auto& row :
-         connection_.query(list_rulings, {std::to_string(configuration_limit), std::to_string(most_rulings)}))
-        if (const std::optional<Configuration> configuration = configuration_from(row.at(1));
-            configuration && is_sound({*configuration, 1}) && (size += row.at(1).size()) <= packet_limit / 2)
+    for (const auto& row : connection_.query(
+             list_rulings, {std::to_string(configuration_limit), std::to_string(most_rulings)})) {
+        const std::optional<Configuration> configuration = configuration_from(row.at(1));
+        if (!configuration || !is_sound({*configuration, 1}))
+            continue;
+        size += row.at(1).size();
+        if (size <= packet_limit / 2)
             rulings[row.at(0)].apply(
                 {row.at(2) == "t" ? Decree::Kind::Pin : Decree::Kind::Ban, *configuration});
+    }
     return rulings;
 }
 

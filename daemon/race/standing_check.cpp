@@ -62,7 +62,7 @@ void StandingCheck::learn(double original_seconds, double winner_seconds) {
 }
 
 void StandingCheck::add(double original_seconds, double winner_seconds) {
-    if (!(original_seconds > 0 && winner_seconds > 0 && std::isfinite(original_seconds + winner_seconds)))
+    if (original_seconds <= 0 || winner_seconds <= 0 || !std::isfinite(original_seconds + winner_seconds))
         return;
     const PairSums pair = PairSums::of(original_seconds, winner_seconds);
     if (in_doubt()) {
@@ -86,8 +86,8 @@ void StandingCheck::settle_doubt() {
     const bool is_slower = shows_slower(fresh);
     const bool is_harmless = fresh.full_pairs() >= pairs_to_acquit &&
                              fresh.ratio() / margin_of(fresh, interval_risk) > harmless_ratio;
-    if (!is_slower && fresh.pairs < most_doubted_pairs &&
-        !(is_harmless && (fresh.pairs >= pairs_for_change || agree(doubted.usual, fresh))))
+    const bool is_acquitted = is_harmless && (fresh.pairs >= pairs_for_change || agree(doubted.usual, fresh));
+    if (!is_slower && !is_acquitted && fresh.pairs < most_doubted_pairs)
         return;
     drift_ = 0;
     if (is_slower || (fresh.full_pairs() >= pairs_for_gain && !agree(doubted.usual, fresh))) {

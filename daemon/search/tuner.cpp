@@ -325,9 +325,9 @@ std::optional<Configuration> Tuner::next_duty() const {
     if (const std::optional<Configuration>& pinned = history_.ruling.pinned)
         return champion().empty() ? first_untried({canonical(*pinned, options_.space)}) : std::nullopt;
     // These never run, but tell which code must not.
-    std::vector<Configuration> duties;
-    for (const Configuration& each : history_.ruling.banned)
-        duties.push_back(canonical(each, options_.space));
+    std::vector<Configuration> duties(history_.ruling.banned.size());
+    std::ranges::transform(history_.ruling.banned, duties.begin(),
+                           [&](const Configuration& each) { return canonical(each, options_.space); });
     if (generation.favourite)
         duties.push_back(*generation.favourite);
     for (const Configuration& each : options_.first)

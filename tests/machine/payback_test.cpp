@@ -67,6 +67,27 @@ TEST_F(Accounts, SpendingStopsWhereNothingWinsAndStaysStoppedAfterARestart) {
     EXPECT_EQ(finish(), 0);
 }
 
+using Latency = MachineTest;
+
+TEST_F(Latency, AServerRunsSlowCodeOnlyAsOftenAsItsPolicyAllows) {
+    allow("max_delayed = '0.01%'");
+    machine->start_daemon();
+    launch("./app 0 0 connected");
+    wait_for("slow code", [&] { return board->sites[1].code != 0; });
+    int delayed = 0;
+    for (int look = 0; look < 200; ++look) {
+        board->sites[1].code = 0;
+        wait_for_rounds();
+        delayed += board->sites[1].code != 0;
+    }
+    EXPECT_LE(delayed, 6);
+
+    allow("max_delayed = '100%'");
+    control("reload");
+    wait_for("trials", [&] { return trials() > 1; });
+    EXPECT_EQ(finish(), 0);
+}
+
 using ShortRuns = MachineTest;
 
 TEST_F(ShortRuns, ArePooledAndStartOnTheWinnerUntilItTurnsSlow) {

@@ -5,14 +5,16 @@
 // delayed    the same, but only after SIGUSR1
 // parent     forks a child that becomes another user, once the board's phase is 1
 // sour       is slow in any new code, as every other is after SIGUSR2
-// brief      ends after 30 ms, with status 0 unless there are no more questions; it is sour if a file has
-// that name distracted is busy but does no work, while the board's phase is 1
+// connected  the same, and holds a socket
+// brief      ends after 30 ms, with status 0 unless the questions have run out; a file "sour" makes it so
+// distracted is busy but does no work, while the board's phase is 1
 
 #include "subject.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -72,7 +74,8 @@ int main(int argc, char** argv) {
     signal(SIGUSR1, turn_allergic);
     signal(SIGUSR2, turn_sour);
     brief = strcmp(trait, "brief") == 0;
-    sour = strcmp(trait, "sour") == 0 || (brief && access("sour", F_OK) == 0);
+    const int connected = strcmp(trait, "connected") == 0 && socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
+    sour = strcmp(trait, "sour") == 0 || connected || (brief && access("sour", F_OK) == 0);
     int will_fork = strcmp(trait, "parent") == 0;
     const int distracted = strcmp(trait, "distracted") == 0;
 
