@@ -11,7 +11,7 @@ foreach(source ${sources})
     # groff warns of each line in a narrow cell that it cannot justify.
     COMMAND sed -i "/^[.]TH/a .ad l" ${page})
   set(component daemon)
-  if(name STREQUAL halo-cc)
+  if(name MATCHES "^halo-(cc|split)$")
     set(component compiler)
   endif()
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page} DESTINATION share/man/man${section} COMPONENT ${component})

@@ -76,7 +76,8 @@ Settings read_settings(const fs::path& file, Source source) {
     Settings settings = validate(assignments, source);
     if (source == Source::PolicyFile && settings.match == Match{}) {
         const auto table = std::ranges::find(assignments, "match", &Assignment::table);
-        throw Error("{}: [match] is empty or missing; give exe, unit or user (exe = \"*\" for every program)",
+        throw Error("{}: [match] is empty or missing; give exe, unit, user, container, image or cgroup (exe "
+                    "= \"*\" for every program)",
                     table == assignments.end() ? file.string() + ":1" : table->origin);
     }
     return settings;

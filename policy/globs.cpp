@@ -103,6 +103,30 @@ Globs user_globs(const Assignment& assignment) {
     return globs;
 }
 
+Globs container_globs(const Assignment& assignment) {
+    Globs globs = conditions(split(assignment));
+    for (const std::string& glob : globs) {
+        if (holds_any(glob, {" ", ";", "|", "{"}))
+            throw not_one_glob(glob);
+        if (glob.starts_with('/') || glob.ends_with('/') || holds_any(glob, {"://"}))
+            throw Error("\"{}\" is a path or a URL; give the name that the container's runtime shows", glob);
+    }
+    return globs;
+}
+
+Globs cgroup_globs(const Assignment& assignment) {
+    Globs globs = conditions(split(assignment));
+    for (std::string& glob : globs) {
+        if (holds_any(glob, {" ", ";", "|", "{"}))
+            throw not_one_glob(glob);
+        if ((!glob.starts_with('/') && !glob.starts_with('*')) || glob.starts_with("/sys/fs/cgroup"))
+            throw Error("\"{}\" is not a path as /proc/PID/cgroup has it; write it like \"/machine.slice\"",
+                        glob);
+        glob.erase(std::max<std::size_t>(glob.find_last_not_of('/') + 1, 1));
+    }
+    return globs;
+}
+
 Globs function_globs(const Assignment& assignment) {
     Globs globs = split(assignment);
     for (const std::string& glob : globs)

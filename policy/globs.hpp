@@ -9,6 +9,9 @@ namespace halo {
 std::vector<std::string> path_globs(const Assignment& assignment);
 std::vector<std::string> unit_globs(const Assignment& assignment);
 std::vector<std::string> user_globs(const Assignment& assignment);
+/// For the names of containers, and of their images.
+std::vector<std::string> container_globs(const Assignment& assignment);
+std::vector<std::string> cgroup_globs(const Assignment& assignment);
 std::vector<std::string> function_globs(const Assignment& assignment);
 
 } // namespace halo

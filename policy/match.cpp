@@ -40,6 +40,43 @@ bool fits_unit(const Globs& globs, const std::string& unit, const fs::path& root
     return fits(globs, unit) || (!unit.empty() && std::ranges::any_of(globs, is_alias));
 }
 
+/// A cgroup holds those below it.
+bool fits_cgroup(const Globs& globs, fs::path cgroup) {
+    while (!fits(globs, cgroup) && cgroup.has_relative_path())
+        cgroup = cgroup.parent_path();
+    return fits(globs, cgroup);
+}
+
+/// An image goes by several names: with or without its tag or digest, and the usual start of its path.
+bool fits_image(const Globs& globs, const std::string& image) {
+    const std::string undigested = image.substr(0, image.find('@'));
+    const std::string untagged = undigested.substr(0, undigested.find(':', undigested.rfind('/') + 1));
+    for (const std::string& name : {image, undigested, untagged}) {
+        if (fits(globs, name))
+            return true;
+        for (const std::string start : {"docker.io/library/", "docker.io/", "localhost/"})
+            if (name.starts_with(start) && fits(globs, name.substr(start.size())))
+                return true;
+        // Docker keeps the name as it was typed.
+        const std::string first = name.substr(0, name.find('/'));
+        if (!name.empty() &&
+            (first == name || (first.find_first_of(".:") == first.npos && first != "localhost")) &&
+            fits(globs, (first == name ? "docker.io/library/" : "docker.io/") + name))
+            return true;
+    }
+    return false;
+}
+
+Fit fit_place(const Match& match, const KernelFacts& facts, const fs::path& root) {
+    const Container container = facts.container.value_or(Container());
+    if (!fits_unit(match.unit, facts.unit, root) || !fits_cgroup(match.cgroup, facts.cgroup))
+        return {};
+    if (container.is_undescribed && (!match.container.empty() || !match.image.empty()))
+        return {true, "may be meant for it, but its runtime's record of its container cannot be read; the "
+                      "journal says why"};
+    return {fits(match.container, container.name) && fits_image(match.image, container.image)};
+}
+
 /// Whoever owns a link can point it at any program, so it counts only for that user's processes.
 Fit fit_exe(const Policy& policy, const KernelFacts& facts, const fs::path& root) {
     if (fits(policy.match.exe, facts.exe))
@@ -96,9 +133,10 @@ Fit fit_user(const Globs& globs, uid_t uid) {
 }
 
 Fit fit_of(const Policy& policy, const KernelFacts& facts, const fs::path& root) {
-    const Fit exe = fits_unit(policy.match.unit, facts.unit, root) ? fit_exe(policy, facts, root) : Fit();
+    const Fit place = fit_place(policy.match, facts, root);
+    const Fit exe = place.may_hold ? fit_exe(policy, facts, root) : Fit();
     const Fit user = exe.may_hold ? fit_user(policy.match.user, facts.uid) : Fit();
-    return user.may_hold && user.doubt.empty() ? exe : user;
+    return !user.may_hold || !user.doubt.empty() ? user : place.doubt.empty() ? exe : place;
 }
 
 } // namespace

@@ -13,6 +13,9 @@ struct Match {
     std::vector<std::string> exe;
     std::vector<std::string> unit;
     std::vector<std::string> user;
+    std::vector<std::string> container;
+    std::vector<std::string> image;
+    std::vector<std::string> cgroup;
 
     bool operator==(const Match&) const = default;
 };

@@ -18,8 +18,12 @@ function(halo_driver target name compiler)
 endfunction()
 halo_driver(halo_cc halo-cc ${HALO_CLANG})
 halo_driver(halo_cxx halo-c++ ${HALO_CLANGXX})
-file(COPY driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION ${PROJECT_BINARY_DIR}/lib/halo)
-install(FILES driver/compile.cfg driver/link.cfg driver/runtime.ld DESTINATION lib/halo)
+foreach(file compile.cfg link.cfg runtime.ld split-bfd.cfg split-bfd.ld split-lld.cfg split-lld.ld)
+  configure_file(driver/${file} ${PROJECT_BINARY_DIR}/lib/halo COPYONLY)
+  install(FILES driver/${file} DESTINATION lib/halo)
+endforeach()
+configure_file(driver/halo-split ${PROJECT_BINARY_DIR}/bin/halo-split COPYONLY)
+install(PROGRAMS driver/halo-split DESTINATION bin)
 
 add_library(halo_plugin MODULE
   plugin/choices.cpp plugin/container.cpp plugin/dispatch_choice.cpp plugin/dispatch_loop.cpp

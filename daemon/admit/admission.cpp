@@ -22,15 +22,16 @@ bool has_ir(const Process& process) {
 
 } // namespace
 
-std::string terms_of(uid_t uid, const TuneSettings& settings) {
+std::string terms_of(const KernelFacts& facts, const TuneSettings& settings) {
     std::vector<std::string> first(settings.first.size());
     std::ranges::transform(settings.first, first.begin(), describe);
     return fmt::format(
-        "{} {} {} {} {} {} {};{}{}", uid,
+        "{} {} {} {} {} {} {};{}{}{}", facts.uid,
         static_cast<int>(settings.mode == Mode::Approved ? Mode::Tune : settings.mode),
         static_cast<int>(settings.float_mode), static_cast<int>(settings.strategy), settings.specialize,
         settings.experimental, fmt::join(first, "\n"), fmt::join(settings.exclude, "\n"),
-        settings.scope == Scope::Auto ? "" : fmt::format(";{}", static_cast<int>(settings.scope)));
+        settings.scope == Scope::Auto ? "" : fmt::format(";{}", static_cast<int>(settings.scope)),
+        facts.container ? " in " + digest(facts.realm()) : "");
 }
 
 std::shared_ptr<Allowances> allowances_for(const TuneSettings& settings) {
@@ -42,26 +43,27 @@ std::string program_key(const ElfFile& file, const std::string& terms) {
     return digest(fmt::format("{} {} {}", file.content_digest(), cpu_digest(), terms));
 }
 
-Admission::Look Admission::look(Process& process, ElfCache& files) const {
+Admission::Look Admission::look(Process& process, ElfCache& files) {
     if (process.image)
         process.image->refresh();
     else
         process.image.emplace(process.pid, files);
     // /proc says little of a leader that has left before the other threads.
-    const KernelFacts facts = kernel_facts(process.image->address_space().thread());
+    KernelFacts facts = kernel_facts(process.image->address_space().thread());
     if (process.pid == getpid() || facts.parent == getpid()) {
         process.facts.exe.clear();
         process.image.reset();
         return {.is_halos_own = true};
     }
     process.facts.exe = facts.exe;
+    facts.container = containers_.of(process.pid, facts);
 
     const std::optional<Grant> grant = policy_(facts);
     const bool changed = grant.has_value() != process.grant.has_value() ||
                          (grant && grant->settings != process.grant->settings);
     // At the first look, what an earlier halod left in is compared with the stored winners instead.
     const bool code_may_stay = process.is_admitted()
-                                   ? grant && process.terms == terms_of(facts.uid, grant->settings)
+                                   ? grant && process.terms == terms_of(facts, grant->settings)
                                    : !changed || !process.identified;
     if (grant && (changed || !process.allowances))
         process.allowances = allowances_for(grant->settings);
@@ -72,7 +74,7 @@ Admission::Look Admission::look(Process& process, ElfCache& files) const {
     process.grant = grant;
     process.quarantined = grant && quarantines_.covering(process);
     return {.withdrawn = code_may_stay ? ""
-                         : grant       ? "its policy or its user has changed"
+                         : grant       ? "its policy, its user or its container has changed"
                                        : "no policy matches it any more"};
 }
 

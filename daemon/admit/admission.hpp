@@ -2,12 +2,13 @@
 
 #include "admit/quarantines.hpp"
 #include "store/orders.hpp"
+#include "admit/containers.hpp"
 
 namespace halo {
 
-/// All of a user and a policy that must be equal for code and measurements to carry over. It is part of the
+/// All of a user, a container and a policy that must be equal for code and measurements to carry over. It is part of the
 /// store's keys, so it must not change.
-std::string terms_of(uid_t uid, const TuneSettings& settings);
+std::string terms_of(const KernelFacts& facts, const TuneSettings& settings);
 std::shared_ptr<Allowances> allowances_for(const TuneSettings& settings);
 /// The store's name for a file's content, on this CPU and on those terms.
 std::string program_key(const ElfFile& file, const std::string& terms);
@@ -31,7 +32,7 @@ public:
     void set_policy(PolicyLookup policy) { policy_ = std::move(policy); }
 
     /// Brings a process's image, facts and policy up to date. Throws if it is gone.
-    Look look(Process& process, ElfCache& files) const;
+    Look look(Process& process, ElfCache& files);
     /// After a look: why the process is left alone, with the remedy; empty if it may be tuned. Throws if it
     /// is gone.
     std::string refusal(Process& process) const;
@@ -43,6 +44,7 @@ private:
     const Quarantines& quarantines_;
     const Store& store_;
     std::optional<pid_t> ancestor_;
+    Containers containers_;
 };
 
 } // namespace halo

@@ -47,7 +47,7 @@ void send_regions(const Descriptor& caller, const Regions& regions) {
 } // namespace
 
 AttachSocket::AttachSocket(Admit admit, const std::filesystem::path& path)
-    : admit_(std::move(admit)), listener_(path.empty() ? Descriptor() : listen_at(path)) {}
+    : AttachSocket(std::move(admit), path.empty() ? Descriptor() : listen_at(path)) {}
 
 bool AttachSocket::answer(const Descriptor& caller) {
     std::array<char, 512> request{};

@@ -1,5 +1,6 @@
 #include "attach/instance.hpp"
 
+#include "attach/locking.hpp"
 #include "attach/reach.hpp"
 #include "base/log.hpp"
 
@@ -29,8 +30,10 @@ std::optional<uid_t> user_of(pid_t pid) try { return kernel_facts(pid).uid; } ca
 
 /// Whether it gained rights at its exec, as a setgid program does, yet runs as the user who started it. That
 /// user's own copy of the file would share its code, and so its sampled values.
-bool outranks_its_user(pid_t thread, uid_t user) {
+bool outranks_its_user(pid_t thread, const KernelFacts& process) {
     auto facts = auxiliary_vector(thread);
+    // A container may have numbers of its own for its users.
+    const std::uint64_t user = process.container ? facts[AT_EUID] : process.uid;
     return user != 0 && facts[AT_SECURE] != 0 && facts[AT_UID] == user;
 }
 
@@ -41,7 +44,7 @@ Instance::Instance(Process& process, const Module& module, Owner owner, Invitati
       invitations_(invitations), bias_(module.bias), range_(module.range),
       memory_(reach(process.pid, *process.image, module, catalog_)), gates_(memory_, bias_),
       placed_(catalog_, bias_, std::move(owner.is_root)), renewal_(process, memory_, catalog_, bias_) {
-    if (outranks_its_user(process.image->address_space().thread(), process.facts.uid))
+    if (outranks_its_user(process.image->address_space().thread(), process.facts))
         throw Error("it is setuid, setgid or has file capabilities, and runs as its caller, who could read "
                     "its new code; start it from a unit that grants those rights");
 }
@@ -84,25 +87,35 @@ void Instance::check_trials_allowed() {
 void Instance::wake(Time now) try {
     invitations_.count_one();
     lender_.reset();
-    const KernelFacts facts = kernel_facts(process_.image->address_space().thread());
-    if (facts.locks_memory)
-        throw Error("it locks its memory, which would pin all of Halo's arena");
+    const pid_t thread = process_.image->address_space().thread();
+    const KernelFacts facts = kernel_facts(thread);
+    const std::optional<std::uint64_t> most_locked = most_to_lock(thread);
     // With no earlier request under way, its mappings show all that other arenas have taken.
     invitation_.emplace(memory_, invitations_, process_.pid, facts.own_pid,
                         bias_ + catalog_.runtime().mailbox);
     process_.image->refresh();
     if (stale())
         throw OutOfReach();
-    const Layout layout =
-        lay_out(catalog_.room().moved_by(bias_), process_.image->address_space(), memory_, process_.vacated);
+    const Layout layout = lay_out(catalog_.room().moved_by(bias_), process_.image->address_space(), memory_,
+                                  process_.vacated, most_locked);
 
     woken_ = next_poll_ = now;
     std::ignore = given_code();
     perf_symbols_.emplace(invitations_.perf_directory(), uid_);
     arena_.emplace(memory_, bias_, layout, invitation_->token(), perf_symbols_->arena_name().c_str());
     arena_->add_debugger(catalog_.runtime());
+    // The process would otherwise wait while the kernel makes all those pages.
+    if (most_locked)
+        arena_->populate();
+    const auto admit_or_throw = [this](std::string_view token) {
+        std::optional<Regions> regions = admit(token);
+        if (!regions)
+            throw Error("halod has not asked this process to attach");
+        return std::move(*regions);
+    };
+    const std::optional<std::filesystem::path> socket = invitations_.socket_for(requests_++, facts.root);
     invitation_->send(layout, {bias_ + catalog_.gates().start, bias_ + catalog_.gates().end},
-                      invitations_.socket_for(requests_++));
+                      socket ? *socket : invitation_->listen_beside(thread, admit_or_throw));
 } catch (const Error&) {
     invitation_.reset();
     throw;
@@ -233,12 +246,15 @@ void Instance::check_user() {
 
 /// A child sees all that goes into the arena and the ring that it inherited: run-time values, and timings.
 void Instance::check_sharers() {
-    shared_with_stranger_ |= std::ranges::any_of(
-        given_code().sharers, [&](const auto& child) { return user_of(child.first).value_or(uid_) != uid_; });
+    shared_with_stranger_ |= std::ranges::any_of(given_code().sharers, [&](const auto& child) {
+        return user_of(child.first).value_or(uid_) != uid_ ||
+               (child.second->identified && child.second->facts.realm() != process_.facts.realm());
+    });
     if (!shared_with_stranger_)
         return;
     process_.next_look = {};
-    throw Error("a child of it has changed its user, so it will get an arena that they do not share");
+    throw Error("a child of it has changed its user or its container, so it will get an arena that they do "
+                "not share");
 }
 
 void Instance::check_users() {

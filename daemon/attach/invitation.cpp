@@ -1,5 +1,6 @@
 #include "attach/invitation.hpp"
 
+#include "attach/outpost.hpp"
 #include "base/error.hpp"
 
 namespace halo {
@@ -7,6 +8,12 @@ namespace halo {
 Invitation::Invitation(const ModuleMemory& memory, Invitations& all, pid_t pid, pid_t own_pid,
                        std::uint64_t mailbox)
     : wake_(memory, mailbox, own_pid), all_(all), pid_(pid) {}
+
+std::filesystem::path Invitation::listen_beside(pid_t thread, AttachSocket::Admit admit) {
+    Outpost outpost = Outpost::beside(thread);
+    outpost_.emplace(std::move(admit), std::move(outpost.listener));
+    return outpost.name;
+}
 
 void Invitation::send(const Layout& layout, AddressRange gates, const std::filesystem::path& socket) {
     table_protection_ = layout.table_protection;
@@ -16,7 +23,18 @@ void Invitation::send(const Layout& layout, AddressRange gates, const std::files
     listener_ = all_.knocks().add([this] { return listen(); });
 }
 
+bool Invitation::serve_outpost() {
+    const Time now = Clock::now();
+    if (outpost_)
+        outpost_->step(now);
+    if (admitted_ || now > *answered_ + std::chrono::nanoseconds(abi::patience_ns))
+        outpost_.reset();
+    return outpost_.has_value();
+}
+
 bool Invitation::listen() try {
+    if (answered_)
+        return serve_outpost();
     const abi::Attachment state = wake_.progress();
     if (state == abi::Attachment::Knocking) {
         abi::Permit permit = abi::Permit::Refused;
@@ -26,6 +44,10 @@ bool Invitation::listen() try {
             refusal_ = error.what();
         }
         wake_.permit(permit);
+        answered_ = Clock::now();
+        if (outpost_)
+            all_.knocks().hurry();
+        return outpost_.has_value();
     }
     return state == abi::Attachment::Requested;
 } catch (const Error&) {

@@ -3,6 +3,7 @@
 #include "attach/invitations.hpp"
 #include "target/arena.hpp"
 #include "target/wake.hpp"
+#include "attach/attach_socket.hpp"
 
 namespace halo {
 
@@ -21,6 +22,8 @@ public:
     Invitation(const Invitation&) = delete;
 
     [[nodiscard]] const std::string& token() const { return wake_.token(); }
+    /// Has it listen at an Outpost, whose name it returns.
+    std::filesystem::path listen_beside(pid_t thread, AttachSocket::Admit admit);
     /// Throws if the process may not make the calls that attaching takes.
     void send(const Layout& layout, AddressRange gates, const std::filesystem::path& socket);
     /// Throws, with the cause, if it has failed.
@@ -34,12 +37,16 @@ public:
 
 private:
     bool listen();
+    /// Returns whether to go on.
+    bool serve_outpost();
 
     Wake wake_;
     Invitations& all_;
     pid_t pid_;
     int table_protection_ = 0;
     std::shared_ptr<Knocks::Listener> listener_;
+    std::optional<AttachSocket> outpost_;
+    std::optional<Time> answered_; ///< when its knock was
     std::string refusal_;
     bool admitted_ = false;
 };

@@ -21,7 +21,7 @@ bool Knocks::has_room() const {
 std::shared_ptr<Knocks::Listener> Knocks::add(Listener listener) {
     auto kept = std::make_shared<Listener>(std::move(listener));
     listeners_.push_back(kept);
-    due_ = added_ = Clock::now();
+    hurry();
     return kept;
 }
 

@@ -18,6 +18,8 @@ public:
     [[nodiscard]] bool has_room() const;
     /// Listens for as long as the caller keeps the result.
     [[nodiscard]] std::shared_ptr<Listener> add(Listener listener);
+    /// Polls as often as after add().
+    void hurry() { due_ = added_ = Clock::now(); }
     /// Returns when more is due.
     Time step(Time now);
 

@@ -32,8 +32,9 @@ void close_inherited_gates(pid_t pid, ElfCache& files) {
     for (const Module& module : std::vector(image.modules())) {
         if (!Catalog::built_with_halo(*module.file))
             continue;
-        const Catalog catalog(module.file);
-        Gates(reach(pid, image, module, catalog), module.bias).close_all(catalog.records());
+        // An upgrade may have taken away the file with its records.
+        const Catalog catalog(module.file, Catalog::Part::WithoutRecords);
+        Gates(reach(pid, image, module, catalog), module.bias).close_all(catalog.gates());
     }
 }
 

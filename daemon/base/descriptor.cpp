@@ -2,14 +2,29 @@
 
 #include "base/error.hpp"
 
+#include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <sys/stat.h>
 
 namespace halo {
+namespace {
+
+/// Opening a device can act on it, so the place is looked at before it is opened for real.
+Descriptor reopen_regular(const Descriptor& place, const std::filesystem::path& path) {
+    struct stat status{};
+    check(fstat(place.get(), &status), "examine " + path.string());
+    if (!S_ISREG(status.st_mode))
+        throw Error("{} is not a regular file", path.string());
+    // Without O_NONBLOCK, the file's owner could hold the open up with a lease.
+    return Descriptor::open(fmt::format("/proc/self/fd/{}", place.get()), O_RDONLY | O_NONBLOCK);
+}
+
+} // namespace
 
 Descriptor::~Descriptor() {
     if (fd_ >= 0)
@@ -19,6 +34,18 @@ Descriptor::~Descriptor() {
 Descriptor Descriptor::open(const std::filesystem::path& path, int flags) {
     const std::string action = "open " + path.string();
     return Descriptor(check(::open(path.c_str(), flags | O_CLOEXEC, 0600), action));
+}
+
+Descriptor Descriptor::open_regular(const std::filesystem::path& path) {
+    return reopen_regular(open(path, O_PATH), path);
+}
+
+Descriptor Descriptor::open_regular(const std::filesystem::path& root, const std::filesystem::path& path) {
+    const std::string action = "open " + path.string();
+    const Descriptor top = open(root, O_PATH | O_DIRECTORY);
+    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    const long place = check(syscall(SYS_openat2, top.get(), path.c_str(), &how, sizeof how), action);
+    return reopen_regular(Descriptor(static_cast<int>(place)), path);
 }
 
 Descriptor Descriptor::in_memory(const char* name, std::string_view content) {

@@ -23,6 +23,10 @@ public:
     ~Descriptor();
 
     static Descriptor open(const std::filesystem::path& path, int flags = O_RDONLY);
+    /// For a path that someone else controls. Throws unless it leads to a regular file.
+    static Descriptor open_regular(const std::filesystem::path& path);
+    /// The same, with the path and its links taken to start at `root`.
+    static Descriptor open_regular(const std::filesystem::path& root, const std::filesystem::path& path);
     /// A sealable file in memory, positioned at the start of `content`.
     static Descriptor in_memory(const char* name, std::string_view content = {});
 

@@ -29,18 +29,18 @@ std::string read_exe(const fs::path& directory) {
 }
 
 /// The second field is the name, which may hold anything.
-std::vector<std::string> stat_from_third_field(pid_t pid) {
-    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
+std::vector<std::string> stat_from_third_field(pid_t pid, const fs::path& proc) {
+    const std::string stat = read_file(proc / std::to_string(pid) / "stat");
     std::istringstream rest(stat.substr(stat.rfind(')') + 1));
     return {std::istream_iterator<std::string>(rest), {}};
 }
 
 } // namespace
 
-std::string unit_of(const std::string& cgroups) {
+std::string cgroup_of(const std::string& cgroups) {
     // Lines read ID:CONTROLLERS:PATH. systemd uses its named hierarchy if there is one, else the unified one.
     // A container's systemd may leave its host's named hierarchy unused.
-    fs::path cgroup;
+    std::string cgroup;
     std::istringstream lines(cgroups);
     for (std::string line; std::getline(lines, line);) {
         const std::string_view rest = std::string_view(line).substr(line.find(':') + 1);
@@ -48,9 +48,13 @@ std::string unit_of(const std::string& cgroups) {
             (rest.starts_with(':') && cgroup.empty()))
             cgroup = rest.substr(rest.find(':') + 1);
     }
+    return cgroup;
+}
+
+std::string unit_of(const std::string& cgroups) {
     // Only the first name below the slices is systemd's. Deeper ones, as under user@.service, may be
     // anyone's.
-    for (const fs::path& part : cgroup.relative_path()) {
+    for (const fs::path& part : fs::path(cgroup_of(cgroups)).relative_path()) {
         if (part.extension() == ".slice")
             continue;
         const std::string name = part;
@@ -62,28 +66,29 @@ std::string unit_of(const std::string& cgroups) {
 
 KernelFacts kernel_facts(pid_t thread, const fs::path& proc) {
     const fs::path directory = proc / std::to_string(thread);
-    KernelFacts facts{.exe = read_exe(directory), .unit = unit_of(read_file(directory / "cgroup"))};
-    facts.root = directory / "root";
+    const std::string cgroups = read_file(directory / "cgroup");
+    KernelFacts facts{.exe = read_exe(directory),
+                      .unit = unit_of(cgroups),
+                      .root = directory / "root",
+                      .cgroup = cgroup_of(cgroups)};
     // The kernel escapes line breaks in the process's name, so the name cannot forge a line.
     std::istringstream status(read_file(directory / "status"));
     bool has_user = false;
     for (std::string line; std::getline(status, line);) {
         if (!line.starts_with("Uid:") && !line.starts_with("PPid:") && !line.starts_with("NStgid:") &&
-            !line.starts_with("Tgid:") && !line.starts_with("VmLck:"))
+            !line.starts_with("Tgid:"))
             continue;
         std::istringstream fields(line);
         std::string key;
         fields >> key;
         if (key == "Uid:") {
-            has_user = static_cast<bool>(fields >> facts.uid >> facts.uid);
+            has_user = static_cast<bool>(fields >> facts.real_uid >> facts.uid);
         } else if (key == "PPid:") {
             fields >> facts.parent;
-        } else if (std::uint64_t kilobytes = 0; key == "VmLck:" && fields >> kilobytes) {
-            // A few locked pages hold a secret. Megabytes mean mlockall().
-            facts.locks_memory = kilobytes > 2048;
         } else {
-            for (pid_t pid = 0; fields >> pid;)
-                facts.own_pid = pid;
+            const std::vector<pid_t> ids{std::istream_iterator<pid_t>(fields), {}};
+            facts.own_pid = ids.empty() ? 0 : ids.back();
+            facts.depth = std::max<std::size_t>(ids.size(), 1) - 1;
         }
     }
     if (!has_user || facts.exe.empty())
@@ -128,12 +133,12 @@ ino_t own_pid_namespace() {
     return status.st_ino;
 }
 
-pid_t parent_of(pid_t pid) {
-    return std::stoi(stat_from_third_field(pid).at(1));
+pid_t parent_of(pid_t pid, const fs::path& proc) {
+    return std::stoi(stat_from_third_field(pid, proc).at(1));
 }
 
-ProcessTimes times_of(pid_t pid) {
-    const std::vector<std::string> fields = stat_from_third_field(pid);
+ProcessTimes times_of(pid_t pid, const fs::path& proc) {
+    const std::vector<std::string> fields = stat_from_third_field(pid, proc);
     const auto field = [&](std::size_t number) {
         return Seconds(std::stod(fields.at(number - 3)) / sysconf(_SC_CLK_TCK));
     };

@@ -1,6 +1,7 @@
 #include "build/compiler_pool.hpp"
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/resident_memory.hpp"
 #include "build/jobs.hpp"
 
@@ -26,16 +27,24 @@ std::vector<std::optional<unsigned>> revisions_of(const JobFiles& files) {
 
 } // namespace
 
-std::vector<int> library_descriptors(const JobFiles& files) {
+std::vector<int> further_descriptors(const JobFiles& files) {
     std::vector<int> descriptors;
-    for (const auto& file : std::span(files).subspan(1))
-        descriptors.push_back(file->descriptor().get());
+    for (const auto& file : files) {
+        if (&file != &files.front())
+            descriptors.push_back(file->descriptor().get());
+        try {
+            if (Companion* companion = file->companion())
+                descriptors.push_back(companion->file().get());
+        } catch (const Error& error) {
+            log::debug("{}", error.what()); // The job then fails.
+        }
+    }
     return descriptors;
 }
 
 CompilerPool::Started::Started(const std::shared_ptr<JobSource>& source, Job job, WorkerLimits limits)
     : source(source), files(source->files()), revisions(revisions_of(files)), job(std::move(job)),
-      worker(this->job, files.front()->descriptor(), limits, library_descriptors(files)) {}
+      worker(this->job, files.front()->descriptor(), limits, further_descriptors(files)) {}
 
 unsigned CompilerPool::most_running() const {
     static const unsigned cpus = std::thread::hardware_concurrency();

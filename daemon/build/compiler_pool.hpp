@@ -12,7 +12,7 @@ namespace halo {
 using JobFiles = std::vector<std::shared_ptr<const ElfFile>>;
 
 /// Those of the libraries, for a Worker.
-std::vector<int> library_descriptors(const JobFiles& files);
+std::vector<int> further_descriptors(const JobFiles& files);
 
 /// Something that has code compiled.
 class JobSource {

@@ -73,14 +73,14 @@ std::string Worker::build_digest() {
     return of(parts().executable) + of(parts().harness);
 }
 
-Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits, std::span<const int> libraries)
+Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits, std::span<const int> further)
     : output_(Descriptor::in_memory("halo-result")), limits_(limits) {
     const auto& [executable, harness] = parts();
     const pid_t parent = getpid();
     const Descriptor input = Descriptor::in_memory("halo-job", encode(job));
     const Descriptor silence = Descriptor::open("/dev/null", O_WRONLY);
     std::vector descriptors{input.get(), output_.get(), silence.get(), program.get(), harness.get()};
-    descriptors.insert(descriptors.end(), libraries.begin(), libraries.end());
+    descriptors.insert(descriptors.end(), further.begin(), further.end());
     pid_ = check(fork(), "start a worker");
     if (pid_ == 0)
         become_worker(parent, executable.get(), descriptors, limits);

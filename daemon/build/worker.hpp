@@ -20,11 +20,12 @@ class Worker {
 public:
     static constexpr char program_name[] = "halo-worker";
     static constexpr int program_descriptor = 3;
-    static constexpr int harness_descriptor = 4; ///< those of the libraries follow
+    static constexpr int harness_descriptor = 4; ///< the further ones follow
     static constexpr std::size_t max_message_size = std::size_t{32} << 20;
 
+    /// The `further` files are the libraries. A companion follows the program or the library that has one.
     Worker(const Job& job, const Descriptor& program, WorkerLimits limits,
-           std::span<const int> libraries = {});
+           std::span<const int> further = {});
     Worker(const Worker&) = delete;
     ~Worker();
 

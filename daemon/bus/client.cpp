@@ -3,9 +3,9 @@
 #include "bus/connect.hpp"
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
+#include "bus/sdbus.hpp"
 
 #include <pwd.h>
-#include <sdbus-c++/sdbus-c++.h>
 #include <unistd.h>
 
 namespace halo::bus {
@@ -29,8 +29,9 @@ std::string call(const std::filesystem::path& socket, const std::string& method,
                  const std::optional<std::string>& argument, Seconds timeout, bool may_ask_password) {
     const auto connection = connect(socket);
     try {
-        const auto proxy = sdbus::createProxy(*connection, service_name, object_path);
-        auto message = proxy->createMethodCall(interface_name, method);
+        const auto proxy =
+            sdbus::createProxy(*connection, ServiceName(service_name), ObjectPath(object_path));
+        auto message = proxy->createMethodCall(InterfaceName(interface_name), MemberName(method));
         if (argument)
             message << *argument;
         sd_bus_message_set_allow_interactive_authorization(raw(message), may_ask_password);

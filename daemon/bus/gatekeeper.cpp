@@ -2,6 +2,7 @@
 
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
+#include "bus/sdbus.hpp"
 #include "shim/abi/bus.hpp"
 
 #include <utility>
@@ -30,9 +31,10 @@ Verdict verdict_in(sdbus::MethodReply& reply) try {
 } // namespace
 
 Gatekeeper::Gatekeeper(sdbus::IConnection& bus, uid_t owner, const Time& now)
-    : owner_(owner), now_(now), driver_(sdbus::createProxy(bus, abi::bus_driver_name, abi::bus_driver_path)),
-      polkit_(
-          sdbus::createProxy(bus, "org.freedesktop.PolicyKit1", "/org/freedesktop/PolicyKit1/Authority")) {}
+    : owner_(owner), now_(now),
+      driver_(sdbus::createProxy(bus, ServiceName(abi::bus_driver_name), ObjectPath(abi::bus_driver_path))),
+      polkit_(sdbus::createProxy(bus, ServiceName("org.freedesktop.PolicyKit1"),
+                                 ObjectPath("/org/freedesktop/PolicyKit1/Authority"))) {}
 
 void Gatekeeper::check(const sdbus::MethodCall& call, Right right, Decided decided) {
     const Request request{call.getSender(), right,
@@ -55,19 +57,20 @@ void Gatekeeper::check(const sdbus::MethodCall& call, Right right, Decided decid
 }
 
 void Gatekeeper::identify(const std::string& sender) {
-    auto question = driver_->createMethodCall(abi::bus_driver_name, "GetConnectionUnixUser");
+    auto question =
+        driver_->createMethodCall(InterfaceName(abi::bus_driver_name), MemberName("GetConnectionUnixUser"));
     question << sender;
-    const auto answered = [this, sender](sdbus::MethodReply& reply, const sdbus::Error* error) {
+    const auto answered = [this, sender](sdbus::MethodReply* reply) {
         Caller& caller = callers_[sender];
         const std::vector<Request> waiting = std::exchange(caller.waiting, {});
         std::uint32_t uid = 0;
-        if (error || sd_bus_message_read_basic(raw(reply), 'u', &uid) <= 0)
+        if (!reply || sd_bus_message_read_basic(raw(*reply), 'u', &uid) <= 0)
             return;
         caller.uid = uid;
         for (const Request& request : waiting)
             decide(uid, request);
     };
-    driver_->callMethod(question, answered, bus_patience);
+    call_later(*driver_, question, answered, bus_patience);
 }
 
 void Gatekeeper::decide(uid_t uid, const Request& request) {
@@ -92,22 +95,23 @@ void Gatekeeper::decide(uid_t uid, const Request& request) {
 
 void Gatekeeper::ask_polkit(uid_t uid, const Request& request) try {
     using Facts = std::map<std::string, sdbus::Variant>;
-    auto question = polkit_->createMethodCall("org.freedesktop.PolicyKit1.Authority", "CheckAuthorization");
+    auto question = polkit_->createMethodCall(InterfaceName("org.freedesktop.PolicyKit1.Authority"),
+                                              MemberName("CheckAuthorization"));
     // A process ID as the subject could be another process's by the time that polkit looks.
-    question << sdbus::Struct<std::string, Facts>("system-bus-name", Facts{{"name", request.sender}})
+    question << sdbus::Struct<std::string, Facts>("system-bus-name",
+                                                  Facts{{"name", sdbus::Variant(request.sender)}})
              << (request.right == Right::Manage ? manage_action : inspect_action)
              << std::map<std::string, std::string>() << static_cast<std::uint32_t>(request.is_interactive)
              << "";
-    const auto answered = [this, uid, decided = request.decided](sdbus::MethodReply& reply,
-                                                                 const sdbus::Error* error) {
+    const auto answered = [this, uid, decided = request.decided](sdbus::MethodReply* reply) {
         --users_[uid].questions;
         --questions_;
-        decided(uid, error ? Verdict::NoPolkit : verdict_in(reply));
+        decided(uid, reply ? verdict_in(*reply) : Verdict::NoPolkit);
     };
-    polkit_->callMethod(question, answered,
-                        request.is_interactive           ? password_patience
-                        : request.right == Right::Manage ? verb_patience
-                                                         : status_patience);
+    call_later(*polkit_, question, answered,
+               request.is_interactive           ? password_patience
+               : request.right == Right::Manage ? verb_patience
+                                                : status_patience);
     ++users_[uid].questions;
     ++questions_;
 } catch (const sdbus::Error&) {

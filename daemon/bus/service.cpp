@@ -7,6 +7,7 @@
 #include "bus/gatekeeper.hpp"
 #include "bus/names.hpp"
 #include "bus/raw.hpp"
+#include "bus/sdbus.hpp"
 #include "bus/status_json.hpp"
 #include "shim/abi/bus.hpp"
 
@@ -37,7 +38,7 @@ constexpr const char* limits_exceeded = "org.freedesktop.DBus.Error.LimitsExceed
 /// Waits for the bus.
 std::unique_ptr<sdbus::IConnection> take_name(const std::filesystem::path& socket) {
     auto bus = connect_to(socket);
-    bus->requestName(service_name);
+    bus->requestName(ServiceName(service_name));
     return bus;
 }
 
@@ -101,7 +102,7 @@ public:
     Connection(Service& service, std::unique_ptr<sdbus::IConnection> bus)
         : service_(service), control_(service.control_), bus_(std::move(bus)),
           gatekeeper_(*bus_, service.options_.owner, service.now_),
-          object_(sdbus::createObject(*bus_, object_path)) {
+          object_(sdbus::createObject(*bus_, ObjectPath(object_path))) {
         add_view("Status", {}, std::bind_front(&Connection::status, this));
         add_view("Show", {"section"}, rationed(std::bind_front(&Connection::story, this)));
         add_view("Report", {}, rationed(std::bind_front(&Connection::report, this)));
@@ -117,10 +118,9 @@ public:
                 add_verb(fmt::format("{}{}", name, fleet ? "InFleet" : "").c_str(), {"section"},
                          [this, kind, fleet](auto& id) { control_.rule(id, kind, fleet); });
         add_verb("Reload", {}, [this](auto&) { service_.options_.reload(); });
-        for (const char* name : {"Swapped", "Reverted"})
-            object_->registerSignal(interface_name, name, "s", Names{"section"});
-        object_->finishRegistration();
-        raw_bus_ = sd_bus_message_get_bus(raw(object_->createSignal(interface_name, "Swapped")));
+        interface_.signals = {{"Swapped", "s", {"section"}}, {"Reverted", "s", {"section"}}};
+        offer(*object_, interface_);
+        raw_bus_ = sd_bus_message_get_bus(raw(new_signal("Swapped")));
     }
 
     /// Left to itself, sdbus-c++ would wait until the bus has taken all that is unsent.
@@ -129,15 +129,13 @@ public:
     [[nodiscard]] sdbus::IConnection& bus() const { return *bus_; }
 
     void announce(const Change& change) {
-        auto signal = object_->createSignal(interface_name,
-                                            change.kind == Change::Kind::Swapped ? "Swapped" : "Reverted");
+        auto signal = new_signal(change.kind == Change::Kind::Swapped ? "Swapped" : "Reverted");
         signal << change.section;
         if (has_room())
             signal.send();
     }
 
 private:
-    using Names = std::vector<std::string>;
     using Call = sdbus::MethodCall;
 
     struct Viewer {
@@ -148,6 +146,10 @@ private:
 
     /// Returns JSON.
     using View = std::function<std::string(const Viewer&)>;
+
+    [[nodiscard]] sdbus::Signal new_signal(const char* name) const {
+        return object_->createSignal(InterfaceName(interface_name), MemberName(name));
+    }
 
     [[nodiscard]] bool has_room() const {
         std::uint64_t unsent = 0;
@@ -183,7 +185,7 @@ private:
         if (!story)
             throw Error("no section that you may see has the ID {}; haloctl status lists them",
                         viewer.argument);
-        if (viewer.uid != 0 && viewer.uid != story->section.uid)
+        if (viewer.uid != 0 && (viewer.uid != story->section.uid || story->is_guests))
             withhold_values(*story);
         return story_to_json(*story);
     }
@@ -238,8 +240,8 @@ private:
             else
                 answer(call, argument ? argument : "");
         };
-        object_->registerMethod(interface_name, name, std::string(inputs.size(), 's'), inputs, signature,
-                                outputs, handler);
+        interface_.methods.push_back(
+            {name, std::string(inputs.size(), 's'), inputs, signature, outputs, handler});
     }
 
     void add_view(const char* name, const Names& inputs, const View& view) {
@@ -274,6 +276,7 @@ private:
     std::unique_ptr<sdbus::IConnection> bus_;
     sd_bus* raw_bus_ = nullptr;
     Gatekeeper gatekeeper_;
+    Interface interface_{interface_name};
     std::unique_ptr<sdbus::IObject> object_;
     std::set<std::string> guessers_; ///< the runtime makes one call on a connection
     Time paid_until_{};              ///< when users' stories and reports will have been within their share
@@ -314,7 +317,7 @@ Time Service::step(Time now) {
         if (!connection_ && now >= retry_at_)
             reconnect();
         int calls = 0;
-        while (connection_ && calls < calls_per_step && connection_->bus().processPendingRequest())
+        while (connection_ && calls < calls_per_step && process_one(connection_->bus()))
             ++calls;
         const std::vector<Change> changes = control_.take_changes();
         if (!connection_)
@@ -324,7 +327,7 @@ Time Service::step(Time now) {
         const auto wait = connection_->bus().getEventLoopPollData();
         wanted_ = {.fd = wait.fd, .events = wait.events};
         // The deadline is on the steady clock: zero while messages are queued, else a question's or none.
-        return Time(Seconds(static_cast<double>(wait.timeout_usec) / 1e6));
+        return deadline_of(wait);
     } catch (const sdbus::Error& error) {
         log::write(connection_ ? log::Level::Warning : log::Level::Debug,
                    fmt::format("no bus: {}; tuning goes on, and new processes wait for its return",

@@ -64,6 +64,8 @@ void fields(Is<ProcessStatus> auto& process, auto field) {
     field("reason", process.reason);
     field("policy", process.policy);
     field("unit", process.unit);
+    field("container", process.container);
+    field("container_image", process.container_image);
 }
 
 void fields(Is<TrialStatus> auto& trial, auto field) {
@@ -77,6 +79,7 @@ void fields(Is<SectionStatus> auto& section, auto field) {
     field("id", section.id);
     field("uid", section.uid);
     field("exe", section.exe);
+    field("container_image", section.container_image);
     field("root", section.root);
     field("state", section.state);
     field("reason", section.reason);
@@ -98,6 +101,7 @@ void fields(Is<ProgramGain> auto& gain, auto field) {
     field("id", gain.id);
     field("uid", gain.uid);
     field("exe", gain.exe);
+    field("container_image", gain.container_image);
     field("cpu_percent", gain.cpu_percent);
     field("speedup", gain.speedup);
     field("low", gain.low);

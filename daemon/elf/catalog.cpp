@@ -64,7 +64,7 @@ bool Catalog::built_with_halo(const ElfFile& file) {
     return file.section(abi::record_section).has_value();
 }
 
-Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
+Catalog::Catalog(std::shared_ptr<const ElfFile> file, Part part) : file_(std::move(file)) {
     const auto records = file_->section(abi::record_section);
     const auto runtime = file_->section(abi::runtime_section);
     const auto gates = file_->section(abi::gate_section);
@@ -81,7 +81,8 @@ Catalog::Catalog(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
         if (file_->section(name).value_or(ElfSection{}).size > max_got_size)
             throw Error("its {} is over the limit of {} MiB; split it into libraries", name,
                         max_got_size >> 20);
-    records_ = read_records(file_->read(*records), records->address);
+    if (part == Part::All)
+        records_ = read_records(file_->read(records->address, records->size), records->address);
 
     const AddressRange span = file_->span();
     gates_ = {gates->address, gates->address + gates->size};

@@ -16,8 +16,10 @@ class Catalog {
 public:
     static bool built_with_halo(const ElfFile& file);
 
+    enum class Part : std::uint8_t { All, WithoutRecords };
+
     /// Throws, with the remedy, if the file cannot be tuned.
-    explicit Catalog(std::shared_ptr<const ElfFile> file);
+    explicit Catalog(std::shared_ptr<const ElfFile> file, Part part = Part::All);
 
     /// Goes on with another file of the same content, if its own has been overwritten.
     void offer(std::shared_ptr<const ElfFile> copy);

@@ -4,6 +4,7 @@
 #include "base/owned.hpp"
 #include "elf/file_content.hpp"
 #include "elf/frame_table.hpp"
+#include "shim/abi/file.hpp"
 
 #include <dwarf.h>
 #include <fmt/format.h>
@@ -85,6 +86,7 @@ struct ElfFile::State {
     std::vector<Elf64_Phdr> segments; ///< the loaded ones; never empty
     std::vector<Elf64_Shdr> sections;
     std::string section_names;
+    std::optional<Companion> companion;
 
     std::optional<FrameTable> frames;
     std::optional<std::vector<std::uint64_t>> function_starts;
@@ -158,6 +160,9 @@ std::shared_ptr<ElfFile> ElfFile::open(Descriptor file) {
         state->sections.push_back(*check_elf(elf64_getshdr(check_elf(elf_getscn(elf, index)))));
     if (header.e_shstrndx < state->sections.size())
         state->section_names = read_table<std::string>(state->file, state->sections[header.e_shstrndx]);
+    if (const Elf64_Shdr* link = state->section_named(abi::link_section))
+        state->companion.emplace(CompanionLink::parse(
+            read_at<std::string>(state->file, link->sh_offset, link->sh_size, CompanionLink::max_size)));
     return std::make_shared<ElfFile>(std::move(state));
 }
 
@@ -168,7 +173,16 @@ const Descriptor& ElfFile::descriptor() const {
     return state_->file;
 }
 
+Companion* ElfFile::companion() const {
+    return state_->companion ? &*state_->companion : nullptr;
+}
+
 std::optional<ElfSection> ElfFile::section(std::string_view name) const {
+    if (companion() && (name == abi::container_section || name == abi::record_section)) {
+        const CompanionLink& link = companion()->link();
+        const AddressRange range = name == abi::record_section ? link.records : link.containers;
+        return ElfSection{range.start, range.size()};
+    }
     const Elf64_Shdr* header = state_->section_named(name);
     if (!header)
         return std::nullopt;
@@ -185,6 +199,9 @@ std::string ElfFile::read(const ElfSection& section) const {
 }
 
 std::string ElfFile::read(std::uint64_t address, std::uint64_t size) const {
+    if (companion() && companion()->link().holds(address, size))
+        return read_at<std::string>(companion()->file(), address - companion()->link().range().start, size,
+                                    max_read_size);
     for (const Elf64_Phdr& segment : state_->segments) {
         const std::uint64_t skipped = address - segment.p_vaddr;
         if (skipped <= segment.p_filesz && size <= segment.p_filesz - skipped)
@@ -243,7 +260,7 @@ const std::string& ElfFile::content_digest() const {
 }
 
 std::optional<unsigned> ElfFile::revision() const {
-    return state_->content.revision(state_->file);
+    return companion() && companion()->is_spoilt() ? std::nullopt : state_->content.revision(state_->file);
 }
 
 } // namespace halo

@@ -3,6 +3,7 @@
 #include "base/descriptor.hpp"
 #include "base/mapping.hpp"
 #include "elf/frame_rule.hpp"
+#include "elf/companion.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -36,6 +37,8 @@ public:
     ~ElfFile();
 
     [[nodiscard]] const Descriptor& descriptor() const;
+    /// Null unless its IR was split off. Its sections and their bytes then seem to be this file's own.
+    [[nodiscard]] Companion* companion() const;
 
     [[nodiscard]] std::optional<ElfSection> section(std::string_view name) const;
     /// Both throw if the bytes are not all in the file, or are more than max_read_size.

@@ -222,8 +222,9 @@ private:
         const SectionNames names{.key = {workload.key()},
                                  .uid = workload.uid(),
                                  .exe = workload.exe(),
-                                 .root = "image of " +
-                                         std::filesystem::path(workload.path()).filename().string()};
+                                 .root =
+                                     "image of " + std::filesystem::path(workload.path()).filename().string(),
+                                 .container = workload.container()};
         return {Versions(store_, names.key, build_), SectionReport(names, store_, events_), store_,
                 reproducers_, ruling_for(workload, 0)};
     }
@@ -233,7 +234,8 @@ private:
         const SectionNames names{.key = {workload.key(), facts.root},
                                  .uid = workload.uid(),
                                  .exe = workload.exe(),
-                                 .root = describe_root(catalog, *catalog.at(facts.root))};
+                                 .root = describe_root(catalog, *catalog.at(facts.root)),
+                                 .container = workload.container()};
         return {.profiler = Profiler(std::move(facts), now),
                 .learner = Learner(knowledge_,
                                    {names.key, names.exe, catalog.file().content_digest(), names.title()},

@@ -172,6 +172,9 @@ void Processes::admit_or_refuse(Process& process, Time now) {
     } catch (const Error& error) {
         if (executable_of(process.pid).empty())
             return;
+        // Code from before that could not be checked any more.
+        if (dynamic_cast<const CompanionMissing*>(&error) && !process.is_admitted())
+            release(process, error.what(), now);
         process.reason = error.what();
     }
     if (!process.is_admitted() && !process.urgent)

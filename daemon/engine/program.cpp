@@ -156,7 +156,9 @@ ModuleState Program::state_in(const Instance& instance) const {
 
 void Program::add_gain_to(Gains& gains, Time now) const {
     const auto add = [&](const Contribution& part) {
-        gains.add({workload_.key(), workload_.uid(), workload_.exe(), workload_.cores()}, part);
+        gains.add(
+            {workload_.key(), workload_.uid(), workload_.exe(), workload_.cores(), workload_.container()},
+            part);
     };
     for (const auto& section : sections_)
         add(section->contribution(now));

@@ -38,7 +38,7 @@ void Programs::join(Process& process, Time now) {
     std::erase_if(members, [](const Member& member) { return member.instance->stale(); });
     if (members.empty())
         process.terms.clear();
-    const std::string terms = terms_of(process.facts.uid, process.grant->settings);
+    const std::string terms = terms_of(process.facts, process.grant->settings);
     // A copy, since making an instance refreshes the image.
     for (const Module& module : std::vector(process.image->modules())) {
         if (!Catalog::built_with_halo(*module.file) || std::ranges::any_of(members, [&](const Member& each) {

@@ -14,7 +14,8 @@ constexpr Seconds memory_of_use = 1min;
 
 Workload::Workload(std::string key, const Module& module, const Process& first, Time now)
     : key_(std::move(key)), exe_(first.facts.exe), path_(module.code.path), uid_(first.facts.uid),
-      settings_(first.grant->settings), catalog_(module.file), measured_(now), born_(now), last_seen_(now) {}
+      container_(first.facts.container), settings_(first.grant->settings), catalog_(module.file),
+      measured_(now), born_(now), last_seen_(now) {}
 
 void Workload::follow(const TuneSettings& settings) {
     if (std::exchange(settings_, settings) != settings)

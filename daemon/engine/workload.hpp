@@ -30,6 +30,8 @@ public:
     /// Of the executable or library itself.
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] uid_t uid() const { return uid_; }
+    /// The first of those that it has run in.
+    [[nodiscard]] const std::optional<Container>& container() const { return container_; }
     [[nodiscard]] const TuneSettings& settings() const { return settings_; }
     /// Only settings that are no part of the key may differ.
     void follow(const TuneSettings& settings);
@@ -105,6 +107,7 @@ private:
     std::string exe_;
     std::string path_;
     uid_t uid_;
+    std::optional<Container> container_;
     TuneSettings settings_;
     Catalog catalog_;
     std::vector<std::weak_ptr<Instance>> instances_;

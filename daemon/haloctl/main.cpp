@@ -141,7 +141,8 @@ int doctor(const Arguments& arguments) {
                     .architecture = system.machine,
                     .release = system.release,
                     .bus_socket = bus::system_socket(),
-                    .is_private = arguments.state.has_value()};
+                    .is_private = arguments.state.has_value(),
+                    .wants_service = arguments.service};
     try {
         machine.daemon = ask_status(arguments);
     } catch (const Error& error) {

@@ -22,6 +22,8 @@ struct ProcessStatus {
     std::optional<std::string> policy; ///< the file that matched
     std::optional<std::string> unit;   ///< systemd's
     double speedup = 1;                ///< of the whole process, in CPU time
+    std::optional<std::string> container;
+    std::optional<std::string> container_image; ///< as Container::kind() gives it
 };
 
 /// A trial of some version against the code that is in.
@@ -54,9 +56,10 @@ struct SectionStatus {
     bool stalled = false;               ///< it has work to do, and has long made no progress
     std::optional<std::string> pinned;  ///< a configuration
     std::vector<std::string> banned;
+    std::optional<std::string> container_image;
 };
 
-/// What Halo has done for one executable of one user, with its libraries.
+/// What Halo has done for one executable of one user, on the host or in like containers, with its libraries.
 struct ProgramGain {
     std::string id;
     uid_t uid = 0;
@@ -71,6 +74,7 @@ struct ProgramGain {
     std::string activity; ///< what Halo is doing or waiting for; empty if it only checks the winners
     /// Until the savings are likely to have paid for all; 0 if they have, and nothing if they never will.
     std::optional<double> payback_seconds;
+    std::optional<std::string> container_image;
 };
 
 /// A program that is kept on its original code, because a process of it died of a fault with new code in it.

@@ -19,7 +19,9 @@ std::optional<double> payback_of(const Contribution& all, double cores, double b
 } // namespace
 
 void Gains::add(const Module& module, const Contribution& part) {
-    Sum& sum = sums_.try_emplace({module.exe, module.uid}, Sum{module.key}).first->second;
+    Sum& sum =
+        sums_.try_emplace({module.exe, module.uid, module.container.value_or(Container()).realm}, Sum{module})
+            .first->second;
     sum.cores = std::max(sum.cores, module.cores);
     Contribution& all = sum.all;
     all.saving += part.saving;
@@ -41,15 +43,16 @@ std::vector<ProgramGain> Gains::list(const Status& status) const {
     std::vector<ProgramGain> gains;
     for (const auto& [program, sum] : sums_) {
         const Contribution& all = sum.all;
-        ProgramGain gain{.id = sum.key.substr(0, 12),
-                         .uid = program.second,
-                         .exe = program.first,
+        ProgramGain gain{.id = sum.first.key.substr(0, 12),
+                         .uid = sum.first.uid,
+                         .exe = sum.first.exe,
                          .cpu_percent = 100 * sum.cores,
                          .speedup = 1 + all.saving,
                          .spent_seconds = all.spent.count(),
                          .saved_seconds = all.saved.count(),
                          .activity = all.is_at_work || all.saving == 0 ? all.activity : "",
-                         .payback_seconds = payback_of(all, sum.cores, status.budget_cpu)};
+                         .payback_seconds = payback_of(all, sum.cores, status.budget_cpu),
+                         .container_image = kind_of(sum.first.container)};
         if (all.margin && all.saving != 0) {
             gain.low = std::max(gain.speedup - *all.margin, 0.0);
             gain.high = gain.speedup + *all.margin;

@@ -2,6 +2,7 @@
 
 #include "base/clock.hpp"
 #include "model/status.hpp"
+#include "base/container.hpp"
 
 namespace halo {
 
@@ -19,7 +20,7 @@ struct Contribution {
     bool is_at_work = false;
 };
 
-/// Adds up the contributions of all modules of each executable and user.
+/// Adds up the contributions of all modules of each executable, user and realm.
 class Gains {
 public:
     struct Module {
@@ -27,6 +28,7 @@ public:
         uid_t uid = 0;
         std::string exe;
         double cores = 0; ///< that its processes use
+        std::optional<Container> container;
     };
 
     void add(const Module& module, const Contribution& part);
@@ -35,12 +37,12 @@ public:
 
 private:
     struct Sum {
-        std::string key;
+        Module first;
         double cores = 0;
         Contribution all;
     };
 
-    std::map<std::pair<std::string, uid_t>, Sum> sums_;
+    std::map<std::tuple<std::string, uid_t, std::string>, Sum> sums_;
 };
 
 } // namespace halo

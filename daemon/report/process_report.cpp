@@ -38,14 +38,19 @@ std::optional<ProcessStatus> status_of(const Process& process, std::span<const M
                          .reason = all.reason.empty() ? std::nullopt : std::optional(all.reason),
                          .policy = process.grant ? std::optional(process.grant->source) : std::nullopt,
                          .unit = facts.unit.empty() ? std::nullopt : std::optional(facts.unit),
-                         .speedup = 1 + all.saving};
+                         .speedup = 1 + all.saving,
+                         .container =
+                             facts.container ? std::optional(facts.container->title()) : std::nullopt,
+                         .container_image = kind_of(facts.container)};
 }
 
 void EndedProcesses::add(ProcessStatus last, Time now) {
     if (!last.policy)
         return;
-    std::erase_if(
-        ended_, [&](const auto& each) { return each.second.exe == last.exe && each.second.uid == last.uid; });
+    std::erase_if(ended_, [&](const auto& each) {
+        return each.second.exe == last.exe && each.second.uid == last.uid &&
+               each.second.container_image == last.container_image;
+    });
     if (!last.reason)
         return;
     last.cpu_percent = 0;

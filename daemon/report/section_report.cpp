@@ -93,7 +93,8 @@ SectionStatus SectionReport::status(const SectionState& state) const {
                          .libraries = state.libraries,
                          .trial = state.trial,
                          .new_code_seconds = new_code_.count(),
-                         .stalled = state.is_stalled};
+                         .stalled = state.is_stalled,
+                         .container_image = kind_of(names_.container)};
     if (state.ruling.pinned)
         status.pinned = describe(*state.ruling.pinned);
     for (const Configuration& banned : state.ruling.banned)
@@ -106,7 +107,9 @@ SectionStatus SectionReport::status(const SectionState& state) const {
 }
 
 SectionStory SectionReport::story(const SectionState& state) {
-    SectionStory story{.section = status(state), .trials = log_.trials()};
+    SectionStory story{.section = status(state),
+                       .trials = log_.trials(),
+                       .is_guests = names_.container && names_.container->owner != names_.uid};
     if (state.winner.empty())
         return story;
     if (const std::optional<Verdict> gain = books_.check().gain()) {

@@ -9,6 +9,7 @@
 #include "report/gains.hpp"
 #include "report/trial_log.hpp"
 #include "store/store.hpp"
+#include "base/container.hpp"
 
 #include <span>
 
@@ -25,6 +26,7 @@ struct SectionNames {
     uid_t uid = 0;
     std::string exe;
     std::string root; ///< demangled
+    std::optional<Container> container;
 
     [[nodiscard]] std::string id() const;
     [[nodiscard]] std::string title() const;

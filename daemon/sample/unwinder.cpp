@@ -77,6 +77,8 @@ std::optional<Module> ProcessImage::load(const AddressSpace& space, const Mapped
     const auto bias = file->load_bias(object.code);
     if (!bias)
         return std::nullopt;
+    if (Companion* companion = file->companion())
+        companion->look_near(fmt::format("/proc/{}/root", space.thread()), object.code.path);
     const AddressRange range{.start = file->span().start + *bias, .end = file->span().end + *bias};
     if (!range.contains(object.code.start))
         return std::nullopt;

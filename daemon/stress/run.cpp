@@ -99,7 +99,7 @@ void Run::adopt(pid_t pid, Time now) try {
     for (const Module& module : std::vector(process.image->modules())) {
         if (!Catalog::built_with_halo(*module.file))
             continue;
-        const std::string key = program_key(*module.file, terms_of(process.facts.uid, settings));
+        const std::string key = program_key(*module.file, terms_of(process.facts, settings));
         auto& [catalog, plan] = programs_.try_emplace(key, module, settings, seed_).first->second;
         catalog.offer(module.file);
         const Instance::Owner owner{catalog, key, [](std::uint64_t) { return false; }};
@@ -138,7 +138,7 @@ void Run::serve_first(Time now) {
         compile_ = std::move(*need->compile);
         const Seconds limit = compile_limit + compile_.job.section.shape.instructions * limit_for_instruction;
         worker_.emplace(compile_.job, compile_.files.front()->descriptor(),
-                        WorkerLimits{limit, budget_.memory}, library_descriptors(compile_.files));
+                        WorkerLimits{limit, budget_.memory}, further_descriptors(compile_.files));
     }
 }
 

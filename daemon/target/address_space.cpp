@@ -96,15 +96,8 @@ std::vector<MappedObject> AddressSpace::objects() const {
 }
 
 Descriptor AddressSpace::open(const MappedObject& object) const {
-    // Opening a device can act on it, so look before opening for real.
-    const Descriptor place = Descriptor::open(
-        fmt::format("/proc/{}/map_files/{:x}-{:x}", thread_, object.code.start, object.code.end), O_PATH);
-    struct stat status{};
-    check(fstat(place.get(), &status), "examine a mapped file");
-    if (!S_ISREG(status.st_mode))
-        throw Error("{} is not a regular file", object.code.path);
-    // Without O_NONBLOCK, the file's owner could hold the open up with a lease.
-    return Descriptor::open(fmt::format("/proc/self/fd/{}", place.get()), O_RDONLY | O_NONBLOCK);
+    return Descriptor::open_regular(
+        fmt::format("/proc/{}/map_files/{:x}-{:x}", thread_, object.code.start, object.code.end));
 }
 
 } // namespace halo

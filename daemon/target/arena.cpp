@@ -212,7 +212,7 @@ std::vector<Placement> Arena::place(std::span<const Image* const> images, unsign
         end = aligned(aligned(end) + symbols.back().size()) + sizeof(abi::DebuggerEntry);
     }
     const auto closed = [&](std::uint64_t whole) { return use == Use::Lasting ? 0 : whole / lasting_share; };
-    if (end + closed(room) > layout_.arena.end ||
+    if (end + closed(room) - std::min(closed(room), layout_.left_over) > layout_.arena.end ||
         frames.size() + closed(frames_.capacity()) > frames_.unused() ||
         own_counters + closed(layout_.scratch.size()) > used.data_start - layout_.scratch.start ||
         pool_end > layout_.pool.end)

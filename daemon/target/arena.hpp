@@ -59,6 +59,11 @@ public:
     /// Without these, it takes no code that needs a library, or a slot that is not bound yet. They must
     /// outlive it.
     void look_at(Surroundings& surroundings) { surroundings_ = &surroundings; }
+    /// Has the kernel make all pages now that the process will map.
+    void populate() const {
+        code_.populate(layout_.arena.size() + layout_.table.size());
+        ring_.populate(layout_.ring.size());
+    }
     /// Lets the process take part in trials, once it has mapped the regions.
     void activate() const;
 

@@ -108,6 +108,12 @@ void Gates::set_all_waking(std::span<const FunctionRecord* const> functions, boo
     });
 }
 
+void Gates::close_all(AddressRange section) const {
+    if (section.size() >= word_size)
+        rewrite(section.start, section.start + (section.size() / word_size - 1) * word_size,
+                [](std::span<std::uint64_t> words) { std::ranges::transform(words, words.begin(), closed); });
+}
+
 void Gates::close_all(const std::vector<FunctionRecord>& functions,
                       const std::function<bool(const FunctionRecord&)>& keep) const {
     std::uint64_t first = ~std::uint64_t{0};

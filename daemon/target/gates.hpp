@@ -2,6 +2,7 @@
 
 #include "elf/records.hpp"
 #include "target/memory.hpp"
+#include "base/address_range.hpp"
 
 #include <functional>
 #include <span>
@@ -35,6 +36,8 @@ public:
     /// Stops all waking, and closes the open gates that `keep` does not want, whoever opened them.
     void close_all(const std::vector<FunctionRecord>& functions,
                    const std::function<bool(const FunctionRecord&)>& keep = nullptr) const;
+    /// The same for all words of the file's section of gates.
+    void close_all(AddressRange section) const;
 
     /// These change thousands of gates in a few writes, and take only those that Catalog::sound_gates()
     /// lists.

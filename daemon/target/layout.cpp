@@ -52,7 +52,7 @@ RoomUsedUp::RoomUsedUp(const Room& room)
             (room.bytes.size() + (1 << 19)) >> 20) {}
 
 Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory,
-               const Vacated& vacated) {
+               const Vacated& vacated, std::optional<std::uint64_t> most) {
     std::vector<EarlierArena> kept = earlier_arenas(room, space, memory);
     const bool has_dropped_any =
         std::erase_if(kept, [&](const EarlierArena& each) { return vacated.contains(each.token); }) != 0;
@@ -62,6 +62,9 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
     // A huge page can be mapped only where its place in the file and in memory agree.
     if (free.size() >= (free == room.bytes ? 4 : 8) * abi::huge_page_size)
         free.start = (free.start + abi::huge_page_size - 1) & -abi::huge_page_size;
+    const std::uint64_t left_over =
+        free.size() - std::min(free.size(), page_down(most.value_or(free.size())));
+    free.end -= left_over;
     const std::uint64_t pool = free.end - pool_size(free.size());
     const std::uint64_t ring = pool - ring_size;
     const std::uint64_t scratch = ring - sizeof(abi::Scratch) - counters_size(free.size());
@@ -78,7 +81,8 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
             .table = table,
             .table_protection = PROT_READ | (mapped->executable ? PROT_EXEC : 0),
             .kept = std::move(kept),
-            .has_dropped_any = has_dropped_any};
+            .has_dropped_any = has_dropped_any,
+            .left_over = left_over};
 }
 
 } // namespace halo

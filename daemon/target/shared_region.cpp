@@ -64,6 +64,11 @@ bool SharedRegion::collapse(std::size_t offset, std::size_t size) const {
     return done;
 }
 
+void SharedRegion::populate(std::size_t size) const {
+    check(madvise(data(), size, MADV_POPULATE_WRITE), "fill shared memory");
+    unload();
+}
+
 void SharedRegion::unload() const {
     madvise(data(), mapping_->get_size(), MADV_DONTNEED);
 }

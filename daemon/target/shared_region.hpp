@@ -23,6 +23,8 @@ public:
     [[nodiscard]] std::byte* data() const;
     /// Hands out the descriptor, once.
     Descriptor release() { return std::move(file_); }
+    /// Has the kernel make the pages of its first bytes.
+    void populate(std::size_t size) const;
     /// Takes written pages out of halod's resident set. Their content stays.
     void unload() const;
     /// Has whole huge pages of the region gathered, which also serves all that map them. Returns whether the

@@ -82,10 +82,7 @@ void Wake::permit(abi::Permit permit) const {
 std::string Wake::failure() const {
     const int error = memory_.read<abi::Request>(address_).error;
     if (error == ENOENT || error == ECONNREFUSED || error == EACCES)
-        return fmt::format(
-            "it cannot reach the bus or halod ({}); give its container or chroot the socket, which "
-            "for the system's halod is in /run/halo",
-            std::strerror(error));
+        return fmt::format("it cannot reach halod ({}); halod will try another way", std::strerror(error));
     return fmt::format("it could not attach ({}); halod will try again", std::strerror(error));
 }
 

@@ -29,7 +29,7 @@ JobResult work() {
         const std::string job = Descriptor(STDIN_FILENO).read_all(Worker::max_message_size);
         std::vector files{map_file(Worker::program_descriptor)};
         for (int fd = Worker::harness_descriptor + 1;
-             files.size() <= most_libraries && fcntl(fd, F_GETFD) >= 0; ++fd)
+             files.size() < 2 * (1 + most_libraries) && fcntl(fd, F_GETFD) >= 0; ++fd)
             files.push_back(map_file(fd));
         worker::set_harness(map_file(Worker::harness_descriptor));
         worker::enter_sandbox();

@@ -20,7 +20,8 @@ _haloctl() {
 
     case $verb in
     '') words='--json --no-ask-password --version' ;;
-    status | show | check | doctor) words='--json' ;;
+    status | show | check) words='--json' ;;
+    doctor) words='--json --service' ;;
     top) words='--json --delay --iterations' ;;
     report) words='--json --output' ;;
     metrics) words='--json --output --names' ;;

@@ -32,6 +32,7 @@ complete -c haloctl -n '__fish_seen_subcommand_from top' -s n -l iterations -x -
 complete -c haloctl -n '__fish_seen_subcommand_from report metrics' -s o -l output -r -F -d 'Replace this file'
 complete -c haloctl -n '__fish_seen_subcommand_from metrics' -l names -d 'Name programs in the file too'
 complete -c haloctl -n '__fish_seen_subcommand_from pin ban lift' -l fleet -d 'On all hosts of the fleet'
+complete -c haloctl -n '__fish_seen_subcommand_from doctor' -l service -d 'Also fail for what only the service needs'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-runs -x -d 'Stop after this many runs'
 complete -c haloctl -n '__fish_seen_subcommand_from tune' -l max-time -x -d 'Stop after this many seconds'
 complete -c haloctl -n '__fish_seen_subcommand_from run tune' -l set -x -d 'Override a setting'

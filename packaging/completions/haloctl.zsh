@@ -43,6 +43,6 @@ case $state:$words[1] in
   *:forget) _arguments $common $quiet '1:program:_files' ;;
   *:(pin|ban|lift)) _arguments $common $quiet '--fleet[on all hosts of the fleet]' '1:root or ID of a section: ' ;;
   *:check) _arguments $common $json '*:file:_files -g "*.toml"' ;;
-  *:doctor) _arguments $common $json '1:program:_files' ;;
+  *:doctor) _arguments $common $json '--service[also fail for what only the service needs]' '1:program:_files' ;;
   *) _arguments $common $quiet ;;
 esac

@@ -14,6 +14,12 @@ inline constexpr char record_section[] = ".halo.fn";
 #define HALO_GATE_SECTION ".halo.gate" // for the runtime's assembly
 inline constexpr char gate_section[] = HALO_GATE_SECTION;
 
+/// halo-split moves the first two sections into a *companion* file, which holds their bytes as they lay in
+/// memory, and adds this one. It is a line of text: the version, the companion's SHA-256, and in decimal the
+/// address and the size of each of the two.
+inline constexpr char link_section[] = ".halo.link";
+inline constexpr unsigned link_version = 1;
+
 /// Only a file that calls one of these functions has this section.
 inline constexpr char float_environment_section[] = ".halo.fenv";
 inline constexpr const char* float_environment_functions[] = {

@@ -26,6 +26,12 @@ bool is_switch(llvm::StringRef argument) {
     return argument == "-fhalo" || argument == "-fno-halo";
 }
 
+constexpr char split_option[] = "-fhalo-split";
+
+bool is_ours(llvm::StringRef argument) {
+    return is_switch(argument) || argument == split_option;
+}
+
 bool is_enabled(const Arguments& arguments) {
     const auto last = llvm::find_if(llvm::reverse(arguments), is_switch);
     return last == arguments.rend() || llvm::StringRef(*last) == "-fhalo";
@@ -73,6 +79,17 @@ bool takes_runtime(const Arguments& arguments) {
     return is_for_x86_64(arguments);
 }
 
+/// The options of a link that lays the file out for halo-split. Null for a linker that cannot.
+const char* split_config(const Arguments& arguments) {
+    llvm::StringRef linker;
+    for (llvm::StringRef argument : arguments)
+        if (argument.consume_front("-fuse-ld=") || argument.consume_front("--ld-path="))
+            linker = argument.substr(argument.rfind('/') + 1);
+    return linker.contains("gold") || linker.contains("mold") ? nullptr
+           : linker.contains("lld")                           ? "split-lld.cfg"
+                                                              : "split-bfd.cfg";
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -92,10 +109,15 @@ int main(int argc, char** argv) {
         command.push_back(compile.c_str());
     if (is_enabled(expanded) && takes_runtime(expanded))
         command.push_back(link.c_str());
+    const char* const layout = split_config(expanded);
+    const std::string split = "--config=" + (parts / (layout ? layout : "")).string();
+    if (is_enabled(expanded) && takes_runtime(expanded) && layout &&
+        llvm::is_contained(expanded, llvm::StringRef(split_option)))
+        command.push_back(split.c_str());
 
     // A response file may hold more than exec takes, so it is passed on unless it hides one of our switches.
-    const bool hidden = llvm::count_if(expanded, is_switch) != llvm::count_if(given, is_switch);
-    llvm::copy_if(hidden ? expanded : given, std::back_inserter(command), std::not_fn(is_switch));
+    const bool hidden = llvm::count_if(expanded, is_ours) != llvm::count_if(given, is_ours);
+    llvm::copy_if(hidden ? expanded : given, std::back_inserter(command), std::not_fn(is_ours));
     command.push_back(nullptr);
 
     execv(command[0], const_cast<char**>(command.data()));

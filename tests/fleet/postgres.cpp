@@ -35,7 +35,7 @@ Postgres::Postgres() : port_(Loopback().port) {
     waitpid(spawn("initdb --no-sync --locale=C --encoding=UTF8 --username=guest --wal-segsize=1 data"),
             &status, 0);
     if (status != 0)
-        throw Error("initdb failed; is postgresql-15 installed? {}", read_file(directory_ / "log"));
+        throw Error("initdb failed; is postgresql installed? {}", read_file(directory_ / "log"));
     std::ofstream(directory_ / "data/pg_hba.conf") << access_rules;
     start();
     sql(fmt::format("create user halo superuser password '{}'", password));
@@ -48,7 +48,8 @@ Postgres::~Postgres() {
 }
 
 pid_t Postgres::spawn(const std::string& command) const {
-    const std::string line = fmt::format("exec /usr/lib/postgresql/15/bin/{} >> log 2>&1", command);
+    const std::string line =
+        fmt::format("exec $(ls -dv /usr/lib/postgresql/*/bin | tail -n 1)/{} >> log 2>&1", command);
     const pid_t pid = check(fork(), "start PostgreSQL");
     if (pid == 0) {
         if (chdir(directory_.c_str()) == 0 &&

@@ -84,6 +84,20 @@ TEST_F(Rollout, ABannedWinnerLeavesAtOnceAndStaysOutUntilTheBanIsLifted) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Rollout, CodeComesOutOfAProcessWhoseIrHasGone) {
+    sh("halo-cc -fhalo-split -O2 \"$P/server.c\" subject.o -o app; halo-split app");
+    allow("scope = 'image'");
+    machine->start_daemon();
+    launch();
+    wait_for_winner();
+    machine->stop_daemon();
+    sh("rm app.halo");
+    machine->start_daemon();
+    wait_for_original();
+    EXPECT_THAT(wait_for_reason(), HasSubstr("its IR was split off, and is not installed"));
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Rollout, AnImageCanBeBannedToo) {
     allow("scope = 'image'");
     machine->start_daemon();

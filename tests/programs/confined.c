@@ -6,7 +6,6 @@
 #include <linux/sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,8 +32,6 @@ static int confine(const char* way) {
         return chroot(".");
     if (strcmp(way, "namespace") == 0)
         return (int)syscall(SYS_unshare, CLONE_NEWUSER);
-    if (strcmp(way, "mlock") == 0)
-        return mlockall(MCL_CURRENT | MCL_FUTURE);
     if (strcmp(way, "strict") == 0)
         return prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
     return forbid(SYS_socket);

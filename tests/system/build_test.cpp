@@ -48,6 +48,35 @@ TEST_F(Build, StrippedWithArchiveAndSharedLibrary) {
     expect_both_modules_tuned();
 }
 
+TEST_F(Build, SplitFromItsIrWhichIsKnownByItsHash) {
+    build_objects("-O2 -g -fPIC", "[ $CC = clang-22 ] || CC=\"$CC -fhalo-split\";"
+                                  "$CC -fuse-ld=lld -shared library.o -o libfiles.so;"
+                                  "$CC main.o left.o right.o $SUBJECT -L. -lfiles -Wl,-rpath,. -o app");
+    sh("strip app; halo-split app libfiles.so; halo-split app; strip libfiles.so; ! grep HLIR app "
+       "libfiles.so;"
+       "mkdir .debug; mv libfiles.so.halo .debug; mv app.halo kept; sed s/HLIR/HLIr/ kept > app.halo");
+    start();
+    EXPECT_THAT(wait_for_reason(), testing::HasSubstr("app.halo is damaged or from another build"));
+    EXPECT_FALSE(runs_new_code());
+    sh("mv kept app.halo; haloctl --state state doctor app");
+    wait_for_winner(all);
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Build, ASplitThatCannotBeMadeChangesNothing) {
+    build_file("divide.c");
+    sh("cp app before; halo-cc -O2 -c \"$P/divide.c\"; halo-cc -fhalo-split -fuse-ld=gold divide.o subject.o "
+       "-o gold");
+    for (const auto& [file, complaint] : {std::pair("app", "link it with -fhalo-split"),
+                                          {"gold", "by GNU ld or lld"},
+                                          {"plain/app", "has no IR"},
+                                          {"divide.o", "not a program"},
+                                          {"board", "not a program"},
+                                          {"absent", "not a file"}})
+        EXPECT_THAT(sh(fmt::format("! halo-split {} 2>&1", file)), testing::HasSubstr(complaint));
+    EXPECT_EQ(status_of("cmp app before; test ! -e app.halo"), 0);
+}
+
 TEST_F(Build, NotPositionIndependentWithSharedLibrary) {
     build_objects("-O3 -fno-pic", "$CC -O3 -fPIC -shared \"$P/files/library.c\" -o libfiles.so;"
                                   "$CC -no-pie main.o left.o right.o $SUBJECT ./libfiles.so -o app");

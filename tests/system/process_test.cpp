@@ -205,6 +205,33 @@ TEST_F(Process, StaysWithinItsAddressSpaceAndLocksItLater) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Process, HasLockedAllItsMemoryAndPinsOnlyAPartOfItsRoom) {
+    ASSERT_EQ(build_file("locked.c", "-O2 -DLARGE"), 0);
+    start();
+    wait_for_winner();
+    const auto kilobytes = [&](const char* field) {
+        return std::stoi(sh(fmt::format("awk '$1 == \"{}:\" {{ print $2 }}' /proc/{}/status", field, pid())));
+    };
+    EXPECT_LT(kilobytes("RssShmem"), 17'000);
+    EXPECT_LT(kilobytes("VmSize") - kilobytes("VmLck"), 100);
+    EXPECT_EQ(finish(), 0);
+}
+
+TEST_F(Process, HasLockedAllItsMemoryWithinALimit) {
+    build_file("locked.c");
+    expect_tuned({0}, "./app roomy");
+}
+
+TEST_F(Process, HasChangedItsRoot) {
+    build_file("confined.c");
+    expect_tuned({0}, "./app chroot 0");
+}
+
+TEST_F(Process, SeesNeitherTheHostsSocketsNorItsNetwork) {
+    build_file("divide.c");
+    expect_tuned({0}, "unshare --mount --net sh -c 'mount -t tmpfs none /run; exec ./app'");
+}
+
 TEST_F(Process, ChangesItsRootInATrial) {
     confine_in_a_trial("chroot");
     wait_for_winner();

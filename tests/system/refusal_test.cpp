@@ -136,20 +136,9 @@ TEST_F(Refusal, SeccompKillsOnSocket) {
     expect_refused("seccomp filter does not allow socket", "./app seccomp");
 }
 
-TEST_F(Refusal, ChangedItsRoot) {
-    build_file("confined.c");
-    expect_refused("cannot reach the bus", "./app chroot 0");
-}
-
-TEST_F(Refusal, InAContainerWithNoBus) {
-    build_file("divide.c");
-    expect_refused("cannot reach the bus",
-                   "unshare --mount --net sh -c 'mount -t tmpfs none /run; exec ./app'");
-}
-
-TEST_F(Refusal, LocksItsMemory) {
-    build_file("confined.c");
-    expect_refused("locks its memory", "./app mlock 0");
+TEST_F(Refusal, LocksItsMemoryUpToItsLimit) {
+    build_file("locked.c");
+    expect_refused("past its limit", "./app tight");
 }
 
 TEST_F(Refusal, UnderAddressSanitizer) {

@@ -85,7 +85,7 @@ Diagnosis bus(const Machine& machine) {
     if (std::error_code unreachable; fs::is_socket(machine.bus_socket, unreachable))
         return {"bus", Ok, machine.bus_socket};
     return {"bus", Lacking, "there is no socket at " + machine.bus_socket.string(),
-            "install dbus and start it; `haloctl run` needs only dbus-daemon"};
+            "install dbus and start it"};
 }
 
 Diagnosis bus_policy(const fs::path& root) {
@@ -135,11 +135,18 @@ Diagnoses examine_machine(const Machine& machine) {
     const fs::path& root = machine.root;
     Diagnoses findings{architecture(machine), kernel(machine), btf(root),     perf_events(root),
                        lockdown(root),        ptrace(root),    pressure(root)};
-    if (!machine.is_private)
-        findings.insert(findings.end(), {bus(machine), bus_policy(root)});
-    findings.push_back(daemon(machine));
-    if (!machine.is_private)
-        add_configuration(findings, machine);
+    if (machine.is_private) {
+        findings.push_back(daemon(machine));
+        return findings;
+    }
+    Diagnoses of_service{bus(machine), bus_policy(root), daemon(machine)};
+    add_configuration(of_service, machine);
+    for (Diagnosis& finding : of_service)
+        if (finding.level == Lacking && !machine.wants_service) {
+            finding.level = Warning;
+            finding.detail += " (only the service needs this)";
+        }
+    findings.insert(findings.end(), of_service.begin(), of_service.end());
     return findings;
 }
 

@@ -33,7 +33,10 @@ std::shared_ptr<ElfFile> open_program(const fs::path& exe) {
     if (char start[2]; read(file.get(), start, 2) == 2 && std::string_view(start, 2) == "#!")
         throw Error(
             "it is a script; Halo tunes machine code, so ask about its interpreter or what it starts");
-    return ElfFile::open(std::move(file));
+    auto program = ElfFile::open(std::move(file));
+    if (Companion* companion = program->companion())
+        companion->look_near("/", exe);
+    return program;
 }
 
 void add_code(Diagnoses& findings, const std::shared_ptr<ElfFile>& file) try {
@@ -80,7 +83,7 @@ Diagnosis privilege(const ElfFile& file) {
             "start it with the rights that it needs, as a unit's User= and AmbientCapabilities= do"};
 }
 
-/// The unit and the user are not known before the program runs, so more than one policy may be in question.
+/// Only the path is known before the program runs, so more than one policy may be in question.
 void add_policies(Diagnoses& findings, const fs::path& exe, const Machine& machine) try {
     bool found = false;
     for (const Policy& policy : load_config(machine.config_directories, {}).policies) {
@@ -90,7 +93,9 @@ void add_policies(Diagnoses& findings, const fs::path& exe, const Machine& machi
         found = true;
         std::string conditions;
         for (const auto& [key, globs] :
-             {std::pair("unit", policy.match.unit), std::pair("user", policy.match.user)})
+             {std::pair("unit", policy.match.unit), std::pair("user", policy.match.user),
+              std::pair("container", policy.match.container), std::pair("image", policy.match.image),
+              std::pair("cgroup", policy.match.cgroup)})
             if (!globs.empty())
                 conditions += fmt::format("{} its {} is {}", conditions.empty() ? " if" : " and", key,
                                           fmt::join(globs, " or "));

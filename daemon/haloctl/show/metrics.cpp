@@ -64,6 +64,8 @@ std::vector<Metric> metrics_of(const Status& status, bool names) {
             series.push_back({*value, {{"program", gain.id}}});
             if (names)
                 series.back().labels.insert({{"exe", label(gain.exe)}, {"user", label(user_name(gain.uid))}});
+            if (names && gain.container_image)
+                series.back().labels.emplace("container_image", label(*gain.container_image));
         }
         return series;
     };

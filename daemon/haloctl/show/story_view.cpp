@@ -60,7 +60,8 @@ std::string heading(const SectionStory& story, Painter paint) {
     const auto line = [&](std::string_view label, const std::string& value) {
         text += fmt::format("{:>11}: {}\n", label, printable(value));
     };
-    line("Program", fmt::format("{} ({})", section.exe, user_name(section.uid)));
+    line("Program",
+         fmt::format("{} ({})", placed(section.exe, section.container_image), user_name(section.uid)));
     line("State", section.state + (section.reason ? ": " + *section.reason : ""));
     line("CPU", fmt::format("{:.0f}% of one core", section.cpu_percent));
     if (!section.configuration.empty()) {

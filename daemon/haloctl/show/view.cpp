@@ -33,12 +33,13 @@ struct Group {
     double cpu_percent = 0;
     std::vector<pid_t> pids;
     std::set<std::string> units;
+    std::set<std::string> containers;
 };
 
 std::vector<Group> groups_of(const std::vector<ProcessStatus>& processes) {
     const std::vector<ProcessStatus> sorted = hottest_first(processes);
     const auto likeness = [](const ProcessStatus& each) {
-        return std::tie(each.exe, each.uid, each.state, each.reason, each.policy);
+        return std::tie(each.exe, each.uid, each.state, each.reason, each.policy, each.container_image);
     };
     std::map<decltype(likeness(sorted.front())), std::size_t> places;
     std::vector<Group> groups;
@@ -47,7 +48,9 @@ std::vector<Group> groups_of(const std::vector<ProcessStatus>& processes) {
         Group& group = is_new ? groups.emplace_back(Group{process}) : groups[place->second];
         group.cpu_percent += process.cpu_percent;
         group.pids.push_back(process.pid);
-        if (process.unit)
+        if (process.container)
+            group.containers.insert(*process.container);
+        else if (process.unit)
             group.units.insert(*process.unit);
     }
     return hottest_first(groups);
@@ -63,6 +66,10 @@ Row row_of(const Group& group) {
     if (!process.reason)
         row.cells.insert(row.cells.end() - 1, fmt::format("{:.2f}x", process.speedup));
     std::vector<std::string> facts;
+    if (process.container)
+        facts.push_back("container: " + first_few(group.containers));
+    if (process.container_image != process.container)
+        facts.push_back("image: " + process.container_image.value_or(""));
     if (!group.units.empty())
         facts.push_back("unit: " + first_few(group.units));
     if (process.policy)
@@ -76,7 +83,8 @@ Row row_of(const Group& group) {
 
 Row row_of(const ProgramGain& gain) {
     Row row{{gain_text(gain), fmt::format("{:.1f} s", gain.saved_seconds),
-             fmt::format("{:.1f} s", gain.spent_seconds), user_name(gain.uid), gain.exe},
+             fmt::format("{:.1f} s", gain.spent_seconds), user_name(gain.uid),
+             placed(gain.exe, gain.container_image)},
             gain.speedup > 1 ? style::green : ""};
     if (std::string outlook = outlook_text(gain); !outlook.empty())
         row.notes.push_back(std::move(outlook));
@@ -86,7 +94,7 @@ Row row_of(const ProgramGain& gain) {
 std::vector<Row> section_rows(const std::vector<SectionStatus>& sections) {
     std::map<std::pair<std::string, uid_t>, std::vector<SectionStatus>> by_program;
     for (const SectionStatus& section : hottest_first(sections))
-        by_program[{section.exe, section.uid}].push_back(section);
+        by_program[{placed(section.exe, section.container_image), section.uid}].push_back(section);
 
     std::vector<Row> rows;
     for (const auto& [program, own] : by_program) {

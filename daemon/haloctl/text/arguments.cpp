@@ -103,8 +103,10 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     control("reload", "Reread the configuration");
     add_json(verb("check", "Validate configuration files, with no daemon"))
         ->add_option("FILE", arguments.operands, "By default, all that halod would read");
-    add_json(verb("doctor", "Say what this machine, or a program, lacks for tuning"))
-        ->add_option_function<std::string>("EXE", add_target, "The program's path");
+    CLI::App* const doctor =
+        add_json(verb("doctor", "Say what this machine, or a program, lacks for tuning"));
+    doctor->add_option_function<std::string>("EXE", add_target, "The program's path");
+    doctor->add_flag("--service", arguments.service, "Also fail for what only the system's halod needs");
 
     // CLI11 never sees what follows "--": it would split an argument such as "[a,b]".
     const auto dashes = std::ranges::find(words, "--");

@@ -21,6 +21,7 @@ struct Arguments {
     bool json = false;
     bool names = false; ///< a file of metrics may name programs and functions
     bool fleet = false; ///< a pin or a ban is for all its hosts
+    bool service = false; ///< the doctor is asked about the system's daemon
     bool verbose = false;
     bool may_ask_password = true;
 };

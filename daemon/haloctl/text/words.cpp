@@ -11,6 +11,10 @@
 namespace halo {
 
 // A look-up may go over the network.
+std::string placed(const std::string& exe, const std::optional<std::string>& container_image) {
+    return container_image ? fmt::format("{} in {}", exe, *container_image) : exe;
+}
+
 const std::string& user_name(uid_t uid) {
     static std::map<uid_t, std::string> names;
     const auto [entry, is_new] = names.try_emplace(uid);

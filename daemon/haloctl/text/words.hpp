@@ -4,11 +4,14 @@
 
 #include <ctime>
 #include <string>
+#include <optional>
 
 /// The words that all views share. Names in them are yet to be made printable.
 namespace halo {
 
 const std::string& user_name(uid_t uid);
+/// A program's path, with the image that it lies in.
+std::string placed(const std::string& exe, const std::optional<std::string>& container_image);
 std::string file_name(const std::string& path);
 /// `format` is that of strftime().
 std::string local_time(double since_epoch, std::string_view format);

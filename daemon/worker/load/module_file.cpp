@@ -20,8 +20,8 @@ bool holds(ArrayRef<std::pair<std::uint64_t, std::uint64_t>> ranges, std::uint64
 
 } // namespace
 
-ModuleFile::ModuleFile(StringRef content, std::uint64_t base)
-    : elf_(must(object::ELF64LEFile::create(content), reading)), base_(base) {
+ModuleFile::ModuleFile(StringRef content, StringRef companion, std::uint64_t base)
+    : elf_(must(object::ELF64LEFile::create(content), reading)), companion_(companion), base_(base) {
     find_imports();
     imports_vector_library_ = any_of(imports_.keys(), [](StringRef name) {
         return name.starts_with("_ZGV") && name.size() > 4 && isLower(name[4]);
@@ -32,9 +32,12 @@ ModuleFile::ModuleFile(StringRef content, std::uint64_t base)
         const StringRef name = must(elf_.getSectionName(section), reading);
         const std::uint64_t address = base + section.sh_addr;
         if (name == abi::record_section) {
-            records_address_ = address;
-            record_bytes_ = bytes(address, section.sh_size);
-            records_ = read_records(record_bytes_, records_address_);
+            take_records({section.sh_addr, section.sh_addr + section.sh_size});
+        } else if (name == abi::link_section) {
+            link_ = CompanionLink::parse(toStringRef(must(elf_.getSectionContents(section), reading)));
+            if (companion_.size() != link_.range().size())
+                throw Error("the file with its IR has gone");
+            take_records(link_.records);
         } else if (name == abi::runtime_section) {
             const StringRef runtime = bytes(address, section.sh_size);
             runtime_ = read_runtime(runtime, address);
@@ -50,6 +53,12 @@ ModuleFile::ModuleFile(StringRef content, std::uint64_t base)
             variables_.emplace_back(address, address + section.sh_size);
         }
     }
+}
+
+void ModuleFile::take_records(AddressRange range) {
+    records_address_ = base_ + range.start;
+    record_bytes_ = bytes(records_address_, range.size());
+    records_ = read_records(record_bytes_, records_address_);
 }
 
 void ModuleFile::find_imports() {
@@ -73,6 +82,8 @@ void ModuleFile::find_imports() {
 }
 
 StringRef ModuleFile::bytes(std::uint64_t address, std::uint64_t size) const {
+    if (link_.holds(address - base_, size))
+        return companion_.substr(address - base_ - link_.range().start, size);
     const uint8_t* start = must(elf_.toMappedAddr(address - base_), reading);
     if (size > static_cast<std::uint64_t>(elf_.end() - start))
         throw damaged("it is cut short");

@@ -2,6 +2,7 @@
 
 #include "elf/records.hpp"
 #include "model/image.hpp"
+#include "elf/companion.hpp"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Object/ELF.h>
@@ -13,7 +14,7 @@ namespace halo::worker {
 /// What the ELF file of one executable or library says, short of its IR. All addresses include `base`.
 class ModuleFile {
 public:
-    ModuleFile(llvm::StringRef content, std::uint64_t base);
+    ModuleFile(llvm::StringRef content, llvm::StringRef companion, std::uint64_t base);
 
     [[nodiscard]] llvm::StringRef bytes(std::uint64_t address, std::uint64_t size) const;
     [[nodiscard]] const std::vector<FunctionRecord>& records() const { return records_; }
@@ -39,8 +40,11 @@ private:
     using Ranges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
 
     void find_imports();
+    void take_records(AddressRange range);
 
     llvm::object::ELF64LEFile elf_;
+    llvm::StringRef companion_;
+    CompanionLink link_;
     std::uint64_t base_;
     llvm::StringRef record_bytes_;
     std::uint64_t records_address_ = 0;

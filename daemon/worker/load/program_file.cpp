@@ -20,8 +20,11 @@ constexpr std::string_view parsing = "read the embedded IR";
 
 ProgramFile::ProgramFile(ArrayRef<std::string_view> files, const SectionFacts& facts, LLVMContext& context)
     : facts_(facts), context_(context) {
-    for (const auto& [number, content] : enumerate(files))
-        files_.emplace_back(content, library_base(number));
+    for (std::size_t next = 0; next < files.size() && files_.size() <= most_libraries;) {
+        const std::string_view content = files[next++];
+        const bool has_companion = next < files.size() && !files[next].starts_with(ELF::ElfMagic);
+        files_.emplace_back(content, has_companion ? files[next++] : "", library_base(files_.size()));
+    }
 }
 
 const ModuleFile& ProgramFile::file_of(std::uint64_t address) const {

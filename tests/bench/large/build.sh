@@ -72,7 +72,7 @@ build_halo() {
     # The daemon, its helpers and their data leave no trace in a build.
     key=$(for file in "$PREFIX"/bin/halo-cc "$PREFIX"/lib/halo/*; do
         case ${file#"$PREFIX"/lib/halo/} in
-        halod | halo-* | prior.json | harness.bc) ;;
+        halod | halo-* | prior.json | harness.bc | policy.d) ;;
         *) cat "$file" ;;
         esac
     done | stamp)

@@ -67,9 +67,9 @@ TEST(GivenCode, ATrialIsTheFirstSuspectOnlyWhileItLasts) {
 }
 
 TEST(Terms, StayAsTheStoreHasThemAndIgnoreWhatLeavesTheCodeAlone) {
-    EXPECT_EQ(terms_of(1000, {}), "1000 0 0 0 true false ;");
-    EXPECT_EQ(terms_of(1000, {.priority = 5, .max_slowdown = 0.5}), terms_of(1000, {}));
-    EXPECT_NE(terms_of(1000, {.exclude = {"f"}}), terms_of(1000, {}));
+    EXPECT_EQ(terms_of({.uid = 1000}, {}), "1000 0 0 0 true false ;");
+    EXPECT_EQ(terms_of({.uid = 1000}, {.priority = 5, .max_slowdown = 0.5}), terms_of({.uid = 1000}, {}));
+    EXPECT_NE(terms_of({.uid = 1000}, {.exclude = {"f"}}), terms_of({.uid = 1000}, {}));
 }
 
 } // namespace

@@ -75,6 +75,7 @@ TEST_F(Doctor, NamesEachLackOfAMachine) {
     machine.release = "5.15.0";
     machine.daemon.reset();
     machine.daemon_error = "halod is not running; start it";
+    machine.wants_service = true;
     const Diagnoses findings = examine_machine(machine);
     EXPECT_THAT(complaints(findings),
                 ElementsAre(HasSubstr("aarch64"), HasSubstr("6.1 or later"), HasSubstr("DEBUG_INFO_BTF"),
@@ -87,6 +88,16 @@ TEST_F(Doctor, NamesEachLackOfAMachine) {
         findings_json(findings),
         HasSubstr(
             R"({"check":"daemon","detail":"halod is not running","remedy":"start it","state":"lacking"})"));
+}
+
+TEST_F(Doctor, OnlyWarnsOfWhatARunDoesNotNeed) {
+    sh("rm -r etc bus halo/policy.d/50-app.toml");
+    machine.daemon.reset();
+    machine.daemon_error = "halod is not running; start it";
+    EXPECT_THAT(complaints(examine_machine(machine)),
+                ElementsAre(HasSubstr("warning bus:"), HasSubstr("warning bus-policy"),
+                            HasSubstr("warning daemon"), HasSubstr("warning policy")));
+    EXPECT_FALSE(lacks_something(examine_machine(machine)));
 }
 
 TEST_F(Doctor, NamesEachLackOfAFile) {

@@ -225,6 +225,36 @@ TEST_F(Files, AUnitMatchesByItsAlias) {
     EXPECT_FALSE(decide(policies, {}, root).policy);
 }
 
+TEST_F(Files, AContainerMatchesByItsNameItsImageOrItsCgroup) {
+    const auto decided = [&](const std::string& line, const KernelFacts& facts) {
+        const std::vector<Policy> policies{{.match = policy("match." + line).match}};
+        const Decision decision = decide(policies, facts);
+        return !decision.policy ? "no" : decision.doubt.empty() ? "yes" : "doubt";
+    };
+    const auto of = [](const std::string& image) {
+        return KernelFacts{.cgroup = "/machine.slice/libpod-1.scope",
+                           .container = Container{"shop/db-0/db", image}};
+    };
+    for (const char* image : {"docker.io/library/redis:7", "redis:7", "redis:7@sha256:12"}) {
+        for (const char* line :
+             {"image = 'redis'", "image = 'redis:7*'", "image = 'docker.io/library/redis:7'",
+              "container = 'shop/*'", "cgroup = '/machine.slice/'", "cgroup = '*/libpod-*'"})
+            EXPECT_STREQ(decided(line, of(image)), "yes") << line << image;
+        for (const char* line :
+             {"image = 'redis:6'", "image = 'red'", "container = 'db'", "cgroup = '/machine'"})
+            EXPECT_STREQ(decided(line, of(image)), "no") << line << image;
+    }
+    EXPECT_STREQ(decided("image = 'redis'", of("example.org:5000/redis:7")), "no");
+    EXPECT_STREQ(decided("image = 'example.org:5000/redis'", of("example.org:5000/redis:7")), "yes");
+    EXPECT_STREQ(decided("container = '*'", {}), "no");
+    EXPECT_STREQ(decided("image = '*'", {}), "no");
+    EXPECT_STREQ(decided("image = 'redis'", {.container = Container{.is_undescribed = true}}), "doubt");
+    for (const char* line :
+         {"image = 'docker://redis'", "container = '/web'", "container = 'a b'", "image = []",
+          "cgroup = 'machine.slice'", "cgroup = '/sys/fs/cgroup/machine.slice'"})
+        EXPECT_THROW(policy(std::string("match.") + line), Error) << line;
+}
+
 TEST_F(Files, AFleetIsNamedWithoutItsPassword) {
     const std::pair<std::string, std::string> cases[] = {
         {"postgresql://db", "postgresql://db"},

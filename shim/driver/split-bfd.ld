@@ -1,0 +1,5 @@
+/* For -fhalo-split. These sections end their segment, so they can be cut out of the file. */
+SECTIONS {
+    .halo.ir : { *(.halo.ir) }
+    .halo.fn : { *(.halo.fn) }
+} INSERT AFTER .gcc_except_table;
