@@ -1,13 +1,13 @@
 #pragma once
 
+#include "admit/containers.hpp"
 #include "admit/quarantines.hpp"
 #include "store/orders.hpp"
-#include "admit/containers.hpp"
 
 namespace halo {
 
-/// All of a user, a container and a policy that must be equal for code and measurements to carry over. It is part of the
-/// store's keys, so it must not change.
+/// All of a user, a container and a policy that must be equal for code and measurements to carry over. It is
+/// part of the store's keys, so it must not change.
 std::string terms_of(const KernelFacts& facts, const TuneSettings& settings);
 std::shared_ptr<Allowances> allowances_for(const TuneSettings& settings);
 /// The store's name for a file's content, on this CPU and on those terms.

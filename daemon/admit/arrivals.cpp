@@ -8,6 +8,10 @@ namespace halo {
 namespace {
 
 constexpr unsigned telling_runs = 4;
+/// After so many runs in a row for which Halo had neither code nor work, it lets the next ones be for a
+/// while.
+constexpr unsigned most_futile_runs = 8;
+constexpr Seconds futile_delay = 2s;
 /// A longer run is found to be hot by itself.
 constexpr Seconds short_run = 300ms;
 /// Of the samples of a name. A few of them make it hot.
@@ -32,8 +36,9 @@ constexpr std::size_t most_names = 8192;
 } // namespace
 
 void Arrivals::update(const std::string& text, Name& name) {
-    const bool is_urgent = (name.is_known && name.brief_runs < telling_runs) ||
-                           (!name.rests_until && (name.is_known || name.cores >= Process::hot_cores));
+    const bool is_urgent =
+        (name.is_known && name.brief_runs < telling_runs && name.futile_runs < most_futile_runs) ||
+        (!name.rests_until && (name.is_known || name.cores >= Process::hot_cores));
     if (std::exchange(name.is_urgent, is_urgent) != is_urgent)
         set_urgent_(text, is_urgent);
 }
@@ -41,12 +46,14 @@ void Arrivals::update(const std::string& text, Name& name) {
 void Arrivals::expect(const std::string& exe) {
     auto& [text, name] = *names_.try_emplace(Sampler::name_of(exe)).first;
     name.is_known = true;
+    name.futile_runs = 0;
     update(text, name);
 }
 
 void Arrivals::reconsider() {
     for (auto& [text, name] : names_) {
         name.rest = {};
+        name.futile_runs = 0;
         name.rests_until.reset();
         update(text, name);
     }
@@ -59,7 +66,7 @@ std::optional<Seconds> Arrivals::began(const Exec& exec) {
     const Name name = found == names_.end() ? Name() : found->second;
     runs_[exec.pid] = {exec.name, name.is_urgent, name.is_urgent && !name.is_known};
     return name.is_urgent  ? std::optional<Seconds>(0s)
-           : name.is_known ? std::optional(brief_run)
+           : name.is_known ? std::optional(name.futile_runs < most_futile_runs ? brief_run : futile_delay)
                            : std::nullopt;
 }
 
@@ -86,6 +93,9 @@ void Arrivals::ended(pid_t pid, Seconds age, Prospect prospect, Time now) {
     Name& name = names_[run.name];
     name.cores = name.cores * std::exp((std::exchange(name.measured, now) - now) / memory) + heat / memory;
     name.brief_runs = age < brief_run ? std::min(name.brief_runs + 1, telling_runs) : 0;
+    if (run.is_hurried)
+        name.futile_runs =
+            prospect.saving > 0 || prospect.is_at_work ? 0 : std::min(name.futile_runs + 1, most_futile_runs);
     if (run.is_hurried && (age - attach_delay) * prospect.saving >= attach_cost) {
         name.rest = {};
     } else if (run.is_hurried && !name.rests_until) {

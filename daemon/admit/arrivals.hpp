@@ -43,8 +43,9 @@ private:
     struct Name {
         bool is_known = false;
         bool is_urgent = false;
-        unsigned brief_runs = 0; ///< in a row
-        double cores = 0;        ///< of its short runs
+        unsigned brief_runs = 0;  ///< in a row
+        unsigned futile_runs = 0; ///< likewise
+        double cores = 0;         ///< of its short runs
         Time measured{};
         Seconds rest{};
         std::optional<Time> rests_until;

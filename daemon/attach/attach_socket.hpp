@@ -26,7 +26,8 @@ public:
 
     /// Replaces a socket that is at `path`. With an empty path, it never has anything to do.
     AttachSocket(Admit admit, const std::filesystem::path& path);
-    AttachSocket(Admit admit, Descriptor listener) : admit_(std::move(admit)), listener_(std::move(listener)) {}
+    AttachSocket(Admit admit, Descriptor listener)
+        : admit_(std::move(admit)), listener_(std::move(listener)) {}
 
     [[nodiscard]] const std::vector<pollfd>& wanted() const { return wanted_; }
     /// Answers those who have spoken, and returns when more is due.

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "attach/attach_socket.hpp"
 #include "attach/invitations.hpp"
 #include "target/arena.hpp"
 #include "target/wake.hpp"
-#include "attach/attach_socket.hpp"
 
 namespace halo {
 

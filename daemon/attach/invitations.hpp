@@ -21,9 +21,10 @@ public:
     [[nodiscard]] bool has_room() const { return left_ != 0 && knocks_.has_room(); }
     void count_one() { --left_; }
 
-    /// Nothing stands for an Outpost, which comes first for a process that does not see the first socket below
-    /// its `root`. A process whose request has failed is sent to the next.
-    [[nodiscard]] std::optional<std::filesystem::path> socket_for(unsigned request, const std::filesystem::path& root) const;
+    /// Nothing stands for an Outpost, which comes first for a process that does not see the first socket
+    /// below its `root`. A process whose request has failed is sent to the next.
+    [[nodiscard]] std::optional<std::filesystem::path> socket_for(unsigned request,
+                                                                  const std::filesystem::path& root) const;
     /// How the process may attach at this moment. Throws if its seccomp filters allow no way.
     abi::Permit permit(pid_t pid, int table_protection);
 

@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
-#include <string>
 #include <optional>
+#include <string>
 
 namespace halo {
 

@@ -7,8 +7,8 @@
 
 #include <filesystem>
 #include <map>
-#include <string>
 #include <optional>
+#include <string>
 
 namespace halo {
 

@@ -110,6 +110,7 @@ std::optional<ImageBuilder::Culprit> ImageBuilder::finished(const Job& job, JobR
     for (const ShardFunction& member : shard->members)
         if (const auto declined = result.declined.find(member.entry); declined != result.declined.end())
             plan_.declined[member.entry] = declined->second.substr(0, Note::max_text_size);
+    shard->line_profile = std::move(result.line_profile);
     if (result.image->entries.empty())
         plan_.shards.erase(shard);
     else

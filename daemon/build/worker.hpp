@@ -24,8 +24,7 @@ public:
     static constexpr std::size_t max_message_size = std::size_t{32} << 20;
 
     /// The `further` files are the libraries. A companion follows the program or the library that has one.
-    Worker(const Job& job, const Descriptor& program, WorkerLimits limits,
-           std::span<const int> further = {});
+    Worker(const Job& job, const Descriptor& program, WorkerLimits limits, std::span<const int> further = {});
     Worker(const Worker&) = delete;
     ~Worker();
 

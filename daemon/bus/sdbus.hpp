@@ -44,15 +44,23 @@ using sdbus::ServiceName;
 inline void offer(sdbus::IObject& object, const Interface& interface) {
     std::vector<sdbus::VTableItem> items;
     for (const auto& each : interface.methods)
-        items.emplace_back(sdbus::MethodVTableItem{MemberName(each.name), sdbus::Signature(each.input_signature), each.inputs,
-                                                   sdbus::Signature(each.output_signature), each.outputs, each.answer});
+        items.emplace_back(sdbus::MethodVTableItem{
+            MemberName(each.name), sdbus::Signature(each.input_signature), each.inputs,
+            sdbus::Signature(each.output_signature), each.outputs, each.answer});
     for (const auto& each : interface.signals)
-        items.emplace_back(sdbus::SignalVTableItem{MemberName(each.name), sdbus::Signature(each.signature), each.arguments});
+        items.emplace_back(
+            sdbus::SignalVTableItem{MemberName(each.name), sdbus::Signature(each.signature), each.arguments});
     object.addVTable(InterfaceName(interface.name), std::move(items));
 }
 
-inline void call_later(sdbus::IProxy& proxy, const sdbus::MethodCall& call, const Answered& answered, Seconds patience) {
-    proxy.callMethodAsync(call, [answered](sdbus::MethodReply reply, const std::optional<sdbus::Error>& error) { answered(error ? nullptr : &reply); }, patience);
+inline void call_later(sdbus::IProxy& proxy, const sdbus::MethodCall& call, const Answered& answered,
+                       Seconds patience) {
+    proxy.callMethodAsync(
+        call,
+        [answered](sdbus::MethodReply reply, const std::optional<sdbus::Error>& error) {
+            answered(error ? nullptr : &reply);
+        },
+        patience);
 }
 
 /// Returns whether there was anything to process.
@@ -73,14 +81,21 @@ using ServiceName = std::string;
 
 inline void offer(sdbus::IObject& object, const Interface& interface) {
     for (const auto& each : interface.methods)
-        object.registerMethod(interface.name, each.name, each.input_signature, each.inputs, each.output_signature, each.outputs, each.answer);
+        object.registerMethod(interface.name, each.name, each.input_signature, each.inputs,
+                              each.output_signature, each.outputs, each.answer);
     for (const auto& each : interface.signals)
         object.registerSignal(interface.name, each.name, each.signature, each.arguments);
     object.finishRegistration();
 }
 
-inline void call_later(sdbus::IProxy& proxy, const sdbus::MethodCall& call, const Answered& answered, Seconds patience) {
-    proxy.callMethod(call, [answered](sdbus::MethodReply& reply, const sdbus::Error* error) { answered(error ? nullptr : &reply); }, patience);
+inline void call_later(sdbus::IProxy& proxy, const sdbus::MethodCall& call, const Answered& answered,
+                       Seconds patience) {
+    proxy.callMethod(
+        call,
+        [answered](sdbus::MethodReply& reply, const sdbus::Error* error) {
+            answered(error ? nullptr : &reply);
+        },
+        patience);
 }
 
 inline bool process_one(sdbus::IConnection& bus) {

@@ -106,6 +106,7 @@ public:
         add_view("Status", {}, std::bind_front(&Connection::status, this));
         add_view("Show", {"section"}, rationed(std::bind_front(&Connection::story, this)));
         add_view("Report", {}, rationed(std::bind_front(&Connection::report, this)));
+        add_view("Profile", {"exe"}, rationed(std::bind_front(&Connection::profile, this)), "text");
         add(abi::attach_method, {"token"}, "hh", {"arena", "ring"},
             [this](auto& call, auto& token) { attach(call, token); });
         add_verb("Pause", {}, [this](auto&) { control_.pause(); });
@@ -144,7 +145,6 @@ private:
         std::string argument;
     };
 
-    /// Returns JSON.
     using View = std::function<std::string(const Viewer&)>;
 
     [[nodiscard]] sdbus::Signal new_signal(const char* name) const {
@@ -197,6 +197,12 @@ private:
         return report_to_json(report);
     }
 
+    std::string profile(const Viewer& viewer) {
+        if (!viewer.sees_all)
+            throw Error("a profile covers the processes of all users; use sudo");
+        return control_.line_profile(viewer.argument);
+    }
+
     View rationed(const View& view) {
         return [this, view](const Viewer& viewer) {
             if (viewer.uid == 0 || viewer.uid == service_.options_.owner)
@@ -244,8 +250,8 @@ private:
             {name, std::string(inputs.size(), 's'), inputs, signature, outputs, handler});
     }
 
-    void add_view(const char* name, const Names& inputs, const View& view) {
-        add(name, inputs, "s", {"json"}, [this, view](const Call& call, const std::string& argument) {
+    void add_view(const char* name, const Names& inputs, const View& view, const char* output = "json") {
+        add(name, inputs, "s", {output}, [this, view](const Call& call, const std::string& argument) {
             gatekeeper_.check(call, Right::Inspect, [this, view, call, argument](uid_t uid, Verdict verdict) {
                 if (verdict == Verdict::TooFast)
                     return refuse(call, refusal(verdict));

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/address_range.hpp"
-#include "elf/file_content.hpp"
 #include "base/error.hpp"
+#include "elf/file_content.hpp"
 
 #include <vector>
 

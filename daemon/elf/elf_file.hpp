@@ -2,8 +2,8 @@
 
 #include "base/descriptor.hpp"
 #include "base/mapping.hpp"
-#include "elf/frame_rule.hpp"
 #include "elf/companion.hpp"
+#include "elf/frame_rule.hpp"
 
 #include <cstdint>
 #include <memory>

@@ -7,6 +7,7 @@
 #include "engine/processes.hpp"
 #include "report/flames.hpp"
 #include "report/ledger.hpp"
+#include "store/line_profiles.hpp"
 #include "store/rulings.hpp"
 
 #include <malloc.h>
@@ -139,6 +140,8 @@ public:
         malloc_trim(0); // of the symbol tables
         return report;
     }
+
+    std::string line_profile(const std::string& exe) override { return pooled_line_profile(store_, exe); }
 
     [[nodiscard]] bool has_changes() const override { return events_.has_changes(); }
     std::vector<Change> take_changes() override { return events_.take_changes(); }

@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "build/jobs.hpp"
+#include "store/line_profiles.hpp"
 
 namespace halo {
 
@@ -18,6 +19,11 @@ void HotSet::build(Time now) try {
         return;
     if (plan.shards.empty())
         throw Error("none of its hot functions can be recompiled");
+    std::string by_line;
+    for (Shard& shard : plan.shards)
+        by_line += std::exchange(shard.line_profile, {});
+    keep_line_profile(parts_.store, parts_.report.names().key, workload_.path(),
+                      workload_.catalog().file().content_digest(), by_line);
     if (plan.counts) {
         profile_ = {};
         bursts_ = 0;

@@ -288,7 +288,7 @@ bool Program::discover(Time now) {
     const std::vector<FunctionId> roots = workload_.roots();
     std::optional<std::vector<ChosenSection>> chosen;
     if (!instance || !instance->attempt(now, [&] { chosen = discovery_.step(*instance, now, roots); }))
-        chosen = discovery_.cut_short(roots);
+        chosen = discovery_.cut_short(now, roots);
     try {
         for (const ChosenSection& section : chosen.value_or(std::vector<ChosenSection>())) {
             const double chunk = std::clamp(loop_chunk / section.mean_call, 1.0, 1e9);

@@ -6,6 +6,7 @@
 #include "build/jobs.hpp"
 #include "model/configuration_text.hpp"
 #include "profile/readings.hpp"
+#include "store/line_profiles.hpp"
 
 namespace halo {
 
@@ -129,6 +130,8 @@ void Section::took_profile_job(const Job& job, JobResult result, Time now) {
     }
     log::info("{}: profiled {} function(s) and found {} run-time constant(s)", title(),
               facts().shape.functions, facts().shape.stable_values);
+    keep_line_profile(parts_.store, parts_.report.names().key, workload_.path(),
+                      workload_.catalog().file().content_digest(), result.line_profile);
     if (tuner_)
         tuner_->reprofiled(space(), facts().openings);
     else

@@ -82,6 +82,15 @@ void deliver(const Arguments& arguments, std::string_view text) {
     replace_file(arguments.output, text);
 }
 
+void export_profile(const Arguments& arguments, const std::string& exe) try {
+    deliver(arguments, ask(arguments, "Profile", exe));
+} catch (const bus::NoDaemon&) {
+    const std::optional<std::string> stored = profile_without_daemon(arguments, exe);
+    if (!stored)
+        throw;
+    deliver(arguments, *stored);
+}
+
 void show_metrics(const Arguments& arguments) {
     const Status status = ask_status(arguments);
     // A file is for an exporter, which shows it to anyone.
@@ -176,6 +185,8 @@ int perform(const Arguments& arguments) {
         write_report(arguments);
     else if (verb == "metrics")
         show_metrics(arguments);
+    else if (verb == "export-profile")
+        export_profile(arguments, exe_path(arguments.operands.front()));
     else if (verb == "pause")
         command(arguments, "Pause");
     else if (verb == "resume")

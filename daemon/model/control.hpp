@@ -29,6 +29,8 @@ public:
     }
     /// If `only` is given, the programs and timelines are just that user's.
     virtual Report report(std::optional<uid_t> /*only*/) { return {.status = status()}; }
+    /// Of a program and its libraries, as text for clang's -fprofile-sample-use.
+    virtual std::string line_profile(const std::string& /*exe*/) { return ""; }
     /// What has changed since the last call.
     virtual std::vector<Change> take_changes() { return {}; }
     virtual void pause() = 0;

@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CountedFunction, entry, instructions, first_w
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, pools_counters, fixups,
                                    entries, assumed, libraries, notes, debug, counted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ShardFunction, entry, chunk, counters, direct, inner)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, members, imports, alone, code)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shard, members, imports, alone, code, line_profile)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Door, function, chunk, floats, marker)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImagePlan, counts, shards, doors, doors_code, block_counts, work, valued,
                                    declined, hottest)
@@ -42,7 +42,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HotSetFacts, build, kernels, lin
                                                 functions, trials, fruitless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,
                                    exclude, apart, plan)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits, declined)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits, declined, line_profile)
 
 namespace {
 

@@ -83,6 +83,7 @@ struct JobResult {
     SectionShape shape;                            ///< once the profile is complete
     Traits traits;                                 ///< then, and with the first instrumented image
     std::map<std::uint64_t, std::string> declined; ///< the members that a shard has left out, and why
+    std::string line_profile; ///< for the next build: of a complete profile, or of an optimized shard
 };
 
 /// MessagePack, for Job, JobResult, Image and the facts. decode() throws on anything else.

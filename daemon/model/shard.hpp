@@ -30,7 +30,8 @@ struct Shard {
     std::vector<ShardFunction> imports; ///< members of other shards, which this one may inline
     /// An instrumented shard takes in the callees that have no gate, unless it is `alone`.
     bool alone = false;
-    std::string code; ///< its name, once it has been compiled
+    std::string code;         ///< its name, once it has been compiled
+    std::string line_profile; ///< from then until all shards are
 };
 
 struct Door {

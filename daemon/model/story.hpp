@@ -36,7 +36,8 @@ struct SectionStory {
     std::vector<Note> notes;         ///< of the winner; without one, only the functions, by their symbols
     std::vector<Effect> effects;     ///< empty until the owner or root has asked about a converged winner
     bool withheld = false;           ///< the bus has left out the sampled values
-    bool is_guests = false; ///< its user does not own its container, and so may not be whoever has that ID here
+    bool is_guests =
+        false; ///< its user does not own its container, and so may not be whoever has that ID here
 };
 
 } // namespace halo

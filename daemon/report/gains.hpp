@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/clock.hpp"
-#include "model/status.hpp"
 #include "base/container.hpp"
+#include "model/status.hpp"
 
 namespace halo {
 

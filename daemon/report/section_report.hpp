@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "base/container.hpp"
 #include "elf/catalog.hpp"
 #include "model/history.hpp"
 #include "model/phase.hpp"
@@ -9,7 +10,6 @@
 #include "report/gains.hpp"
 #include "report/trial_log.hpp"
 #include "store/store.hpp"
-#include "base/container.hpp"
 
 #include <span>
 

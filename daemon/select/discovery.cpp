@@ -9,6 +9,8 @@ constexpr Seconds shortest_probe = 250ms;
 constexpr Seconds longest_patience = 5min;
 /// In a short run, fewer calls than this give a rate that means nothing.
 constexpr std::uint32_t least_calls = 8;
+/// A short run may end before its probes have seen anything, so several get their chance before a rest.
+constexpr unsigned most_fruitless_runs = 8;
 constexpr std::size_t most_loops = 16;
 
 } // namespace
@@ -100,9 +102,15 @@ std::optional<std::vector<ChosenSection>> Discovery::step(Instance& instance, Ti
     return chosen;
 }
 
-std::vector<ChosenSection> Discovery::cut_short(std::span<const FunctionId> existing) {
+std::vector<ChosenSection> Discovery::cut_short(Time now, std::span<const FunctionId> existing) {
     std::erase_if(probes_, [](const Probe& probe) { return probe.count < least_calls; });
-    return choose(std::exchange(probes_, {}), 1, existing);
+    std::vector<ChosenSection> chosen = choose(std::exchange(probes_, {}), 1, existing);
+    fruitless_runs_ = chosen.empty() ? fruitless_runs_ + 1 : 0;
+    if (fruitless_runs_ > most_fruitless_runs) {
+        patience_ = std::min(2 * patience_, longest_patience);
+        next_look_ = now + 2 * patience_;
+    }
+    return chosen;
 }
 
 } // namespace halo

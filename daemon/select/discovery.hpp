@@ -27,7 +27,7 @@ public:
     std::optional<std::vector<ChosenSection>> step(Instance& instance, Time now,
                                                    std::span<const FunctionId> existing);
     /// What the probes had shown when their process went away.
-    std::vector<ChosenSection> cut_short(std::span<const FunctionId> existing);
+    std::vector<ChosenSection> cut_short(Time now, std::span<const FunctionId> existing);
     void cancel() { probes_.clear(); }
 
 private:
@@ -47,6 +47,7 @@ private:
     Time started_{};
     Time next_look_{};
     Seconds patience_ = 1s;
+    unsigned fruitless_runs_ = 0; ///< in a row
 };
 
 } // namespace halo

@@ -244,4 +244,17 @@ std::optional<std::string> Store::code(const SectionKey& key, std::string_view h
     return code;
 }
 
+std::vector<SectionKey> Store::holders_of(std::string_view exe, std::string_view hash) {
+    std::vector<SectionKey> keys;
+    file_.read([&](Database& database) {
+        keys.clear();
+        for (const Database::Row& row :
+             database.query("SELECT program, root FROM code JOIN sections ON sections.id = section "
+                            "WHERE exe = ? AND hash = ? ORDER BY code.id DESC",
+                            {exe, hash}))
+            keys.push_back({row[0], std::strtoull(row[1].c_str(), nullptr, 10)});
+    });
+    return keys;
+}
+
 } // namespace halo

@@ -82,6 +82,8 @@ public:
     /// Does nothing unless the section has been saved.
     void save_code(const SectionKey& key, std::string_view hash, std::string_view code);
     std::optional<std::string> code(const SectionKey& key, std::string_view hash);
+    /// The sections of this path that have code of that name. The one that has saved it last comes first.
+    std::vector<SectionKey> holders_of(std::string_view exe, std::string_view hash);
 
 private:
     void take_up(Database& database);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/address_range.hpp"
 #include "elf/records.hpp"
 #include "target/memory.hpp"
-#include "base/address_range.hpp"
 
 #include <functional>
 #include <span>

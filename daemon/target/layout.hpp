@@ -22,8 +22,8 @@ struct RoomUsedUp : Error {
     explicit RoomUsedUp(const Room& room);
 };
 
-/// Takes the largest part of a module's room that no earlier arena needs, up to `most` bytes. Throws if that is too little, or
-/// the process has mapped anything of its own there.
+/// Takes the largest part of a module's room that no earlier arena needs, up to `most` bytes. Throws if that
+/// is too little, or the process has mapped anything of its own there.
 Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& memory,
                const Vacated& vacated = {}, std::optional<std::uint64_t> most = {});
 

@@ -15,7 +15,7 @@ add_executable(halo_worker
   extract/promises.cpp extract/protections.cpp extract/recursion.cpp extract/restart.cpp extract/section_module.cpp
   extract/stack_wipes.cpp image/doors.cpp image/instrumented_shard.cpp image/optimised_shard.cpp image/router.cpp
   image/shard_calls.cpp
-  instrument/counts.cpp instrument/harness.cpp instrument/members.cpp instrument/probes.cpp
+  instrument/counts.cpp instrument/harness.cpp instrument/line_profile.cpp instrument/members.cpp instrument/probes.cpp
   instrument/settings_scan.cpp instrument/timing.cpp instrument/traits.cpp load/as_built.cpp load/calls.cpp
   load/markers.cpp load/module_file.cpp load/names.cpp load/program_file.cpp load/stamps.cpp load/target.cpp main.cpp
   optimize/assumptions.cpp optimize/branch_free.cpp optimize/canaries.cpp optimize/hot_loops.cpp

@@ -12,6 +12,7 @@
 #include "worker/image/instrumented_shard.hpp"
 #include "worker/image/optimised_shard.hpp"
 #include "worker/instrument/harness.hpp"
+#include "worker/instrument/line_profile.hpp"
 #include "worker/instrument/members.hpp"
 #include "worker/instrument/traits.hpp"
 #include "worker/load/target.hpp"
@@ -47,8 +48,11 @@ JobResult build_instrumented(ProgramFile& program, const Job& job) {
         if (job.may_grow)
             members = grown_members(previous, counts, job);
         if (members.empty()) {
+            std::string by_line = line_profile(previous, previous.members(), counts);
             drop_cold_members(previous, counts);
-            return {.shape = describe_shape(previous, counts), .traits = measured_traits(previous, counts)};
+            return {.shape = describe_shape(previous, counts),
+                    .traits = measured_traits(previous, counts),
+                    .line_profile = std::move(by_line)};
         }
     }
     SectionModule section(program, members);
@@ -118,7 +122,7 @@ JobResult build(const Job& job, std::span<const std::string_view> files) {
     if (job.kind == JobKind::InstrumentShard)
         return build_instrumented_shard(program, job);
     if (job.kind == JobKind::OptimiseShard)
-        return {.image = build_optimised_shard(program, job)};
+        return build_optimised_shard(program, job);
     if (job.kind == JobKind::Doors)
         return {.image = build_doors(program, job.plan)};
     SectionModule section(program, job.section.root, SectionModule::Form::Interface);

@@ -25,6 +25,7 @@ _haloctl() {
     top) words='--json --delay --iterations' ;;
     report) words='--json --output' ;;
     metrics) words='--json --output --names' ;;
+    export-profile) words='--output' ;;
     run) words='--set --stress --verbose --' ;;
     tune) words='--json --set --max-runs --max-time --verbose --' ;;
     pin | ban | lift) words='--fleet --no-ask-password' ;;
@@ -33,7 +34,7 @@ _haloctl() {
     if [[ $current == -* ]]; then
         words+=' --state --help'
     elif [[ -z $verb ]]; then
-        words='status top show report metrics run tune pause resume revert forget pin ban lift reload check doctor'
+        words='status top show report metrics export-profile run tune pause resume revert forget pin ban lift reload check doctor'
     else
         return # to the default, which is file names
     fi

@@ -11,6 +11,7 @@ local -a verbs=(
   'show:show a section, and why its winner is faster'
   'report:write a web page with a flame graph'
   'metrics:print metrics for Prometheus'
+  'export-profile:write a profile for the next build'
   'run:run a command under a private daemon'
   'tune:rerun a command until its sections have converged'
   'pause:stop experiments'
@@ -36,6 +37,7 @@ case $state:$words[1] in
   *:report) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' ;;
   *:metrics) _arguments $common $json {-o+,--output=}'[replace this file]:file:_files' \
     '--names[name programs in the file too]' ;;
+  *:export-profile) _arguments $common {-o+,--output=}'[replace this file]:file:_files' '1:program:_files' ;;
   *:run) _arguments -S $common '--stress=-[test Halo with random configurations]::seed: ' $launch ;;
   *:tune) _arguments -S $common $json '--max-runs=[stop after this many runs]:count: ' \
     '--max-time=[stop after this many seconds]:seconds: ' $launch ;;

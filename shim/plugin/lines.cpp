@@ -149,6 +149,8 @@ public:
         DILocalScope* scope = call ? inlined(*old.getScope()->getSubprogram()) : holder;
         if (DIFile* file = plain(old.getFile()); file != scope->getFile())
             scope = builder_.createLexicalBlockFile(scope, file);
+        if (old.getDiscriminator() != 0)
+            scope = builder_.createLexicalBlockFile(scope, scope->getFile(), old.getDiscriminator());
         return DILocation::get(old.getContext(), old.getLine(), 0, scope, call);
     }
 

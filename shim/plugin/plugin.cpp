@@ -6,6 +6,7 @@
 
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Transforms/Utils/AddDiscriminators.h>
 
 using namespace llvm;
 
@@ -26,6 +27,10 @@ struct HaloPass : PassInfoMixin<HaloPass> {
 };
 
 void register_pass(PassBuilder& builder) {
+    // This numbers the blocks that share a line, as a later build with an exported profile will.
+    builder.registerPipelineStartEPCallback([](ModulePassManager& passes, OptimizationLevel) {
+        passes.addPass(createModuleToFunctionPassAdaptor(AddDiscriminatorsPass()));
+    });
     builder.registerOptimizerEarlyEPCallback(
         [](ModulePassManager& passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
             passes.addPass(HaloPass({.is_optimized = level != OptimizationLevel::O0,

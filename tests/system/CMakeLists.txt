@@ -7,7 +7,7 @@ target_link_libraries(system_fixture PUBLIC halo_bus GTest::gmock)
 add_dependencies(system_fixture halo_cc halo_cxx halod haloctl)
 
 halo_test(system
-  SOURCES build_test.cpp control_test.cpp driver_test.cpp learning_test.cpp meaning_test.cpp process_test.cpp
+  SOURCES build_test.cpp control_test.cpp driver_test.cpp export_test.cpp learning_test.cpp meaning_test.cpp process_test.cpp
           refusal_test.cpp target_test.cpp
   LIBRARIES system_fixture halo_sample halo_search)
 target_sources(system_test PRIVATE identity_test.cpp unwinding_test.cpp)

@@ -28,7 +28,7 @@ struct Machine {
     std::string architecture; ///< as uname(2) gives them
     std::string release;
     std::filesystem::path bus_socket;
-    bool is_private = false; ///< the daemon is that of a `haloctl run`, which reads no files
+    bool is_private = false;    ///< the daemon is that of a `haloctl run`, which reads no files
     bool wants_service = false; ///< so what only that needs may be lacking too
     std::optional<Status> daemon;
     std::string daemon_error; ///< why there is no status, and the remedy

@@ -1,6 +1,7 @@
 #include "haloctl/reach/offline.hpp"
 
 #include "base/paths.hpp"
+#include "store/line_profiles.hpp"
 #include "store/occupancy.hpp"
 #include "store/orders.hpp"
 #include "store/store.hpp"
@@ -29,15 +30,27 @@ void check_unoccupied(const fs::path& state) {
                     state.string());
 }
 
+bool has_idle_store(const fs::path& state) {
+    if (access((state / Store::file_name).c_str(), R_OK) < 0 && errno == EACCES)
+        throw Error("halod is not running, and only root may use {}; use sudo", state.string());
+    if (has_store(state))
+        check_unoccupied(state);
+    return has_store(state);
+}
+
 } // namespace
+
+std::optional<std::string> profile_without_daemon(const Arguments& arguments, const std::string& exe) {
+    if (!has_idle_store(state_of(arguments)))
+        return std::nullopt;
+    Store store(state_of(arguments));
+    return pooled_line_profile(store, exe);
+}
 
 bool forget_without_daemon(const Arguments& arguments, const std::string& exe) {
     const fs::path state = state_of(arguments);
-    if (access((state / Store::file_name).c_str(), R_OK) < 0 && errno == EACCES)
-        throw Error("halod is not running, and only root may change {}; use sudo", state.string());
-    if (!has_store(state))
+    if (!has_idle_store(state))
         return false;
-    check_unoccupied(state);
     Store store(state);
     const auto is_its = [&](const StoredQuarantine& each) { return each.quarantine.exe == exe; };
     if (store.was_read() && !store.knows_path(exe) && std::ranges::none_of(store.quarantines(), is_its))

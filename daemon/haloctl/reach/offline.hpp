@@ -8,5 +8,7 @@ namespace halo {
 
 bool forget_without_daemon(const Arguments& arguments, const std::string& exe);
 bool resume_without_daemon(const Arguments& arguments);
+/// Nothing if there is no store.
+std::optional<std::string> profile_without_daemon(const Arguments& arguments, const std::string& exe);
 
 } // namespace halo

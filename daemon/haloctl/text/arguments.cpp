@@ -78,6 +78,10 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     CLI::App* const metrics = add_json(verb("metrics", "Print metrics for Prometheus"));
     add_output(metrics);
     metrics->add_flag("--names", arguments.names, "Name programs and functions in the file too");
+    CLI::App* const exporter =
+        verb("export-profile", "Write a program's live profile for clang's -fprofile-sample-use");
+    exporter->add_option_function<std::string>("EXE", add_target, "The program's path")->required();
+    add_output(exporter);
     CLI::App* const run =
         launcher("run", "Run `-- CMD...` under a private daemon, and tune all its processes");
     run->add_flag(fmt::format("--stress{{{}}}", std::random_device()()), arguments.stress,

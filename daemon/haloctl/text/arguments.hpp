@@ -19,8 +19,8 @@ struct Arguments {
     double delay = 3;        ///< seconds between frames
     unsigned iterations = 0; ///< frames; 0 for no end
     bool json = false;
-    bool names = false; ///< a file of metrics may name programs and functions
-    bool fleet = false; ///< a pin or a ban is for all its hosts
+    bool names = false;   ///< a file of metrics may name programs and functions
+    bool fleet = false;   ///< a pin or a ban is for all its hosts
     bool service = false; ///< the doctor is asked about the system's daemon
     bool verbose = false;
     bool may_ask_password = true;

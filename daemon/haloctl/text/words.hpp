@@ -3,8 +3,8 @@
 #include "model/status.hpp"
 
 #include <ctime>
-#include <string>
 #include <optional>
+#include <string>
 
 /// The words that all views share. Names in them are yet to be made printable.
 namespace halo {

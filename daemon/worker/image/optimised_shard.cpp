@@ -8,6 +8,7 @@
 #include "worker/extract/restart.hpp"
 #include "worker/image/router.hpp"
 #include "worker/instrument/counts.hpp"
+#include "worker/instrument/line_profile.hpp"
 #include "worker/load/target.hpp"
 #include "worker/optimize/pipeline.hpp"
 #include "worker/optimize/specialise.hpp"
@@ -33,7 +34,7 @@ void summarise(Module& module, const ImagePlan& plan) {
 
 } // namespace
 
-Image build_optimised_shard(ProgramFile& program, const Job& job) {
+JobResult build_optimised_shard(ProgramFile& program, const Job& job) {
     const Shard& shard = job.plan.shards.at(0);
     const auto planned = concat<const ShardFunction>(shard.members, shard.imports);
     LiveProfile profile{.counters = std::string(Probes::first_word * sizeof(std::uint64_t), '\0')};
@@ -49,6 +50,7 @@ Image build_optimised_shard(ProgramFile& program, const Job& job) {
 
     Counts counts(section, profile, Sampling(job));
     counts.total_work = static_cast<double>(job.plan.work);
+    std::string by_line = line_profile(section, section.members().take_front(shard.members.size()), counts);
     const Lines lines(section);
     // The counts describe the blocks as they are now, so all that reads them comes before all that splits
     // them.
@@ -80,7 +82,7 @@ Image build_optimised_shard(ProgramFile& program, const Job& job) {
     protect_additions(section.module(), first);
     Image image = link(generate_code(section, job.configuration, Effort::Full, nullptr), section, &lines);
     image.counters_size = sizeof(std::uint64_t); // of misses
-    return image;
+    return {.image = std::move(image), .line_profile = std::move(by_line)};
 }
 
 } // namespace halo::worker

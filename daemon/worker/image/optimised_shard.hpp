@@ -5,6 +5,6 @@
 namespace halo::worker {
 
 /// Compiles the members of a shard by their profile. Its imports are there only to be inlined.
-Image build_optimised_shard(ProgramFile& program, const Job& job);
+JobResult build_optimised_shard(ProgramFile& program, const Job& job);
 
 } // namespace halo::worker

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "elf/companion.hpp"
 #include "elf/records.hpp"
 #include "model/image.hpp"
-#include "elf/companion.hpp"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Object/ELF.h>

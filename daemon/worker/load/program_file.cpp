@@ -37,16 +37,32 @@ const FunctionRecord* ProgramFile::record(std::uint64_t entry) const {
     return library_of(entry) < files_.size() ? find_record(file_of(entry).records(), entry) : nullptr;
 }
 
+ByteSource ProgramFile::bytes_near(std::uint64_t place) const {
+    return [&home = file_of(place)](std::uint64_t address, std::uint64_t size) {
+        return home.bytes(address, size).str();
+    };
+}
+
+const std::vector<std::string>& ProgramFile::names_in(std::uint64_t container) {
+    if (!names_.contains(container))
+        names_[container] = read_names(bytes_near(container), container);
+    return names_.at(container);
+}
+
+StringRef ProgramFile::symbol(const FunctionRecord& record) {
+    const std::vector<std::string>& names = names_in(record.container);
+    if (record.name >= names.size())
+        throw damaged("a function has no name");
+    return names[record.name];
+}
+
 ProgramFile::Unit& ProgramFile::unit(std::uint64_t container) {
     Unit& unit = units_[container];
     if (unit.module)
         return unit;
     const ModuleFile& home = file_of(container);
-    const ByteSource file = [&](std::uint64_t address, std::uint64_t size) {
-        return home.bytes(address, size).str();
-    };
-    unit.names = read_names(file, container);
-    unit.bitcode = read_bitcode(file, container, LLVM_VERSION_MAJOR);
+    const std::vector<std::string>& names = names_in(container);
+    unit.bitcode = read_bitcode(bytes_near(container), container, LLVM_VERSION_MAJOR);
     unit.module = must(getLazyBitcodeModule(MemoryBufferRef(unit.bitcode, "embedded IR"), context_), parsing);
 
     libraries_[unit.module.get()] = library_of(container);
@@ -54,8 +70,7 @@ ProgramFile::Unit& ProgramFile::unit(std::uint64_t container) {
         if (record.container != container)
             continue;
         for (const auto& [name, kind, target] : home.references(record)) {
-            GlobalValue* global =
-                name < unit.names.size() ? unit.module->getNamedValue(unit.names[name]) : nullptr;
+            GlobalValue* global = name < names.size() ? unit.module->getNamedValue(names[name]) : nullptr;
             if (!global)
                 throw damaged("a record names a symbol that its file lacks");
             Uses& uses = uses_[global];
@@ -80,8 +95,7 @@ ProgramFile::Unit& ProgramFile::unit(std::uint64_t container) {
 
 Function& ProgramFile::source(const FunctionRecord& record) {
     const Unit& home = unit(record.container);
-    Function* function =
-        record.name < home.names.size() ? home.module->getFunction(home.names[record.name]) : nullptr;
+    Function* function = home.module->getFunction(symbol(record));
     if (!function || function->isDeclaration())
         throw damaged("a record names a function that its file lacks");
     if (function->isMaterializable()) {

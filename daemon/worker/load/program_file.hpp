@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elf/container.hpp"
 #include "model/job.hpp"
 #include "worker/load/module_file.hpp"
 
@@ -51,6 +52,8 @@ public:
     [[nodiscard]] llvm::LLVMContext& context() const { return context_; }
     [[nodiscard]] const FunctionRecord* record(std::uint64_t entry) const;
     llvm::Function& source(const FunctionRecord& record);
+    /// This reads no IR.
+    llvm::StringRef symbol(const FunctionRecord& record);
 
     /// Whether the linker may have folded another function, with other IR, into this one. Judges by the files
     /// that have been read so far.
@@ -89,10 +92,11 @@ public:
 private:
     struct Unit {
         std::string bitcode;
-        std::vector<std::string> names;
         std::unique_ptr<llvm::Module> module;
     };
 
+    [[nodiscard]] ByteSource bytes_near(std::uint64_t place) const;
+    const std::vector<std::string>& names_in(std::uint64_t container);
     Unit& unit(std::uint64_t container);
     Binding through_slot(std::uint64_t slot);
     [[nodiscard]] bool is_variable(std::uint64_t address) const {
@@ -102,6 +106,7 @@ private:
     std::vector<ModuleFile> files_;
     const SectionFacts& facts_;
     llvm::LLVMContext& context_;
+    std::map<std::uint64_t, std::vector<std::string>> names_; ///< by their containers
     std::map<std::uint64_t, Unit> units_;
     llvm::DenseMap<const llvm::Module*, std::size_t> libraries_; ///< of those
     llvm::DenseMap<const llvm::GlobalValue*, Uses> uses_;

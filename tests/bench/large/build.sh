@@ -121,6 +121,31 @@ build_peer() {
     install_build peer "$key" clang-22 clang++-22 "${flags[@]}"
 }
 
+# Writes what Halo has counted by the time that its first winner is in.
+export_profile() { # PROFILE
+    local exe deadline=$((SECONDS + 300))
+    say "profiling $PROGRAM with Halo"
+    start halo
+    until grep -q 'swapped in' "$RUN/log" || ((SECONDS > deadline)); do
+        measure halo >/dev/null
+    done
+    control halo status --json | jq --raw-output '[.sections[].exe] | unique[]' | while read -r exe; do
+        control halo export-profile "$exe"
+    done >"$1"
+    stop halo
+}
+
+# This differs from the peer only in its profile.
+build_exported() {
+    local key profile=$WORK/$PROGRAM/exported.prof
+    local flags=("${peer_flags[@]}" "-flto=$LTO" "-fprofile-sample-use=$profile" -gline-tables-only -Wno-backend-plugin)
+    build_halo
+    key=$(cat "$WORK/$PROGRAM/halo.stamp" "$PREFIX/lib/halo/halo-worker" | stamp "${flags[@]}" "$(native_cpu)")
+    is_current exported "$key" && return
+    export_profile "$profile"
+    install_build exported "$key" clang-22 clang++-22 "${flags[@]}"
+}
+
 # Every variant needs the plain build, for its load tools.
 build() { # VARIANT
     build_plain

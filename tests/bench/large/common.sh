@@ -40,9 +40,9 @@ check_program() { # NAME
 
 build_of() { # VARIANT
     case $1 in
-    plain | control | peer | training) echo "$1" ;;
+    plain | control | peer | training | exported) echo "$1" ;;
     dormant | halo | defaults) echo halo ;;
-    *) die "there is no variant \"$1\"; choose from plain control peer dormant halo defaults" ;;
+    *) die "there is no variant \"$1\"; choose from plain control peer exported dormant halo defaults" ;;
     esac
 }
 

@@ -36,8 +36,16 @@ TEST_F(BriefRuns, AreHurriedToAsFarAsThatPays) {
     EXPECT_NEAR(hurried(10s, 20ms, {.is_at_work = true}), 1.0 / 6, 0.04);
     EXPECT_GT(hurried(10s, 20ms, {.saving = 0.5}), 0.95);
     EXPECT_LT(hurried(10s, 20ms, {.saving = 0.05}), 0.02);
-    EXPECT_GT(hurried(10s, 100ms, {}), 0.95);
+    arrivals.reconsider();
+    EXPECT_GT(hurried(10s, 100ms, {.saving = 0.01}), 0.95);
     EXPECT_LT(hurried(10s, 2ms, {.saving = 5, .is_at_work = true}), 0.01);
+}
+
+TEST_F(BriefRuns, AndLongerOnesAreLetBeWhileThereIsNothingToGain) {
+    arrivals.expect("/bin/app");
+    EXPECT_LT(hurried(30min, 500ms, {}), 0.01);
+    EXPECT_GT(arrivals.began({7, "app"}).value(), 1s);
+    EXPECT_GT(hurried(30min, 500ms, {.is_at_work = true}), 0.6);
 }
 
 } // namespace
