@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 
 add_library(halo_race STATIC
   absences.cpp alternation.cpp comparison.cpp family_clock.cpp image_trial.cpp judge.cpp pair_sums.cpp

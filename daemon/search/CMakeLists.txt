@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 pkg_check_modules(XGBoost REQUIRED IMPORTED_TARGET xgboost)
 find_library(HALO_PARASAIL parasail REQUIRED)
 

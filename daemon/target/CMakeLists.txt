@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 
 add_library(halo_target STATIC
   address_space.cpp arena.cpp earlier_arenas.cpp frame_index.cpp gates.cpp layout.cpp memory.cpp memory_walk.cpp

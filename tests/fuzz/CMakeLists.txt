@@ -1,5 +1,5 @@
 pkg_check_modules(fuzzed REQUIRED IMPORTED_TARGET libdw libelf libzstd)
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 

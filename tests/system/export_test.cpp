@@ -30,6 +30,7 @@ TEST_P(Exports, TellClangOfBranchesAndPointersInTheLatestBuild) {
 
     const std::string code =
         sh("clang-22 -O2 -g -Werror -fprofile-sample-use=live.prof -S -emit-llvm \"$P/profiled.c\" -o -");
+    EXPECT_THAT(profile, ContainsRegex(": [0-9]+ usual:[1-9]"));
     EXPECT_THAT(code, HasSubstr("!\"VP\""));
     EXPECT_THAT(code, ContainsRegex("branch_weights\", i32 [01], i32 [0-9]{3}"));
     EXPECT_THAT(profile,

@@ -1,12 +1,14 @@
 #include "haloctl/text/words.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <pwd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <iomanip>
 #include <map>
+#include <sstream>
 
 namespace halo {
 
@@ -30,8 +32,10 @@ std::string file_name(const std::string& path) {
 }
 
 std::string local_time(double since_epoch, std::string_view format) {
-    return fmt::format(fmt::runtime(fmt::format("{{:{}}}", format)),
-                       fmt::localtime(static_cast<std::time_t>(since_epoch)));
+    const auto time = static_cast<std::time_t>(since_epoch);
+    std::tm parts{};
+    localtime_r(&time, &parts);
+    return (std::ostringstream() << std::put_time(&parts, std::string(format).c_str())).str();
 }
 
 std::string date(std::time_t time) {
