@@ -9,7 +9,9 @@ foreach(source ${sources})
     COMMAND ${HALO_LOWDOWN} -s -Tman --out-no-smarty --parse-no-super -M title=${name} -M section=${section}
             -M "source=Halo ${PROJECT_VERSION}" -M volume=Halo -o ${page} ${source}
     # groff warns of each line in a narrow cell that it cannot justify.
-    COMMAND sed -i "/^[.]TH/a .ad l" ${page})
+    COMMAND sed -i "/^[.]TH/a .ad l" ${page}
+    # This first line tells man that the page may have tables.
+    COMMAND sed -i [[1i '\\" t]] ${page})
   set(component daemon)
   if(name MATCHES "^halo-(cc|split)$")
     set(component compiler)

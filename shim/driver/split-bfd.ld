@@ -2,4 +2,4 @@
 SECTIONS {
     .halo.ir : { *(.halo.ir) }
     .halo.fn : { *(.halo.fn) }
-} INSERT AFTER .gcc_except_table;
+} INSERT BEFORE .tdata; /* That is, after the last read-only section, whichever this release of ld has. */

@@ -102,7 +102,7 @@ TEST_F(Debugging, PerfAndGdbNameWhatAChildInherits) {
     build_stack("-DFORKS");
     // Only these commands see the link.
     sh(R"(mkdir debug; ln -s "$PWD/symbols" debug/memfd:halo-arena
-          echo 'mount --bind debug /usr/lib/debug && exec "$@"' > with-link)");
+          mkdir -p /usr/lib/debug; echo 'mount --bind debug /usr/lib/debug && exec "$@"' > with-link)");
     start("./app", "", "unshare -m sh with-link haloctl");
     wait_for_winner();
     const pid_t parent = pid();

@@ -161,7 +161,7 @@ TEST_F(Driver, GatesTheLoopsThatOnlyTheWorldEnds) {
 TEST_F(Driver, ARecursionKeepsItsFrames) {
     const auto frames = [&](const char* compiler) {
         return sh(fmt::format(
-            "{} -O2 -fno-inline -fstack-usage -c \"$P/recursive.c\"; grep recursive.c: recursive.su "
+            "{} -O2 -fno-inline -fstack-usage -c \"$P/recursive.c\"; grep -o recursive.c:.* recursive.su "
             "| grep -v -e halo -e :main",
             compiler));
     };

@@ -473,7 +473,7 @@ TEST_F(Bus, IntrospectionAgreesWithTheManual) {
             lists[0] = lists[1] = "";
         }
     }
-    EXPECT_EQ(members.size(), 17);
+    EXPECT_EQ(members.size(), 18);
     EXPECT_EQ(members, all_of(manual(), R"(`([A-Z]\w+\([^`]*)`)"));
 }
 
