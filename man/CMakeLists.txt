@@ -13,7 +13,7 @@ foreach(source ${sources})
     # This first line tells man that the page may have tables.
     COMMAND sed -i [[1i '\\" t]] ${page})
   set(component daemon)
-  if(name MATCHES "^halo-(cc|split)$")
+  if(name MATCHES "^halo-(cc|split|buildpackage)$")
     set(component compiler)
   endif()
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page} DESTINATION share/man/man${section} COMPONENT ${component})

@@ -22,8 +22,12 @@ foreach(file compile.cfg link.cfg runtime.ld split-bfd.cfg split-bfd.ld split-ll
   configure_file(driver/${file} ${PROJECT_BINARY_DIR}/lib/halo/${file} COPYONLY)
   install(FILES driver/${file} DESTINATION lib/halo)
 endforeach()
-configure_file(driver/halo-split ${PROJECT_BINARY_DIR}/bin/halo-split COPYONLY)
-install(PROGRAMS driver/halo-split DESTINATION bin)
+foreach(script bin/halo-split bin/halo-buildpackage lib/halo/as-gcc lib/halo/check-symbols)
+  cmake_path(GET script FILENAME name)
+  cmake_path(GET script PARENT_PATH directory)
+  configure_file(driver/${name} ${PROJECT_BINARY_DIR}/${script} COPYONLY)
+  install(PROGRAMS driver/${name} DESTINATION ${directory})
+endforeach()
 
 add_library(halo_plugin MODULE
   plugin/choices.cpp plugin/container.cpp plugin/dispatch_choice.cpp plugin/dispatch_loop.cpp

@@ -169,6 +169,24 @@ TEST_F(Driver, ARecursionKeepsItsFrames) {
     EXPECT_EQ(frames("halo-cc"), frames("clang-22"));
 }
 
+TEST_F(Driver, RebuildsADebianPackageThatWasWrittenForGcc) {
+    sh(R"(mkdir -p p/debian; cd p
+          echo 'struct Shape { Shape(); virtual int area() = 0; }; Shape::Shape() {}
+                extern "C" int sum(int n) { int unused, s = 0; while (n) s += 1000 / n--; return s; }' > shape.cpp
+          printf 'shape (1) unstable; urgency=low\n\n  * New.\n\n -- A <a@localhost>  Mon, 01 Jan 2024 00:00:00 +0000\n' > debian/changelog
+          printf 'Source: shape\nMaintainer: A <a@localhost>\nBuild-Depends: debhelper-compat (= 13)\n\n' > debian/control
+          printf 'Package: libshape1\nArchitecture: any\nDescription: shapes\n' >> debian/control
+          printf 'all:\n\tg++ $(CXXFLAGS) -Wall -Werror -fprofile-use -fPIC -shared -Wl,-soname,libshape.so.1 shape.cpp -o libshape.so.1' > Makefile
+          printf '#!/usr/bin/make -f\n%%:\n\tdh $@\n' | install /dev/stdin debian/rules
+          echo libshape.so.1 usr/lib > debian/install
+          printf 'libshape.so.1 libshape1 #MINVER#\n _ZN5ShapeC1Ev@Base 1\n sum@Base 1\n' > debian/libshape1.symbols
+          halo-buildpackage; test -f ../libshape1-dbgsym_1+halo1_amd64.deb; dpkg-deb -x ../libshape1_1+halo1_amd64.deb ../out)");
+    EXPECT_THAT(sh("haloctl doctor out/usr/lib/libshape.so.1"), HasSubstr("intact, from 1 source file"));
+    EXPECT_THAT(
+        sh("cd p; echo ' _ZN5Shape4turnEv@Base 1' >> debian/libshape1.symbols; ! halo-buildpackage 2>&1"),
+        HasSubstr("dh_makeshlibs: error"));
+}
+
 TEST_F(Driver, KeepsTheMarksOfControlFlowProtection) {
     sh("halo-cc -O2 -fcf-protection -fPIC -shared -nostdlib -Wl,-z,cet-report=error -x c sum.h -o sum.so");
     EXPECT_THAT(sh("readelf -n sum.so"), HasSubstr("IBT, SHSTK"));
