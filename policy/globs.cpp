@@ -51,6 +51,15 @@ Globs conditions(Globs globs) {
     return globs;
 }
 
+/// For names that hold no space or separator of their own.
+Globs single_words(const Assignment& assignment) {
+    Globs globs = conditions(split(assignment));
+    for (const std::string& glob : globs)
+        if (holds_any(glob, {" ", ";", "|", "{"}))
+            throw not_one_glob(glob);
+    return globs;
+}
+
 } // namespace
 
 Globs path_globs(const Assignment& assignment) {
@@ -74,10 +83,8 @@ Globs path_globs(const Assignment& assignment) {
 
 Globs unit_globs(const Assignment& assignment) {
     constexpr std::array without_processes{".slice", ".target", ".timer", ".path"};
-    Globs globs = conditions(split(assignment));
+    Globs globs = single_words(assignment);
     for (const std::string& glob : globs) {
-        if (holds_any(glob, {" ", ";", "|", "{"}))
-            throw not_one_glob(glob);
         if (glob.find('.') == glob.npos && !glob.ends_with('*'))
             throw Error("\"{0}\" lacks the unit's type; did you mean \"{0}.service\"?", glob);
         if (holds_any(glob, {"/"}) ||
@@ -104,10 +111,8 @@ Globs user_globs(const Assignment& assignment) {
 }
 
 Globs container_globs(const Assignment& assignment) {
-    Globs globs = conditions(split(assignment));
+    Globs globs = single_words(assignment);
     for (const std::string& glob : globs) {
-        if (holds_any(glob, {" ", ";", "|", "{"}))
-            throw not_one_glob(glob);
         if (glob.starts_with('/') || glob.ends_with('/') || holds_any(glob, {"://"}))
             throw Error("\"{}\" is a path or a URL; give the name that the container's runtime shows", glob);
     }
@@ -115,10 +120,8 @@ Globs container_globs(const Assignment& assignment) {
 }
 
 Globs cgroup_globs(const Assignment& assignment) {
-    Globs globs = conditions(split(assignment));
+    Globs globs = single_words(assignment);
     for (std::string& glob : globs) {
-        if (holds_any(glob, {" ", ";", "|", "{"}))
-            throw not_one_glob(glob);
         if ((!glob.starts_with('/') && !glob.starts_with('*')) || glob.starts_with("/sys/fs/cgroup"))
             throw Error("\"{}\" is not a path as /proc/PID/cgroup has it; write it like \"/machine.slice\"",
                         glob);

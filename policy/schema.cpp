@@ -123,6 +123,21 @@ std::vector<Configuration> configurations(const Assignment& assignment) {
     return list;
 }
 
+std::vector<std::string> public_keys(const Assignment& assignment) {
+    constexpr std::size_t most = 64;
+    constexpr std::size_t digits = 64;
+    if (assignment.values.size() > most)
+        throw Error("the list has more than {} keys", most);
+    std::vector<std::string> list = assignment.values;
+    for (std::string& key : list) {
+        std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
+        if (key.size() != digits || key.find_first_not_of("0123456789abcdef") != key.npos)
+            throw Error("a key has {} hexadecimal digits; copy it from `haloctl status` on the compile host",
+                        digits);
+    }
+    return list;
+}
+
 template <typename Choice>
 std::string show(Choice value, const Words& words) {
     return std::string(words[static_cast<std::size_t>(value)]);
@@ -198,8 +213,18 @@ const Key keys[] = {
     {"budget", "memory", [](auto& s, auto& a) { s.budget.memory = size(a); },
      [](auto& s) { return fmt::format("{:g}M", s.budget.memory / mebibyte); }},
     {"fleet", "url",
-     [](auto& s, auto& a) { s.fleet = fleet_at(a.unquoted.empty() ? single(a) : a.unquoted); },
+     [](auto& s, auto& a) {
+         const FleetSettings place = fleet_at(a.unquoted.empty() ? single(a) : a.unquoted);
+         s.fleet.url = place.url;
+         s.fleet.server = place.server;
+     },
      [](auto& s) { return s.fleet.server; }},
+    {"fleet", "profiles", [](auto& s, auto& a) { s.fleet.profiles = choice<bool>(a, booleans); },
+     [](auto& s) { return s.fleet.url.empty() ? "" : show(s.fleet.profiles, booleans); }},
+    {"fleet", "compile", [](auto& s, auto& a) { s.fleet.compile = choice<bool>(a, booleans); },
+     [](auto& s) { return s.fleet.url.empty() ? "" : show(s.fleet.compile, booleans); }},
+    {"fleet", "compilers", [](auto& s, auto& a) { s.fleet.compilers = public_keys(a); },
+     [](auto& s) { return show(s.fleet.compilers); }},
 };
 
 void assign(Settings& settings, const Assignment& assignment, Source source) {

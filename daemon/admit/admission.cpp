@@ -56,7 +56,10 @@ Admission::Look Admission::look(Process& process, ElfCache& files) {
         return {.is_halos_own = true};
     }
     process.facts.exe = facts.exe;
-    facts.container = containers_.of(process.pid, facts);
+    const auto place = [](const KernelFacts& each) { return std::tie(each.parent, each.cgroup); };
+    facts.container = process.identified && place(facts) == place(process.facts)
+                          ? process.facts.container
+                          : containers_.of(process.pid, facts);
 
     const std::optional<Grant> grant = policy_(facts);
     const bool changed = grant.has_value() != process.grant.has_value() ||

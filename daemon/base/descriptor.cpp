@@ -55,6 +55,12 @@ Descriptor Descriptor::in_memory(const char* name, std::string_view content) {
     return file;
 }
 
+std::uint64_t Descriptor::size() const {
+    struct stat status{};
+    check(fstat(fd_, &status), "examine a file");
+    return status.st_size;
+}
+
 std::string Descriptor::read_all(std::size_t limit) const {
     std::string content;
     std::array<char, 16384> buffer;

@@ -35,6 +35,7 @@ public:
     int release() { return std::exchange(fd_, -1); }
     explicit operator bool() const { return fd_ >= 0; }
 
+    [[nodiscard]] std::uint64_t size() const;
     /// Reads from the current position to the end; throws past `limit` bytes.
     [[nodiscard]] std::string read_all(std::size_t limit) const;
     void write_all(std::string_view bytes) const;

@@ -17,6 +17,7 @@ namespace {
 constexpr std::uint64_t daemon_memory = std::uint64_t{100} << 20;
 constexpr std::uint64_t least_worker_memory = std::uint64_t{400} << 20;
 constexpr unsigned most_held = 3;
+constexpr unsigned most_away = 4;
 
 std::vector<std::optional<unsigned>> revisions_of(const JobFiles& files) {
     std::vector<std::optional<unsigned>> revisions;
@@ -42,9 +43,24 @@ std::vector<int> further_descriptors(const JobFiles& files) {
     return descriptors;
 }
 
-CompilerPool::Started::Started(const std::shared_ptr<JobSource>& source, Job job, WorkerLimits limits)
-    : source(source), files(source->files()), revisions(revisions_of(files)), job(std::move(job)),
-      worker(this->job, files.front()->descriptor(), limits, further_descriptors(files)) {}
+CompilerPool::Taken::Taken(const std::shared_ptr<JobSource>& source, Job job)
+    : source(source), files(source->files()), revisions(revisions_of(files)), job(std::move(job)) {}
+
+void CompilerPool::Taken::finish(JobResult result, Seconds cost, Time now) const {
+    if (revisions_of(files) != revisions)
+        cancel();
+    else if (const auto owner = source.lock())
+        owner->job_finished(job, checked(job, std::move(result)), cost, now);
+}
+
+void CompilerPool::Taken::cancel() const {
+    if (const auto owner = source.lock())
+        owner->job_cancelled(job);
+}
+
+CompilerPool::Started::Started(const Taken& taken, std::uint64_t memory)
+    : Taken(taken),
+      worker(job, files.front()->descriptor(), {time_limit(job), memory}, further_descriptors(files)) {}
 
 unsigned CompilerPool::most_running() const {
     static const unsigned cpus = std::thread::hardware_concurrency();
@@ -75,46 +91,77 @@ void CompilerPool::start_jobs(Time now, Sources sources) {
         if (source->may_want_job())
             by_score.emplace(ranking_.score(source->claim(now)), source);
 
+    for (; !returned_.empty() && jobs_.size() < most_running(); returned_.pop_front())
+        start(returned_.front(), memory_for(0, now), now);
+
     std::optional<std::uint64_t> memory;
     for (const auto& [score, source] : by_score) {
+        const auto state = source->audience().empty() ? Outsourcing::State::Closed : outsourcing_.state(now);
+        if (state == Outsourcing::State::Open && away_.size() + returned_.size() < most_away)
+            send_away(source, now);
+        if (state != Outsourcing::State::Closed || memory == 0)
+            continue;
         if (!memory || jobs_.size() >= most_running())
             memory = memory_for(score, now);
-        if (memory == 0)
-            return;
-        const auto is_whole = [&] {
-            return std::ranges::count(revisions_of(source->files()), std::optional<unsigned>()) == 0;
-        };
-        const std::optional<Job> job =
-            source->files().front()->revision() ? source->next_job(now) : std::nullopt;
-        if (job && !is_whole())
-            source->job_cancelled(*job);
-        else if (job)
-            start(source, *job, *memory, now);
+        if (const std::optional<Taken> taken = memory == 0 ? std::nullopt : take(source, now))
+            start(*taken, *memory, now);
     }
 }
 
-void CompilerPool::start(const std::shared_ptr<JobSource>& source, const Job& job, std::uint64_t memory,
-                         Time now) try {
-    jobs_.emplace_front(source, job, WorkerLimits{time_limit(job), memory});
+std::optional<CompilerPool::Taken> CompilerPool::take(const std::shared_ptr<JobSource>& source, Time now) {
+    std::optional<Job> job = source->files().front()->revision() ? source->next_job(now) : std::nullopt;
+    if (!job)
+        return std::nullopt;
+    Taken taken(source, std::move(*job));
+    if (std::ranges::count(taken.revisions, std::optional<unsigned>()) == 0)
+        return taken;
+    taken.cancel();
+    return std::nullopt;
+}
+
+void CompilerPool::start(const Taken& taken, std::uint64_t memory, Time now) try {
+    jobs_.emplace_front(taken, memory);
 } catch (const Error& error) {
-    source->job_finished(job, {.error = error.what()}, {}, now);
+    taken.finish({.error = error.what()}, {}, now);
+}
+
+void CompilerPool::send_away(const std::shared_ptr<JobSource>& source, Time now) {
+    std::optional<Taken> taken = take(source, now);
+    if (!taken)
+        return;
+    if (auto ticket = outsourcing_.send(taken->job, taken->files, source->audience(), now))
+        away_.push_back({std::move(*taken), std::move(*ticket)});
+    else
+        returned_.push_back(std::move(*taken));
+}
+
+void CompilerPool::collect(Time now) {
+    const auto is_orphan = [](const Taken& taken) { return taken.source.expired(); };
+    jobs_.remove_if([&](Started& started) {
+        std::optional<JobResult> result = is_orphan(started) ? std::nullopt : started.worker.result(now);
+        if (result) {
+            crashes_ += started.worker.has_crashed();
+            started.finish(std::move(*result), started.worker.cpu_time(), now);
+            next_offer_ = now;
+        }
+        return result || is_orphan(started);
+    });
+    away_.remove_if([&](Away& away) {
+        std::optional<Answer> answer = outsourcing_.answer(away.ticket, now);
+        if (!answer)
+            return is_orphan(away);
+        if (answer->result.error.empty())
+            away.finish(std::move(answer->result), answer->cost, now);
+        else
+            returned_.push_back(away);
+        next_offer_ = now;
+        return true;
+    });
+    returned_.remove_if(is_orphan);
 }
 
 void CompilerPool::step(Time now, Sources sources, bool may_work) {
-    jobs_.remove_if([&](Started& started) {
-        const auto source = started.source.lock();
-        std::optional<JobResult> result = source ? started.worker.result(now) : std::nullopt;
-        if (result) {
-            crashes_ += started.worker.has_crashed();
-            if (revisions_of(started.files) == started.revisions)
-                source->job_finished(started.job, checked(started.job, std::move(*result)),
-                                     started.worker.cpu_time(), now);
-            else
-                source->job_cancelled(started.job);
-            next_offer_ = now;
-        }
-        return result || !source;
-    });
+    collect(now);
     if (may_work && now >= next_offer_) {
         next_offer_ = now + (jobs_.size() < most_running() ? 30ms : 200ms);
         start_jobs(now, sources);
@@ -125,8 +172,7 @@ void CompilerPool::step(Time now, Sources sources, bool may_work) {
 
 void CompilerPool::cancel() {
     for (const Started& started : std::exchange(jobs_, {}))
-        if (const auto source = started.source.lock())
-            source->job_cancelled(started.job);
+        started.cancel();
 }
 
 std::vector<int> CompilerPool::descriptors() const {

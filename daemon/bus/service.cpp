@@ -81,6 +81,7 @@ Status visible_to(uid_t uid, Status status) {
         status.store_trouble = "it cannot be used now, and `sudo haloctl status` says why";
     if (status.fleet) {
         status.fleet->server.clear();
+        status.fleet->job_trouble.reset();
         if (status.fleet->trouble)
             status.fleet->trouble = "it cannot be used now, and `sudo haloctl status` says why";
     }

@@ -52,6 +52,10 @@ void fields(Is<FleetStatus> auto& fleet, auto field) {
     field("trouble", fleet.trouble);
     field("queued", fleet.queued);
     field("dropped", fleet.dropped);
+    field("key", fleet.key);
+    field("jobs_served", fleet.jobs_served);
+    field("jobs_sent", fleet.jobs_sent);
+    field("job_trouble", fleet.job_trouble);
 }
 
 void fields(Is<ProcessStatus> auto& process, auto field) {

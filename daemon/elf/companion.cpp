@@ -3,8 +3,6 @@
 #include "base/bytes.hpp"
 #include "shim/abi/file.hpp"
 
-#include <sys/stat.h>
-
 #include <set>
 #include <sstream>
 
@@ -55,11 +53,8 @@ const Descriptor& Companion::file() {
         for (const fs::path& place : places()) {
             try {
                 Descriptor file = Descriptor::open_regular(root, place);
-                struct stat status{};
-                check(fstat(file.get(), &status), "examine a file of IR");
                 FileContent content(file);
-                if (std::cmp_equal(status.st_size, link_.range().size()) &&
-                    content.digest(file) == link_.digest) {
+                if (file.size() == link_.range().size() && content.digest(file) == link_.digest) {
                     content_ = std::move(content);
                     return file_ = std::move(file);
                 }

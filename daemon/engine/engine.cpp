@@ -3,11 +3,12 @@
 #include "admit/arena_names.hpp"
 #include "base/digest.hpp"
 #include "base/log.hpp"
+#include "build/commissions.hpp"
 #include "build/governor.hpp"
 #include "engine/processes.hpp"
+#include "fleet/profile_pool.hpp"
 #include "report/flames.hpp"
 #include "report/ledger.hpp"
-#include "store/line_profiles.hpp"
 #include "store/rulings.hpp"
 
 #include <malloc.h>
@@ -50,7 +51,10 @@ public:
                      {std::move(options.policy), orders_, store_, witness_.get(), options.ancestor},
                      {std::bind_front(&LiveEngine::section_parts, this),
                       std::bind_front(&LiveEngine::hot_set_parts, this)}),
-          compilers_(options.budget, options.ranking),
+          outsourcing_(*options.courier, worker_build_),
+          commissions_(*options.courier, worker_build_, options.state_directory),
+          profile_pool_(line_profiles_, *options.courier, options.state_directory),
+          compilers_(options.budget, options.ranking, outsourcing_),
           // Whoever starts a private daemon is waiting for its result.
           governor_(options.budget, !is_private_, sampler_, compilers_, Clock::now(), options.fleet) {
         if (orders_.is_paused())
@@ -95,6 +99,10 @@ public:
                       .saved_seconds = events_.saved().count(),
                       .lost_seconds = events_.lost().count(),
                       .fleet = knowledge_.fleet() ? knowledge_.fleet()->status() : std::nullopt};
+        if (status.fleet) {
+            outsourcing_.report(*status.fleet);
+            commissions_.report(*status.fleet);
+        }
         processes_.report(status);
         governor_.report(status);
         Gains gains;
@@ -141,7 +149,9 @@ public:
         return report;
     }
 
-    std::string line_profile(const std::string& exe) override { return pooled_line_profile(store_, exe); }
+    std::string line_profile(const std::string& exe) override {
+        return profile_pool_.pooled(exe, Clock::now());
+    }
 
     [[nodiscard]] bool has_changes() const override { return events_.has_changes(); }
     std::vector<Change> take_changes() override { return events_.take_changes(); }
@@ -228,8 +238,12 @@ private:
                                  .root =
                                      "image of " + std::filesystem::path(workload.path()).filename().string(),
                                  .container = workload.container()};
-        return {Versions(store_, names.key, build_), SectionReport(names, store_, events_), store_,
-                reproducers_, ruling_for(workload, 0)};
+        return {Versions(store_, names.key, build_),
+                SectionReport(names, store_, events_),
+                store_,
+                line_profiles_,
+                reproducers_,
+                ruling_for(workload, 0)};
     }
 
     Section::Parts section_parts(const Workload& workload, SectionFacts facts, Time now) {
@@ -247,6 +261,7 @@ private:
                 .timer = timer_,
                 .report = SectionReport(names, store_, events_),
                 .store = store_,
+                .line_profiles = line_profiles_,
                 .ruling = ruling_for(workload, names.key.root)};
     }
 
@@ -268,6 +283,7 @@ private:
         const bool was_read = store_.was_read();
         store_.mend();
         orders_.mend();
+        profile_pool_.step(now);
         if (std::optional<RulingMap> news =
                 knowledge_.fleet() ? knowledge_.fleet()->take_rulings() : std::nullopt) {
             rulings_.hear(std::move(*news));
@@ -298,6 +314,7 @@ private:
             sources.insert(sources.end(), program->sections().begin(), program->sections().end());
             sources.push_back(program->hot_set());
         }
+        commissions_.add_sources_to(sources);
         compilers_.step(now, sources, governor_.may_compile());
     }
 
@@ -309,11 +326,13 @@ private:
             return !each->workload().has_instances() && now > each->workload().last_seen() + expected_return;
         });
         compile_for(paused ? std::span<Program*>() : programs, now);
+        if (!paused)
+            commissions_.step(now);
 
         invitations_.ration(wakes_in_step);
         bool busy = false;
         double max_slowdown = 1;
-        working_ = compilers_.has_jobs() || is_private_;
+        working_ = compilers_.has_jobs() || commissions_.is_in_demand(now) || is_private_;
         const Seconds check_interval = governor_.shortest_check_interval(std::transform_reduce(
             programs.begin(), programs.end(), std::size_t{0}, std::plus(), std::mem_fn(&Program::winners)));
         for (Program* program : programs) {
@@ -335,19 +354,21 @@ private:
                              : working_ ? std::max(working_tick, 2 * governor_.shortest_tick())
                                         : idle_tick;
         // A worker that runs must be stopped soon after the budget is spent.
-        const bool compiling = compilers_.has_jobs() && governor_.may_compile();
+        const bool compiling = compilers_.has_workers() && governor_.may_compile();
         return std::min(due, now + (compiling ? std::min(tick, working_tick) : tick));
     }
 
     bool is_private_; ///< it serves `haloctl run`
+    std::string worker_build_ = digest(Worker::build_digest());
     /// Names this build of Halo, whose code and profiles suit no other.
-    std::string build_ = digest(digest(read_file("/proc/self/exe")) + Worker::build_digest());
+    std::string build_ = digest(digest(read_file("/proc/self/exe")) + worker_build_);
     Orders orders_;
     Rulings rulings_;
     /// Comes before the sampler, so that it has noted a crash by the time that the sampler tells of it.
     std::unique_ptr<Witness> witness_;
     Sampler sampler_;
     Store store_;
+    LineProfiles line_profiles_{store_};
     Reproducers reproducers_;
     ElfCache files_;
     Invitations invitations_;
@@ -355,6 +376,9 @@ private:
     BlockTimer timer_;
     Events events_;
     Processes processes_;
+    Outsourcing outsourcing_;
+    Commissions commissions_;
+    fleet::ProfilePool profile_pool_;
     CompilerPool compilers_;
     Governor governor_;
     Ledger ledger_;

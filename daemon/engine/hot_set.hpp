@@ -8,6 +8,7 @@
 #include "plan/image_plan.hpp"
 #include "race/image_trial.hpp"
 #include "report/section_report.hpp"
+#include "store/line_profiles.hpp"
 
 namespace halo {
 
@@ -22,6 +23,7 @@ public:
         Versions versions;
         SectionReport report;
         Store& store;
+        LineProfiles& line_profiles;
         const Reproducers& reproducers;
         std::function<Ruling()> ruling;
     };
@@ -53,6 +55,7 @@ public:
     [[nodiscard]] std::optional<Configuration> stored_winner() const;
 
     [[nodiscard]] JobFiles files() const override;
+    [[nodiscard]] std::string audience() const override { return workload_.key(); }
     [[nodiscard]] Claim claim(Time now) const override;
     [[nodiscard]] bool may_want_job() override { return builder_ && builder_->wants_job(); }
     std::optional<Job> next_job(Time now) override;

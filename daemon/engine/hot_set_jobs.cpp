@@ -4,7 +4,6 @@
 
 #include "base/log.hpp"
 #include "build/jobs.hpp"
-#include "store/line_profiles.hpp"
 
 namespace halo {
 
@@ -22,8 +21,8 @@ void HotSet::build(Time now) try {
     std::string by_line;
     for (Shard& shard : plan.shards)
         by_line += std::exchange(shard.line_profile, {});
-    keep_line_profile(parts_.store, parts_.report.names().key, workload_.path(),
-                      workload_.catalog().file().content_digest(), by_line);
+    parts_.line_profiles.keep(parts_.report.names().key, workload_.path(),
+                              workload_.catalog().file().content_digest(), by_line);
     if (plan.counts) {
         profile_ = {};
         bursts_ = 0;

@@ -2,6 +2,7 @@
 
 #include "admit/grant.hpp"
 #include "build/ranking.hpp"
+#include "fleet/courier.hpp"
 #include "model/fleet.hpp"
 
 #include <filesystem>
@@ -18,7 +19,8 @@ struct EngineOptions {
     std::filesystem::path pins;
     BudgetSettings budget;
     PolicyLookup policy;
-    Fleet* fleet = nullptr; ///< if there is one, it outlives the engine
+    Fleet* fleet = nullptr;            ///< if there is one, it outlives the engine
+    fleet::Courier* courier = nullptr; ///< there must be one, which outlives the engine
     Ranking ranking;
 };
 

@@ -4,6 +4,7 @@
 #include "select/call_path.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace halo {
 namespace {
@@ -291,8 +292,12 @@ bool Program::discover(Time now) {
         chosen = discovery_.cut_short(now, roots);
     try {
         for (const ChosenSection& section : chosen.value_or(std::vector<ChosenSection>())) {
-            const double chunk = std::clamp(loop_chunk / section.mean_call, 1.0, 1e9);
-            add_section({.root = section.root, .chunk = static_cast<std::uint64_t>(chunk)}, {}, now);
+            // With a round number, like hosts can share their code.
+            const double chunk =
+                std::exp2(std::round(std::log2(std::clamp(loop_chunk / section.mean_call, 1.0, 1e9))));
+            const bool is_loop = workload_.catalog().at(section.root)->is_loop();
+            add_section({.root = section.root, .chunk = is_loop ? static_cast<std::uint64_t>(chunk) : 1}, {},
+                        now);
             sections_.back()->save();
             log::info("{}: {:.0f}% of the program's time", sections_.back()->report().names().title(),
                       100 * section.share);

@@ -12,6 +12,7 @@
 #include "search/ablation.hpp"
 #include "search/learner.hpp"
 #include "search/tuner.hpp"
+#include "store/line_profiles.hpp"
 
 #include <variant>
 
@@ -31,6 +32,7 @@ public:
         BlockTimer& timer;
         SectionReport report;
         Store& store;
+        LineProfiles& line_profiles;
         std::function<Ruling()> ruling;
     };
 
@@ -50,6 +52,7 @@ public:
     void save();
 
     [[nodiscard]] JobFiles files() const override;
+    [[nodiscard]] std::string audience() const override { return workload_.key(); }
     [[nodiscard]] Claim claim(Time now) const override;
     [[nodiscard]] bool may_want_job() override;
     std::optional<Job> next_job(Time now) override;

@@ -6,7 +6,6 @@
 #include "build/jobs.hpp"
 #include "model/configuration_text.hpp"
 #include "profile/readings.hpp"
-#include "store/line_profiles.hpp"
 
 namespace halo {
 
@@ -118,7 +117,7 @@ void Section::took_profile_job(const Job& job, JobResult result, Time now) {
     Profiler& profiler = parts_.profiler;
     const bool is_last = completes_profile(job, result);
     if (is_last)
-        profiler.complete(result.shape);
+        profiler.complete(result);
     if (is_last || profiler.rounds() == 0)
         parts_.learner.prepare(profiler.facts(), std::move(result.traits), profiler.event_rates());
     if (!is_last) {
@@ -130,8 +129,8 @@ void Section::took_profile_job(const Job& job, JobResult result, Time now) {
     }
     log::info("{}: profiled {} function(s) and found {} run-time constant(s)", title(),
               facts().shape.functions, facts().shape.stable_values);
-    keep_line_profile(parts_.store, parts_.report.names().key, workload_.path(),
-                      workload_.catalog().file().content_digest(), result.line_profile);
+    parts_.line_profiles.keep(parts_.report.names().key, workload_.path(),
+                              workload_.catalog().file().content_digest(), result.line_profile);
     if (tuner_)
         tuner_->reprofiled(space(), facts().openings);
     else

@@ -16,17 +16,13 @@ constexpr Seconds longest_rest = 16s;
 /// A search that has to wait for the budget finds its advice still there.
 constexpr Seconds memory = 1min;
 
-/// libpq tries the servers of a URL in turn, and each that is down may take it 2 s.
-Seconds patience_for(const FleetSettings& settings) {
-    return Client::patience + 2s * std::ranges::count(settings.server, ',');
-}
-
 } // namespace
 
 Client::Client(Relay relay, const std::filesystem::path& state_directory)
-    : relay_(std::move(relay)), host_file_(state_directory / "fleet-host") {}
+    : relay_(std::move(relay)), state_directory_(state_directory) {}
 
 void Client::configure(const FleetSettings& settings) {
+    courier_.configure(settings);
     if (std::exchange(settings_, settings).url == settings.url)
         return;
     hang_up();
@@ -105,7 +101,7 @@ std::optional<FleetStatus> Client::status() const {
 }
 
 Seconds Client::cpu_time() const {
-    return past_cpu_time_ + (link_ ? link_->cpu_time() : 0s);
+    return past_cpu_time_ + courier_.cpu_time() + (link_ ? link_->cpu_time() : 0s);
 }
 
 void Client::withdraw() {
@@ -158,7 +154,7 @@ std::pair<std::string, Time&> Client::next_request() {
 
 void Client::send(const std::string& subject, Request request) {
     if (host_.empty())
-        host_ = host_id(host_file_);
+        host_ = host_id(state_directory_);
     if (!link_)
         link_.emplace(relay_);
     request.url = settings_.url;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fleet/link.hpp"
+#include "fleet/courier.hpp"
 #include "fleet/messages.hpp"
 
 #include <poll.h>
@@ -20,7 +20,6 @@ public:
     static constexpr Seconds refresh = 500ms;
     /// A subject that is not consulted for this long is no longer being searched.
     static constexpr Seconds lapse = 2s;
-    static constexpr Seconds patience = 5s;
     static constexpr Seconds housekeeping = 1min;
 
     /// Touches nothing until it has a URL.
@@ -35,6 +34,9 @@ public:
     std::optional<RulingMap> take_rulings() override { return std::exchange(rulings_, std::nullopt); }
     [[nodiscard]] std::optional<FleetStatus> status() const override;
     [[nodiscard]] Seconds cpu_time() const override;
+
+    /// For all that is larger than findings. It has the same settings.
+    Courier& courier() { return courier_; }
 
     [[nodiscard]] pollfd wanted() const { return {.fd = link_ ? link_->descriptor() : -1, .events = POLLIN}; }
     /// Returns when more is due.
@@ -75,7 +77,8 @@ private:
     void hang_up();
 
     Relay relay_;
-    std::filesystem::path host_file_;
+    Courier courier_{relay_};
+    std::filesystem::path state_directory_;
     FleetSettings settings_;
     std::string host_;
     Topics topics_;

@@ -77,20 +77,25 @@ void Connection::run(const char* statements) {
         fail();
 }
 
-Connection::Rows Connection::query(const char* statement, const std::vector<std::string>& parameters) {
+Connection::Rows Connection::query(const char* statement, const std::vector<std::string>& parameters,
+                                   Form form) {
     std::vector<const char*> values;
-    values.reserve(parameters.size());
-    for (const std::string& parameter : parameters)
+    std::vector<int> lengths;
+    for (const std::string& parameter : parameters) {
         values.push_back(parameter.c_str());
+        lengths.push_back(static_cast<int>(parameter.size()));
+    }
+    const std::vector forms(values.size(), static_cast<int>(form));
     const Result result(PQexecParams(connection_.get(), statement, static_cast<int>(values.size()), nullptr,
-                                     values.data(), nullptr, nullptr, 0),
+                                     values.data(), lengths.data(), forms.data(), static_cast<int>(form)),
                         &PQclear);
     if (!succeeded(result))
         fail();
     Rows rows(PQntuples(result.get()));
     for (int row = 0; row < std::ssize(rows); ++row)
         for (int column = 0; column < PQnfields(result.get()); ++column)
-            rows[row].emplace_back(PQgetvalue(result.get(), row, column));
+            rows[row].emplace_back(PQgetvalue(result.get(), row, column),
+                                   PQgetlength(result.get(), row, column));
     return rows;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,15 +12,18 @@ namespace halo::fleet {
 /// One connection to PostgreSQL. Calls block. What they throw holds no password.
 class Connection {
 public:
-    /// As text, with a null as the empty string.
+    /// A null is the empty string.
     using Rows = std::vector<std::vector<std::string>>;
+    /// Of parameters and columns, with libpq's numbers.
+    enum class Form : std::uint8_t { Text, Binary };
 
     explicit Connection(const std::string& url);
 
     /// Runs statements as one transaction.
     void run(const char* statements);
     /// Values reach the server only as the parameters $1, $2 and so on.
-    Rows query(const char* statement, const std::vector<std::string>& parameters = {});
+    Rows query(const char* statement, const std::vector<std::string>& parameters = {},
+               Form form = Form::Text);
 
 private:
     [[noreturn]] void fail(std::string_view remedy = "") const;

@@ -1,6 +1,7 @@
 #include "fleet/database.hpp"
 
 #include "base/error.hpp"
+#include "fleet/errand_statements.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -29,7 +30,26 @@ constexpr const char* create_tables = R"(
         subject text, configuration text,
         pinned boolean not null,
         reported timestamptz not null default now(),
-        primary key (subject, configuration)))";
+        primary key (subject, configuration));
+    create table if not exists halo_parcels (
+        shelf text, label text, digest text, part int,
+        parts int not null,
+        content bytea not null,
+        expires timestamptz not null,
+        primary key (shelf, label, digest, part));
+    create index if not exists halo_parcels_expires on halo_parcels (expires);
+    create unlogged table if not exists halo_jobs (
+        job text, keys text,
+        build text not null,
+        taker text,
+        queued timestamptz not null default now(),
+        seen timestamptz not null default now(),
+        primary key (job, keys));
+    create unlogged table if not exists halo_compilers (
+        taker text primary key,
+        key text not null,
+        build text not null,
+        seen timestamptz not null default now()))";
 
 // A bounded piece at a time, and no host waits for another's.
 constexpr const char* expire = R"(
@@ -38,7 +58,12 @@ constexpr const char* expire = R"(
         limit 10000 for update skip locked));
     delete from halo_searchers where ctid = any (array (
         select ctid from halo_searchers where seen < now() - interval '1 minute'
-        limit 10000 for update skip locked)))";
+        limit 10000 for update skip locked));
+    delete from halo_parcels where ctid = any (array (
+        select ctid from halo_parcels where expires < now() limit 1000 for update skip locked));
+    delete from halo_jobs where ctid = any (array (
+        select ctid from halo_jobs where seen < now() - interval '1 minute' limit 10000 for update skip locked));
+    delete from halo_compilers where seen < now() - interval '1 minute')";
 
 constexpr const char* insert_finding = R"(
     insert into halo_findings (subject, host, configuration, speedup) values ($1, $2, $3, $4)
@@ -92,8 +117,8 @@ Database::Database(const std::string& url) : connection_(url) {
     if (!has_table("halo_version"))
         connection_.run(create_tables);
     check_version();
-    // Earlier releases of this schema lack that table, and ignore it.
-    if (!has_table("halo_rulings"))
+    // Earlier releases of this schema lack the later tables, and ignore them.
+    if (!has_table("halo_compilers"))
         connection_.run(create_tables);
 }
 
@@ -125,6 +150,13 @@ Reply Database::serve(const Request& request) {
         return advise(request);
     connection_.query(leave_search, {request.subject, request.host});
     return {};
+}
+
+Words Database::run(Errand errand, const Words& words) {
+    Words cells;
+    for (auto& row : connection_.query(statement_for(errand).c_str(), words, Connection::Form::Binary))
+        std::ranges::move(row, std::back_inserter(cells));
+    return cells;
 }
 
 void Database::store(const Request& request) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fleet/connection.hpp"
+#include "fleet/errand.hpp"
 #include "fleet/messages.hpp"
 
 namespace halo::fleet {
@@ -13,6 +14,7 @@ public:
 
     /// The reply is within the limits of messages.hpp.
     Reply serve(const Request& request);
+    Words run(Errand errand, const Words& words);
 
 private:
     bool has_table(const std::string& name);

@@ -7,22 +7,32 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include <array>
+#include <vector>
 
 namespace halo::fleet {
 
-std::string host_id(const std::filesystem::path& file) {
-    std::array<unsigned char, 16> bits{};
-    const Descriptor stored = Descriptor::open(file, O_RDWR | O_CREAT | O_NOFOLLOW);
-    std::string id(2 * bits.size(), '\0');
-    check(read(stored.get(), id.data(), id.size()), "read " + file.string());
-    if (id.find_first_not_of("0123456789abcdef") == id.npos)
-        return id;
+std::string random_digits(std::size_t bytes) {
+    std::vector<unsigned char> bits(bytes);
+    check(getrandom(bits.data(), bits.size(), 0), "draw random bytes");
+    return fmt::format("{:02x}", fmt::join(bits, ""));
+}
 
-    check(getrandom(bits.data(), bits.size(), 0), "draw a name for this host");
-    id = fmt::format("{:02x}", fmt::join(bits, ""));
-    check(pwrite(stored.get(), id.data(), id.size(), 0), "write " + file.string());
-    return id;
+std::string lasting_random(const std::filesystem::path& file, std::size_t bytes) {
+    const Descriptor stored = Descriptor::open(file, O_RDWR | O_CREAT | O_NOFOLLOW);
+    std::string digits(2 * bytes, '\0');
+    check(read(stored.get(), digits.data(), digits.size()), "read " + file.string());
+    if (digits.find_first_not_of("0123456789abcdef") == digits.npos)
+        return digits;
+
+    digits = random_digits(bytes);
+    check(pwrite(stored.get(), digits.data(), digits.size(), 0), "write " + file.string());
+    check(fsync(stored.get()), "write " + file.string());
+    return digits;
+}
+
+std::string host_id(const std::filesystem::path& state_directory) {
+    constexpr std::size_t bytes = 16;
+    return lasting_random(state_directory / "fleet-host", bytes);
 }
 
 } // namespace halo::fleet

@@ -2,9 +2,11 @@
 
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
+#include "model/settings.hpp"
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <optional>
 
 namespace halo::fleet {
@@ -14,6 +16,11 @@ struct Relay {
     std::filesystem::path program; ///< is started as an unprivileged child,
     std::filesystem::path socket;  ///< unless this is given, where systemd starts one for each caller
 };
+
+/// For one answer. libpq tries the servers of a URL in turn, and each that is down may take it 2 s.
+inline Seconds patience_for(const FleetSettings& settings) {
+    return 5s + 2s * std::ranges::count(settings.server, ',');
+}
 
 /// The line to one relay, which ends with this object. No call waits for it; all throw if it is gone.
 class Link {

@@ -29,17 +29,27 @@ void end_with_halod() {
     _exit(EXIT_SUCCESS);
 }
 
-Reply answer(std::string_view packet, std::optional<Database>& database) try {
-    const Request request = decode_request(packet);
-    if (!database)
-        database.emplace(request.url);
-    return database->serve(request);
+std::string serve(std::string_view packet, std::optional<Database>& database) {
+    const auto at = [&](const std::string& url) -> Database& {
+        return database ? *database : database.emplace(url);
+    };
+    if (!is_packed(packet)) {
+        const Request request = decode_request(packet);
+        return encode(at(request.url).serve(request));
+    }
+    const Words words = unpack(packet);
+    const auto errand = static_cast<Errand>(words.at(1).at(0));
+    return pack(at(words.at(0)).run(errand, {words.begin() + 2, words.end()}));
+}
+
+std::string answer(std::string_view packet, std::optional<Database>& database) try {
+    return serve(packet, database);
 } catch (const Error& error) {
     database.reset();
-    return {.trouble = error.what()};
+    return encode(Reply{.trouble = error.what()});
 } catch (const std::exception&) {
     database.reset();
-    return {.trouble = "the server gave an answer that makes no sense"};
+    return encode(Reply{.trouble = "the server gave an answer that makes no sense"});
 }
 
 } // namespace
@@ -58,7 +68,7 @@ int main() try {
     std::string buffer(packet_limit, '\0');
     while (const std::size_t size =
                check(recv(STDIN_FILENO, buffer.data(), buffer.size(), 0), "hear halod")) {
-        const std::string reply = encode(answer({buffer.data(), size}, database));
+        const std::string reply = answer({buffer.data(), size}, database);
         check(send(STDIN_FILENO, reply.data(), reply.size(), MSG_NOSIGNAL), "answer halod");
     }
     _exit(EXIT_SUCCESS);

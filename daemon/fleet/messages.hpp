@@ -5,7 +5,8 @@
 #include <string_view>
 
 /// What halod and its relay, the program halo-fleet, say to each other: one packet of JSON for each request,
-/// and then one for its reply.
+/// and then one for its reply. An errand is a packet of the URL, its number and its words. It is answered by
+/// words, or by a reply with trouble.
 namespace halo::fleet {
 
 inline constexpr char relay_name[] = "halo-fleet";

@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 namespace halo {
 namespace {
@@ -83,7 +84,13 @@ void deliver(const Arguments& arguments, std::string_view text) {
 }
 
 void export_profile(const Arguments& arguments, const std::string& exe) try {
-    deliver(arguments, ask(arguments, "Profile", exe));
+    std::string profile;
+    while ((profile = ask(arguments, "Profile", exe)).empty())
+        std::this_thread::sleep_for(200ms);
+    deliver(arguments, profile);
+    // In a fleet, a comment comes first and says what was pooled.
+    if (profile.starts_with("# "))
+        log::info("{}", profile.substr(2, profile.find('\n') - 2));
 } catch (const bus::NoDaemon&) {
     const std::optional<std::string> stored = profile_without_daemon(arguments, exe);
     if (!stored)

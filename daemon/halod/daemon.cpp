@@ -128,6 +128,7 @@ int run_daemon(int argc, char** argv, Ranking ranking) try {
                                        .budget = configurator.config().budget,
                                        .policy = configurator.lookup(),
                                        .fleet = &fleet,
+                                       .courier = &fleet.courier(),
                                        .ranking = ranking});
     engine->describe(configurator.files());
     bus::Service service(*engine, {.socket = options->bus_socket, .owner = options->owner, .reload = [&] {

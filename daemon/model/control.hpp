@@ -29,7 +29,8 @@ public:
     }
     /// If `only` is given, the programs and timelines are just that user's.
     virtual Report report(std::optional<uid_t> /*only*/) { return {.status = status()}; }
-    /// Of a program and its libraries, as text for clang's -fprofile-sample-use.
+    /// Of a program and its libraries, as text for clang's -fprofile-sample-use. It is empty while
+    /// those of a fleet are being fetched, and the caller then asks again.
     virtual std::string line_profile(const std::string& /*exe*/) { return ""; }
     /// What has changed since the last call.
     virtual std::vector<Change> take_changes() { return {}; }

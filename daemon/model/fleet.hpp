@@ -24,10 +24,14 @@ struct Advice {
 };
 
 struct FleetStatus {
-    std::string server;                 ///< never with a password
-    std::optional<std::string> trouble; ///< why it cannot be used now
-    unsigned queued = 0;                ///< findings and orders that are yet to be sent
-    unsigned dropped = 0;               ///< from a full queue
+    std::string server;                     ///< never with a password
+    std::optional<std::string> trouble;     ///< why it cannot be used now
+    unsigned queued = 0;                    ///< findings and orders that are yet to be sent
+    unsigned dropped = 0;                   ///< from a full queue
+    std::optional<std::string> key;         ///< the public one, if this host compiles for others
+    unsigned jobs_served = 0;               ///< for those
+    unsigned jobs_sent = 0;                 ///< that others have compiled for this host
+    std::optional<std::string> job_trouble; ///< why the last job of either kind came to nothing
 };
 
 /// The hosts that share their results with this one. No call blocks or throws.

@@ -31,7 +31,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shard, members, imports, alone, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Door, function, chunk, floats, marker)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImagePlan, counts, shards, doors, doors_code, block_counts, work, valued,
                                    declined, hottest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveProfile, members, bias, counters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LiveProfile, members, bias, counters, likeness)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Processor, name, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SectionShape, functions, instructions, hot_loops, stable_values,
                                    loop_share, nest_share, float_math, float_reduction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
@@ -41,8 +42,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SectionFacts, root, chunk, block
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HotSetFacts, build, kernels, linkage, next, winner, speedup,
                                                 functions, trials, fruitless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,
-                                   exclude, apart, plan)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits, declined, line_profile)
+                                   exclude, apart, plan, processor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits, declined, line_profile,
+                                   likeness, processor)
 
 namespace {
 

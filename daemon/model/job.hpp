@@ -19,6 +19,8 @@ struct LiveProfile {
     std::vector<std::uint64_t> members; ///< the functions of that version, the root first
     std::uint64_t bias = 0;             ///< of the module, in the process that counted
     std::string counters;
+    /// Once it is complete, a digest that stays the same where only the finer points of the counts differ.
+    std::string likeness;
 };
 
 /// All that is learned of a section before its search begins.
@@ -62,6 +64,13 @@ enum class JobKind : std::uint8_t {
     InstrumentShard,
     OptimiseShard,
     Doors,
+    Processor, ///< only says which processor this host has, and reads no file
+};
+
+/// As LLVM names it.
+struct Processor {
+    std::string name;
+    std::string features;
 };
 
 struct Job {
@@ -72,8 +81,9 @@ struct Job {
     FloatMode float_mode = FloatMode::Exact;
     bool specialize = true;
     std::vector<std::string> exclude;
-    std::vector<std::uint64_t> apart; ///< other sections' roots, which stay outside this one
-    ImagePlan plan;                   ///< with just the shard that is to be compiled
+    std::vector<std::uint64_t> apart;   ///< other sections' roots, which stay outside this one
+    ImagePlan plan;                     ///< with just the shard that is to be compiled
+    std::optional<Processor> processor; ///< for a job that another host may compile
 };
 
 struct JobResult {
@@ -84,6 +94,8 @@ struct JobResult {
     Traits traits;                                 ///< then, and with the first instrumented image
     std::map<std::uint64_t, std::string> declined; ///< the members that a shard has left out, and why
     std::string line_profile; ///< for the next build: of a complete profile, or of an optimized shard
+    std::string likeness;     ///< of a complete profile
+    Processor processor;
 };
 
 /// MessagePack, for Job, JobResult, Image and the facts. decode() throws on anything else.

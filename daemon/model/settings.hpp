@@ -49,8 +49,11 @@ inline constexpr char fleet_url_variable[] = "HALO_FLEET_URL";
 
 /// The [fleet] table of halod.toml.
 struct FleetSettings {
-    std::string url;    ///< empty if there is no fleet; it may hold a password, so it is never shown
-    std::string server; ///< the same without password and parameters
+    std::string url;      ///< empty if there is no fleet; it may hold a password, so it is never shown
+    std::string server;   ///< the same without password and parameters
+    bool profiles = true; ///< counts by line are pooled for the next build
+    bool compile = false; ///< this host takes the jobs of others
+    std::vector<std::string> compilers; ///< the public keys of the hosts that may compile for this one
 };
 
 } // namespace halo

@@ -55,7 +55,10 @@ public:
     void end_round() { facts_.profile = std::exchange(reading_, {}); }
     /// Forgets the readings, before the same version counts in another process.
     void drop_counts() { reading_ = {}; }
-    void complete(const SectionShape& shape) { facts_.shape = shape; }
+    void complete(const JobResult& last) {
+        facts_.shape = last.shape;
+        facts_.profile.likeness = last.likeness;
+    }
 
 private:
     SectionFacts facts_;

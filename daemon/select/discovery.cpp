@@ -97,8 +97,7 @@ std::optional<std::vector<ChosenSection>> Discovery::step(Instance& instance, Ti
 
     for (const Probe& probe : std::exchange(probes_, {}))
         instance.route(*probe.gate, 0);
-    patience_ = chosen.empty() ? std::min(2 * patience_, longest_patience) : 1s;
-    next_look_ = now + 2 * patience_;
+    rest(chosen.empty() ? 2 * patience_ : 1s, now);
     return chosen;
 }
 
@@ -106,11 +105,14 @@ std::vector<ChosenSection> Discovery::cut_short(Time now, std::span<const Functi
     std::erase_if(probes_, [](const Probe& probe) { return probe.count < least_calls; });
     std::vector<ChosenSection> chosen = choose(std::exchange(probes_, {}), 1, existing);
     fruitless_runs_ = chosen.empty() ? fruitless_runs_ + 1 : 0;
-    if (fruitless_runs_ > most_fruitless_runs) {
-        patience_ = std::min(2 * patience_, longest_patience);
-        next_look_ = now + 2 * patience_;
-    }
+    if (fruitless_runs_ > most_fruitless_runs)
+        rest(2 * patience_, now);
     return chosen;
+}
+
+void Discovery::rest(Seconds patience, Time now) {
+    patience_ = std::min(patience, longest_patience);
+    next_look_ = now + 2 * patience_;
 }
 
 } // namespace halo

@@ -39,6 +39,7 @@ private:
 
     [[nodiscard]] std::vector<ChosenSection> choose(std::span<const Probe> probes, double cores,
                                                     std::span<const FunctionId> existing) const;
+    void rest(Seconds patience, Time now);
 
     const Catalog& catalog_;
     const ContextTree& tree_;

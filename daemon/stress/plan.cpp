@@ -118,7 +118,7 @@ void Plan::job_finished(Subject& subject, const Job& job, JobResult result) {
     } else if (!result.error.empty()) {
         subject.refusal = result.error;
     } else if (completes_profile(job, result)) {
-        subject.profiler.complete(result.shape);
+        subject.profiler.complete(result);
         subject.space = knob_space(result.shape, settings_);
         coverage_.offer(subject.space);
     } else {

@@ -19,7 +19,8 @@ add_executable(halo_worker
   instrument/settings_scan.cpp instrument/timing.cpp instrument/traits.cpp load/as_built.cpp load/calls.cpp
   load/markers.cpp load/module_file.cpp load/names.cpp load/program_file.cpp load/stamps.cpp load/target.cpp main.cpp
   optimize/assumptions.cpp optimize/branch_free.cpp optimize/canaries.cpp optimize/hot_loops.cpp
-  optimize/landings.cpp optimize/notes.cpp optimize/pipeline.cpp optimize/polly_notes.cpp optimize/specialise.cpp
+  optimize/landings.cpp optimize/likeness.cpp
+  optimize/notes.cpp optimize/pipeline.cpp optimize/polly_notes.cpp optimize/specialise.cpp
   optimize/thread_locals.cpp sandbox.cpp)
 set_target_properties(halo_worker PROPERTIES OUTPUT_NAME halo-worker)
 target_link_libraries(halo_worker PRIVATE halo_elf halo_loops halo_model PkgConfig::seccomp)

@@ -17,6 +17,7 @@
 #include "worker/instrument/traits.hpp"
 #include "worker/load/target.hpp"
 #include "worker/optimize/hot_loops.hpp"
+#include "worker/optimize/likeness.hpp"
 #include "worker/optimize/pipeline.hpp"
 #include "worker/optimize/specialise.hpp"
 
@@ -49,10 +50,12 @@ JobResult build_instrumented(ProgramFile& program, const Job& job) {
             members = grown_members(previous, counts, job);
         if (members.empty()) {
             std::string by_line = line_profile(previous, previous.members(), counts);
+            std::string like = likeness(previous, counts);
             drop_cold_members(previous, counts);
             return {.shape = describe_shape(previous, counts),
                     .traits = measured_traits(previous, counts),
-                    .line_profile = std::move(by_line)};
+                    .line_profile = std::move(by_line),
+                    .likeness = std::move(like)};
         }
     }
     SectionModule section(program, members);
@@ -74,6 +77,9 @@ JobResult build_instrumented(ProgramFile& program, const Job& job) {
 Image build_optimised(ProgramFile& program, const Job& job) {
     SectionModule section(program, job.section.profile.members);
     const Counts counts(section, job.section.profile, Sampling(job));
+    // All hosts whose profiles have this likeness get the code.
+    if (job.processor && likeness(section, counts) != job.section.profile.likeness)
+        throw Error("the live profile is not what it claims to be");
     drop_cold_members(section, counts);
     const Lines lines(section);
     Notes notes(section, counts);
@@ -101,7 +107,7 @@ Image build_optimised(ProgramFile& program, const Job& job) {
     if (job.float_mode != FloatMode::Relaxed)
         require_default_mode(section);
     const std::size_t words = 1 + (recursion.impose(1) ? RecursionLimit::words : 0);
-    retarget(section.module(), job.configuration);
+    retarget(section.module(), job);
     Image image = finish(section, job, Effort::Full, &lines, words, &notes);
     image.notes = notes.finish();
     return image;
@@ -110,6 +116,8 @@ Image build_optimised(ProgramFile& program, const Job& job) {
 } // namespace
 
 JobResult build(const Job& job, std::span<const std::string_view> files) {
+    if (job.kind == JobKind::Processor)
+        return {.processor = host_processor()};
     set_llvm_options(job.configuration);
     LLVMContext context;
     context.setDiscardValueNames(true);

@@ -184,7 +184,7 @@ TEST_F(Hosts, AServerThatHangsIsGivenUpAndTriedAgain) {
     kill(backend, SIGSTOP);
     host.report(subject, {tiled, 2});
     host.step(now);
-    host.step(now += Client::patience);
+    host.step(now += patience_for({}));
     EXPECT_THAT(trouble(host), HasSubstr("no answer within 5 s"));
     EXPECT_EQ(host.status()->queued, 1);
     EXPECT_THAT(relays(), IsEmpty());
@@ -332,12 +332,12 @@ TEST_F(Hosts, ARelayThatBreaksTheRulesIsDropped) {
 }
 
 TEST_F(Hosts, TheirNamesAreRandomAndLast) {
-    const std::string id = host_id(directory / "a");
+    const std::string id = lasting_random(directory / "a", 16);
     EXPECT_THAT(id, MatchesRegex("[0-9a-f]{32}"));
-    EXPECT_EQ(host_id(directory / "a"), id);
+    EXPECT_EQ(lasting_random(directory / "a", 16), id);
     std::ofstream(directory / "b") << "abc";
-    const std::string mended = host_id(directory / "b");
-    EXPECT_THAT(mended, AllOf(MatchesRegex("[0-9a-f]{32}"), Ne(id), Eq(host_id(directory / "b"))));
+    const std::string mended = lasting_random(directory / "b", 16);
+    EXPECT_THAT(mended, AllOf(MatchesRegex("[0-9a-f]{32}"), Ne(id), Eq(lasting_random(directory / "b", 16))));
 }
 
 } // namespace

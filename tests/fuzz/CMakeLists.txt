@@ -33,7 +33,7 @@ halo_fuzzer(answer 3000 daemon/model/job.cpp daemon/target/arena.cpp daemon/targ
 halo_fuzzer(container 10000 daemon/elf/container.cpp daemon/elf/records.cpp)
 halo_fuzzer(elf 2000 daemon/elf/catalog.cpp daemon/elf/container.cpp daemon/elf/records.cpp
             daemon/elf/companion.cpp daemon/elf/elf_file.cpp daemon/elf/file_content.cpp daemon/elf/frame_table.cpp)
-halo_fuzzer(fleet 5000 daemon/fleet/messages.cpp)
+halo_fuzzer(fleet 5000 daemon/fleet/errand.cpp daemon/fleet/messages.cpp)
 halo_fuzzer(policy 5000 policy/fleet_url.cpp policy/globs.cpp policy/parse.cpp policy/schema.cpp
             daemon/model/configuration_text.cpp daemon/model/knob_table.cpp daemon/model/pass_sequence.cpp)
 # Its search for the nearest spelling would take nearly all of the time.

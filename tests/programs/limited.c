@@ -1,5 +1,6 @@
 // Lives within the memory that it had at its start, and in phase 1 locks it all as an ordinary user.
 
+#include "address_space.h"
 #include "subject.h"
 
 #include <stdio.h>
@@ -12,14 +13,6 @@ enum { SPARE = 1 << 20, NOBODY = 65534 };
 
 APART uint64_t work(int question) {
     return churn(0, question);
-}
-
-static rlim_t address_space(void) {
-    char pages[64] = "";
-    FILE* file = fopen("/proc/self/statm", "r");
-    if (!file || !fgets(pages, sizeof pages, file) || fclose(file))
-        abort();
-    return strtoul(pages, NULL, 10) * 4096;
 }
 
 int main(void) {

@@ -1,6 +1,7 @@
 // Locks all its memory, now and to come. With the argument "roomy" or "tight" it is an ordinary user, whose
 // limit is that far above what it has. With LARGE defined, its room for new code is that of a large program.
 
+#include "address_space.h"
 #include "subject.h"
 
 #include <stdio.h>
@@ -22,14 +23,6 @@ APART uint64_t work(int question) {
     for (uint64_t word = question, i = 0; i < 2000; ++i, sum += word)
         word = word * 0x9e3779b97f4a7c15 + __builtin_popcountll(word);
     return sum + witness(0);
-}
-
-static rlim_t address_space(void) {
-    char pages[64] = "";
-    FILE* file = fopen("/proc/self/statm", "r");
-    if (!file || !fgets(pages, sizeof pages, file) || fclose(file))
-        abort();
-    return strtoul(pages, NULL, 10) * 4096;
 }
 
 int main(int argc, char** argv) {

@@ -31,7 +31,7 @@ TEST(Guest, GetsNoFeatureThatItCannotUse) {
     Function* function = Function::Create(FunctionType::get(Type::getVoidTy(context), false),
                                           GlobalValue::ExternalLinkage, "work", module);
     ReturnInst::Create(context, BasicBlock::Create(context, "", function));
-    retarget(module, {{"native", 1}});
+    retarget(module, {.configuration = {{"native", 1}}});
 
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86TargetMC();

@@ -88,6 +88,13 @@ Diagnosis bus(const Machine& machine) {
             "install dbus and start it"};
 }
 
+Diagnosis private_bus(const fs::path& root) {
+    const fs::path program = "/usr/bin/dbus-daemon";
+    if (is_there(root / program.relative_path()))
+        return {"private-bus", Ok, program};
+    return {"private-bus", Warning, "`haloctl run` needs " + program.string(), "install dbus-daemon"};
+}
+
 Diagnosis bus_policy(const fs::path& root) {
     for (const fs::path file :
          {"/etc/dbus-1/system.d/org.halo.Halo1.conf", "/usr/share/dbus-1/system.d/org.halo.Halo1.conf"})
@@ -139,6 +146,7 @@ Diagnoses examine_machine(const Machine& machine) {
         findings.push_back(daemon(machine));
         return findings;
     }
+    findings.push_back(private_bus(root));
     Diagnoses of_service{bus(machine), bus_policy(root), daemon(machine)};
     add_configuration(of_service, machine);
     for (Diagnosis& finding : of_service)

@@ -44,7 +44,7 @@ std::optional<std::string> profile_without_daemon(const Arguments& arguments, co
     if (!has_idle_store(state_of(arguments)))
         return std::nullopt;
     Store store(state_of(arguments));
-    return pooled_line_profile(store, exe);
+    return LineProfiles(store).joined(exe);
 }
 
 bool forget_without_daemon(const Arguments& arguments, const std::string& exe) {

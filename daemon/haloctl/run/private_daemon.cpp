@@ -5,6 +5,7 @@
 #include "base/paths.hpp"
 #include "bus/names.hpp"
 #include "policy/config.hpp"
+#include "policy/fleet_url.hpp"
 
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -55,7 +56,7 @@ std::vector<std::string> words_for(std::string_view part, const Workspace& works
     std::vector<std::string> words{installed_part(part),
                                    "--attach-socket=" + workspace.attach_socket().string()};
     for (const std::string& text : arguments.overrides)
-        if (parse_override(text).table != "fleet")
+        if (!may_hold_password(parse_override(text)))
             words.push_back("--set=" + text);
     if (arguments.verbose)
         words.emplace_back("--verbose");

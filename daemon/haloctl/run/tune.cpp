@@ -15,6 +15,7 @@
 #include "haloctl/text/output.hpp"
 #include "haloctl/text/words.hpp"
 #include "policy/config.hpp"
+#include "policy/fleet_url.hpp"
 
 #include <poll.h>
 #include <sys/stat.h>
@@ -227,7 +228,7 @@ int tune(const Arguments& given) try {
         arguments.state = arguments.state.value_or(default_state_directory);
         std::string command = "sudo haloctl run --state " + shell_word(*arguments.state);
         for (const std::string& setting : arguments.overrides)
-            if (parse_override(setting).table != "fleet") // Its URL may hold a password.
+            if (!may_hold_password(parse_override(setting)))
                 command += " --set " + shell_word(setting);
         command += " --";
         for (const std::string& word : arguments.operands)

@@ -114,6 +114,10 @@ std::vector<Metric> metrics_of(const Status& status, bool names) {
         metrics.push_back({"halo_fleet_queued_results", "Results yet to be sent.", one(fleet->queued)});
         metrics.push_back(
             {"halo_fleet_dropped_results_total", "Results dropped from a full queue.", one(fleet->dropped)});
+        metrics.push_back(
+            {"halo_fleet_sent_jobs_total", "Jobs that other hosts compiled.", one(fleet->jobs_sent)});
+        metrics.push_back(
+            {"halo_fleet_served_jobs_total", "Jobs compiled for other hosts.", one(fleet->jobs_served)});
     }
     std::erase_if(metrics, [](const Metric& metric) { return metric.series.empty(); });
     return metrics;

@@ -64,7 +64,8 @@ std::vector<std::string> cells_of(const ProcessStatus& process) {
             fmt::format("{:.1f}", process.cpu_percent),
             process.state,
             fmt::format("{:.2f}x", process.speedup),
-            file_name(process.exe) + (process.reason ? ": " + *process.reason : "")};
+            file_name(process.exe) + (process.container ? " in " + *process.container : "") +
+                (process.reason ? ": " + *process.reason : "")};
 }
 
 /// The heading, and the `room` rows that the view has scrolled to.

@@ -149,7 +149,10 @@ std::string daemon_text(const Status& status, std::time_t now, Painter paint) {
          fmt::format("{:.1f}% of one core (budget: {:g}%)", status.cpu_percent, status.budget_cpu * 100));
     line("Ledger", ledger(status));
     if (status.fleet)
-        line("Fleet", fleet_text(*status.fleet), fleet_trouble ? style::yellow : "");
+        line("Fleet", fleet_text(*status.fleet),
+             fleet_trouble || status.fleet->job_trouble ? style::yellow : "");
+    if (status.fleet && status.fleet->key)
+        line("Key", *status.fleet->key, "");
     if (!status.partial)
         line("Policies", status.policies.empty() ? "none, so nothing is tuned; see halo-policy(5)"
                                                  : first_few(status.policies));

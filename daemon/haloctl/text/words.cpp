@@ -100,6 +100,12 @@ std::string fleet_text(const FleetStatus& fleet) {
         text += fmt::format("; {} queued", counted(fleet.queued, "result"));
     if (fleet.dropped != 0)
         text += fmt::format("; {} dropped from the full queue", fleet.dropped);
+    if (fleet.jobs_sent != 0)
+        text += fmt::format("; {} compiled elsewhere", counted(fleet.jobs_sent, "job"));
+    if (fleet.key)
+        text += fmt::format("; {} compiled for others", counted(fleet.jobs_served, "job"));
+    if (fleet.job_trouble && !fleet.trouble)
+        text += "; " + *fleet.job_trouble;
     return text;
 }
 

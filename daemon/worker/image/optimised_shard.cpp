@@ -78,7 +78,7 @@ JobResult build_optimised_shard(ProgramFile& program, const Job& job) {
         member.function->setLinkage(GlobalValue::AvailableExternallyLinkage);
         section.bind(*member.function, {Binding::Kind::Copy, member.record->entry});
     }
-    retarget(section.module(), job.configuration);
+    retarget(section.module(), job);
     protect_additions(section.module(), first);
     Image image = link(generate_code(section, job.configuration, Effort::Full, nullptr), section, &lines);
     image.counters_size = sizeof(std::uint64_t); // of misses

@@ -16,18 +16,6 @@ using namespace llvm;
 namespace halo::worker {
 namespace {
 
-/// Names each feature, since a VM's CPU model may imply some that the guest cannot use.
-std::string host_features() {
-    std::set<std::string> features;
-    for (const auto& [name, present] : sys::getHostCPUFeatures()) {
-        // The extra registers of APX would change the convention of internal calls.
-        const bool usable = present && name != "egpr" && name != "push2pop2" && name != "ppx";
-        features.insert((usable ? "+" : "-") + name.str());
-    }
-    // Turning a feature on brings those that it needs along, so all of that comes first.
-    return join(features, ",");
-}
-
 bool is_float_or_double(const Type& type) {
     return type.isFloatTy() || type.isDoubleTy();
 }
@@ -122,8 +110,21 @@ void pin_float_results(Function& function) {
     }
 }
 
-void retarget(Module& module, const Configuration& configuration) {
-    const std::string features = host_features();
+Processor host_processor() {
+    // Each feature is named, since a VM's CPU model may imply some that the guest cannot use.
+    std::set<std::string> features;
+    for (const auto& [name, present] : sys::getHostCPUFeatures()) {
+        // The extra registers of APX would change the convention of internal calls.
+        const bool usable = present && name != "egpr" && name != "push2pop2" && name != "ppx";
+        features.insert((usable ? "+" : "-") + name.str());
+    }
+    // Turning a feature on brings those that it needs along, so all of that comes first.
+    return {sys::getHostCPUName().str(), join(features, ",")};
+}
+
+void retarget(Module& module, const Job& job) {
+    const Configuration& configuration = job.configuration;
+    const auto [processor, features] = job.processor ? *job.processor : host_processor();
     FastMathFlags freedom;
     freedom.setAllowContract(knob_value(configuration, "fma"));
     freedom.setAllowReassoc(knob_value(configuration, "reassociate"));
@@ -140,9 +141,8 @@ void retarget(Module& module, const Configuration& configuration) {
                 if (own.starts_with("+"))
                     all += ("," + own).str();
             function.addFnAttr("target-features", all);
-            function.addFnAttr("target-cpu", sys::getHostCPUName());
-            function.addFnAttr("tune-cpu",
-                               knob_value(configuration, "native") == 1 ? sys::getHostCPUName() : "generic");
+            function.addFnAttr("target-cpu", processor);
+            function.addFnAttr("tune-cpu", knob_value(configuration, "native") == 1 ? processor : "generic");
         }
         if (const int width = knob_value(configuration, "vector_width"))
             function.addFnAttr("prefer-vector-width", std::to_string(width));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/knobs.hpp"
+#include "model/job.hpp"
 
 #include <llvm/IR/Module.h>
 
@@ -13,7 +13,9 @@ bool has_fma(const llvm::Function& function);
 /// result.
 void pin_float_results(llvm::Function& function);
 
+Processor host_processor();
+
 /// Applies the knobs that choose the CPU and that free floating-point arithmetic.
-void retarget(llvm::Module& module, const Configuration& configuration);
+void retarget(llvm::Module& module, const Job& job);
 
 } // namespace halo::worker

@@ -67,7 +67,7 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
                       {"jam=2"},
                       "shop"}},
         .quarantined = {{33, "/app", "id", "handle", "polly=1", "SIGSEGV", 5}},
-        .fleet = FleetStatus{"db", "down", 7, 8},
+        .fleet = FleetStatus{"db", "down", 7, 8, "abc", 3, 4, "slow"},
         .partial = true,
         .gains = {{"key", 33, "/app", 98, 1.5, 1.25, 1.75, 2, 3, "compiling", 60, "shop"}},
         .compiler_crashes = 2};
@@ -76,7 +76,8 @@ TEST(StatusJson, HasTheDocumentedFieldsAndSurvivesARoundTrip) {
         json,
         R"({"daemon":{"backing_off":"pressure","budget_cpu":0.5,"budget_memory":2,)"
         R"("compiler_crashes":2,"config_errors":["b.toml"],)"
-        R"("cpu_percent":4.0,"cpu_seconds":3.25,"fleet":{"dropped":8,"queued":7,"server":"db",)"
+        R"("cpu_percent":4.0,"cpu_seconds":3.25,"fleet":{"dropped":8,"job_trouble":"slow",)"
+        R"("jobs_sent":4,"jobs_served":3,"key":"abc","queued":7,"server":"db",)"
         R"("trouble":"down"},"lost_seconds":1.0,"memory":3,"partial":true,"paused":true,)"
         R"("pid":412,"policies":["a.toml"],"reverted":true,"saved_seconds":9.0,"started":1,)"
         R"("store_trouble":"full"},"ended":[],"gains":[{"activity":"compiling",)"

@@ -17,9 +17,10 @@ using testing::IsEmpty;
 class Doctor : public ShellTest {
 protected:
     void SetUp() override {
-        sh("mkdir -p proc/sys/kernel/yama proc/pressure sys/kernel/btf sys/kernel/security halo/policy.d "
+        sh("mkdir -p usr/bin proc/sys/kernel/yama proc/pressure sys/kernel/btf sys/kernel/security "
+           "halo/policy.d "
            "  etc/dbus-1/system.d;"
-           "touch sys/kernel/btf/vmlinux proc/pressure/cpu proc/pressure/memory "
+           "touch usr/bin/dbus-daemon sys/kernel/btf/vmlinux proc/pressure/cpu proc/pressure/memory "
            "etc/dbus-1/system.d/org.halo.Halo1.conf;"
            "echo 3 > proc/sys/kernel/perf_event_paranoid; echo 2 > proc/sys/kernel/yama/ptrace_scope;"
            "echo 'none [integrity] confidentiality' > sys/kernel/security/lockdown;"
@@ -63,9 +64,10 @@ protected:
 
 TEST_F(Doctor, NamesEachLackOfAMachine) {
     EXPECT_THAT(complaints(examine_machine(machine)), IsEmpty());
-    sh("rm -r proc/pressure; cp halo/policy.d/50-app.toml halo/policy.d/new.toml");
+    sh("rm -r proc/pressure usr/bin; cp halo/policy.d/50-app.toml halo/policy.d/new.toml");
     EXPECT_THAT(complaints(examine_machine(machine)),
-                ElementsAre(HasSubstr("warning pressure"), HasSubstr("haloctl reload")));
+                ElementsAre(HasSubstr("warning pressure"), HasSubstr("install dbus-daemon"),
+                            HasSubstr("haloctl reload")));
     EXPECT_FALSE(lacks_something(examine_machine(machine)));
 
     sh("rm -r sys/kernel/btf etc bus proc/sys/kernel/perf_event_paranoid halo/policy.d/new.toml;"
@@ -80,9 +82,10 @@ TEST_F(Doctor, NamesEachLackOfAMachine) {
     EXPECT_THAT(complaints(findings),
                 ElementsAre(HasSubstr("aarch64"), HasSubstr("6.1 or later"), HasSubstr("DEBUG_INFO_BTF"),
                             HasSubstr("PERF_EVENTS"), HasSubstr("lockdown=integrity"),
-                            HasSubstr("ptrace_scope"), HasSubstr("psi=1"), HasSubstr("no socket"),
-                            HasSubstr("org.halo.Halo1.conf"), "daemon: halod is not running; start it",
-                            HasSubstr("50-app.toml:1"), HasSubstr("no policy")));
+                            HasSubstr("ptrace_scope"), HasSubstr("psi=1"), HasSubstr("dbus-daemon"),
+                            HasSubstr("no socket"), HasSubstr("org.halo.Halo1.conf"),
+                            "daemon: halod is not running; start it", HasSubstr("50-app.toml:1"),
+                            HasSubstr("no policy")));
     EXPECT_TRUE(lacks_something(findings));
     EXPECT_THAT(
         findings_json(findings),

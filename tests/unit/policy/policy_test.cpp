@@ -264,12 +264,28 @@ TEST_F(Files, AFleetIsNamedWithoutItsPassword) {
     };
     for (const auto& [url, server] : cases) {
         const fs::path file = write("etc/halod.toml", fmt::format("[fleet]\nurl = '{}'", url));
-        EXPECT_THAT(load().fleet, FieldsAre(url, server));
-        EXPECT_THAT(private_config({"fleet.url=" + url}).fleet, FieldsAre(url, server));
-        EXPECT_THAT(describe(read_settings(file, Source::DaemonFile), Source::DaemonFile).back(),
-                    FieldsAre("fleet.url", server));
+        EXPECT_THAT(load().fleet, FieldsAre(url, server, true, false, testing::IsEmpty()));
+        EXPECT_THAT(private_config({"fleet.url=" + url}).fleet,
+                    FieldsAre(url, server, true, false, testing::IsEmpty()));
+        EXPECT_THAT(describe(read_settings(file, Source::DaemonFile), Source::DaemonFile),
+                    testing::Contains(FieldsAre("fleet.url", server)));
     }
-    EXPECT_THAT(load({"fleet.url=''"}).fleet, FieldsAre("", ""));
+    EXPECT_EQ(load({"fleet.url=''"}).fleet.url, "");
+}
+
+TEST_F(Files, CompileHostsAreNamedByWholeKeys) {
+    const std::string key(64, 'a');
+    write("etc/halod.toml",
+          fmt::format("[fleet]\ncompilers = ['{}', '{}']\ncompile = true\nprofiles = false\n"
+                      "url = 'postgresql://db'",
+                      key, std::string(64, 'A')));
+    EXPECT_THAT(load().fleet,
+                FieldsAre("postgresql://db", "postgresql://db", false, true, ElementsAre(key, key)));
+    for (const std::string& wrong :
+         {key.substr(1), key + "a", "g" + key.substr(1), std::string("builder-1")}) {
+        write("etc/halod.toml", fmt::format("fleet.compilers = '{}'", wrong));
+        EXPECT_THAT(load().errors, ElementsAre(FieldsAre(testing::_, HasSubstr("64 hexadecimal digits"))));
+    }
 }
 
 TEST_F(Files, NoRefusalQuotesAPassword) {

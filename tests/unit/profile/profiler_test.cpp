@@ -58,7 +58,7 @@ TEST(Profiler, KeepsTheLastReadingOfARoundAndStopsGrowing) {
         profiler.end_round();
         EXPECT_EQ(profiler.facts().profile.counters, "late");
     }
-    profiler.complete({.functions = 2});
+    profiler.complete({.shape = {.functions = 2}});
     EXPECT_TRUE(profiler.is_complete());
     profiler.restart();
     EXPECT_FALSE(profiler.is_complete());
