@@ -101,6 +101,13 @@ double priority(const Assignment& assignment) {
     throw Error("\"{}\" is not a number from 0.001 to 1000", single(assignment));
 }
 
+unsigned threads(const Assignment& assignment) {
+    const auto [number, unit] = quantity(single(assignment));
+    if (unit.empty() && number >= 1 && number <= 256 && number == std::floor(number))
+        return static_cast<unsigned>(number);
+    throw Error("\"{}\" is not a whole number from 1 to 256", single(assignment));
+}
+
 std::uint64_t size(const Assignment& assignment) {
     const auto [number, unit] = quantity(single(assignment));
     double bytes = number;
@@ -204,6 +211,8 @@ const Key keys[] = {
      [](auto& s) {
          return s.tune.payback_seconds == 0 ? "off" : fmt::format("{:g}min", s.tune.payback_seconds / 60);
      }},
+    {"tune", "threads", [](auto& s, auto& a) { s.tune.threads = threads(a); },
+     [](auto& s) { return std::to_string(s.tune.threads); }},
     {"tune", "process_share", [](auto& s, auto& a) { s.tune.process_share = percentage(a, 0, 100); },
      [](auto& s) { return fmt::format("{:g}%", s.tune.process_share * 100); }},
     {"tune", "host_share", [](auto& s, auto& a) { s.tune.host_share = percentage(a, 0, 100); },

@@ -26,11 +26,12 @@ std::string terms_of(const KernelFacts& facts, const TuneSettings& settings) {
     std::vector<std::string> first(settings.first.size());
     std::ranges::transform(settings.first, first.begin(), describe);
     return fmt::format(
-        "{} {} {} {} {} {} {};{}{}{}", facts.uid,
+        "{} {} {} {} {} {} {};{}{}{}{}", facts.uid,
         static_cast<int>(settings.mode == Mode::Approved ? Mode::Tune : settings.mode),
         static_cast<int>(settings.float_mode), static_cast<int>(settings.strategy), settings.specialize,
         settings.experimental, fmt::join(first, "\n"), fmt::join(settings.exclude, "\n"),
         settings.scope == Scope::Auto ? "" : fmt::format(";{}", static_cast<int>(settings.scope)),
+        settings.threads == 1 ? "" : fmt::format(";{} threads", settings.threads),
         facts.container ? " in " + digest(facts.realm()) : "");
 }
 

@@ -192,6 +192,7 @@ void Instance::invite(Time now, bool is_idle, const std::function<void()>& set_w
     inherited_.clear();
     arena_->activate();
     attached_ = true;
+    thread_permit_ = {};
     process_.reason.clear();
     // At an exec, the process may have been woken before it had loaded its libraries.
     process_.image->refresh();

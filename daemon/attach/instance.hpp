@@ -5,6 +5,7 @@
 #include "attach/linkage.hpp"
 #include "attach/placed_code.hpp"
 #include "attach/renewal.hpp"
+#include "attach/thread_permit.hpp"
 #include "base/error.hpp"
 #include "model/version.hpp"
 #include "target/gates.hpp"
@@ -93,6 +94,9 @@ public:
         return placed_.find(section, version);
     }
     const Placement& probe(const FunctionRecord& function);
+    void allow_threads(unsigned most, Time now) {
+        thread_permit_.renew(*arena_, *process_.image, invitations_, most, now);
+    }
     /// Throws unless the harness can time calls in this process, unseen by other users.
     void check_trials_allowed();
 
@@ -124,6 +128,7 @@ private:
     Gates gates_;
     PlacedCode placed_;
     Renewal renewal_;
+    ThreadPermit thread_permit_;
 
     std::optional<Invitation> invitation_;
     std::optional<Linkage> linkage_;

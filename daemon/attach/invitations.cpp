@@ -32,4 +32,9 @@ abi::Permit Invitations::permit(pid_t pid, int table_protection) {
     return permit;
 }
 
+void Invitations::check_threads_allowed(pid_t pid) {
+    if (const auto refused = seccomp_.first_refused(pid, team_calls()))
+        throw Error("its seccomp filter does not allow {}", *refused);
+}
+
 } // namespace halo

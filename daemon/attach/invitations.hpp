@@ -27,6 +27,8 @@ public:
                                                                   const std::filesystem::path& root) const;
     /// How the process may attach at this moment. Throws if its seccomp filters allow no way.
     abi::Permit permit(pid_t pid, int table_protection);
+    /// Throws unless those filters let new code start threads.
+    void check_threads_allowed(pid_t pid);
 
     [[nodiscard]] Knocks& knocks() { return knocks_; }
     [[nodiscard]] PerfDirectory& perf_directory() { return perf_directory_; }

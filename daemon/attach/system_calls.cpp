@@ -40,7 +40,37 @@ const SystemCall in_a_thread[] = {
     {"exit", SYS_exit, {0}},
 };
 
+const SystemCall in_a_team[] = {{"brk", SYS_brk},
+                                {"clone", SYS_clone},
+                                {"clone3", SYS_clone3},
+                                {"close", SYS_close},
+                                {"exit", SYS_exit},
+                                {"fstat", SYS_fstat},
+                                {"futex", SYS_futex},
+                                {"getpid", SYS_getpid},
+                                {"getrandom", SYS_getrandom},
+                                {"gettid", SYS_gettid},
+                                {"madvise", SYS_madvise},
+                                {"mmap", SYS_mmap},
+                                {"mprotect", SYS_mprotect},
+                                {"munmap", SYS_munmap},
+                                {"newfstatat", SYS_newfstatat},
+                                {"openat", SYS_openat},
+                                {"pread64", SYS_pread64},
+                                {"read", SYS_read},
+                                {"rseq", SYS_rseq},
+                                {"rt_sigaction", SYS_rt_sigaction},
+                                {"rt_sigprocmask", SYS_rt_sigprocmask},
+                                {"sched_getaffinity", SYS_sched_getaffinity},
+                                {"sched_yield", SYS_sched_yield},
+                                {"set_robust_list", SYS_set_robust_list},
+                                {"tgkill", SYS_tgkill}};
+
 } // namespace
+
+std::span<const SystemCall> team_calls() {
+    return in_a_team;
+}
 
 std::vector<SystemCall> attach_calls(abi::Permit permit, int table_protection) {
     std::vector calls(std::begin(attaching), std::end(attaching));

@@ -23,6 +23,7 @@ constexpr Seconds result_life = 24h;
 /// A failure may have been this host's, so it is kept only until its sender has seen it.
 constexpr Seconds failure_life = 10s;
 constexpr std::size_t taker_bytes = 16;
+constexpr char files_folder[] = "fleet-files";
 
 } // namespace
 
@@ -125,7 +126,10 @@ struct Commissions::Desk {
 };
 
 Commissions::Commissions(fleet::Courier& courier, std::string build, std::filesystem::path state_directory)
-    : courier_(courier), build_(std::move(build)), state_directory_(std::move(state_directory)) {}
+    : courier_(courier), build_(std::move(build)), state_directory_(std::move(state_directory)) {
+    std::error_code ignored;
+    std::filesystem::remove_all(state_directory_ / files_folder, ignored);
+}
 
 bool Commissions::is_in_demand(Time now) const {
     return desk_ && last_taken_ && now < *last_taken_ + demand_life;
@@ -181,7 +185,7 @@ void Commissions::step(Time now) try {
         return;
     if (!desk_)
         desk_ = std::make_shared<Desk>(build_, fleet::Signer(state_directory_ / "fleet-key"),
-                                       FetchedFiles(state_directory_ / "fleet-files"));
+                                       FetchedFiles(state_directory_ / files_folder));
     hand_over();
     take_in(now);
 } catch (const std::runtime_error& error) {

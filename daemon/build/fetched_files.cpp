@@ -15,7 +15,6 @@ constexpr std::uint64_t most_bytes = std::uint64_t{2} << 30;
 } // namespace
 
 FetchedFiles::FetchedFiles(fs::path folder) : folder_(std::move(folder)) {
-    fs::remove_all(folder_);
     fs::create_directory(folder_);
 }
 

@@ -8,7 +8,6 @@ namespace halo {
 /// A folder that keeps the files of other hosts' jobs. Past 2 GiB, the oldest go.
 class FetchedFiles {
 public:
-    /// Empties the folder.
     explicit FetchedFiles(std::filesystem::path folder);
 
     /// The file that has this digest, with its companion. Nothing if the fleet does not have them whole.

@@ -10,6 +10,7 @@ Job make_job(JobKind kind, SectionFacts facts, const TuneSettings& settings) {
             .section = std::move(facts),
             .float_mode = settings.float_mode,
             .specialize = specialize,
+            .threads = settings.threads > 1,
             .exclude = settings.exclude};
 }
 

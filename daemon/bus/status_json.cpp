@@ -216,10 +216,10 @@ constexpr auto names_of(Reach /*any*/) {
 }
 
 constexpr auto names_of(Note::Kind /*any*/) {
-    constexpr std::array names{"function",    "constant", "inlined",      "promoted",
-                               "vectorised",  "unrolled", "interchanged", "tiled",
-                               "rescheduled", "hoisted",  "jammed",       "lockstep"};
-    static_assert(names.size() == static_cast<std::size_t>(Note::Kind::Lockstep) + 1);
+    constexpr std::array names{"function", "constant",     "inlined", "promoted",    "vectorised",
+                               "unrolled", "interchanged", "tiled",   "rescheduled", "hoisted",
+                               "jammed",   "lockstep",     "threaded"};
+    static_assert(names.size() == static_cast<std::size_t>(Note::Kind::Threaded) + 1);
     return names;
 }
 

@@ -384,8 +384,11 @@ bool Program::step(Time now, bool paused) {
         return false;
     }
     bool busy = attach(now, paused);
-    for (const auto& instance : workload_.instances())
+    for (const auto& instance : workload_.instances()) {
         busy |= instance->renewal().step(now);
+        if (instance->attached())
+            instance->allow_threads(workload_.settings().threads, now);
+    }
     busy |= hot_set_->step(now, paused);
     yield_to_image(now);
     if (!paused) {

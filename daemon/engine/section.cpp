@@ -40,7 +40,10 @@ void Section::enter(Phase phase) {
 }
 
 void Section::follow_search() {
-    books().follow(tuner_ ? tuner_->champion() : "");
+    const std::string winner = tuner_ ? tuner_->champion() : "";
+    const bool is_threaded = workload_.settings().threads > 1 && parts_.versions.has(winner) &&
+                             parts_.versions.get(winner).shares_loops();
+    books().follow(winner, is_threaded ? workload_.settings().threads : 1);
     if (is_searched())
         enter(tuner_->converged() ? Phase::Settled : Phase::Searching);
 }

@@ -96,6 +96,7 @@ struct Image {
     std::uint32_t frames = 0;        ///< where .eh_frame starts
     std::uint32_t counters_size = 0; ///< bytes of zeroed memory that it counts in
     bool pools_counters = false;     ///< they lie in the abi::Pool
+    bool shares_loops = false;       ///< among threads
     std::vector<Fixup> fixups;
     std::vector<Entry> entries;
     SlotValues assumed; ///< the code is right only in a process that agrees

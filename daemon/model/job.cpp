@@ -24,8 +24,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo, symbols, origins, dwarf, frames_si
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, way, function, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CountedFunction, entry, instructions, first_word, weights, calls,
                                    pointer_calls, values, floats, can_have_door, can_be_inlined)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, pools_counters, fixups,
-                                   entries, assumed, libraries, notes, debug, counted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, bytes, entry, frames, counters_size, pools_counters, shares_loops,
+                                   fixups, entries, assumed, libraries, notes, debug, counted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ShardFunction, entry, chunk, counters, direct, inner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shard, members, imports, alone, code, line_profile)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Door, function, chunk, floats, marker)
@@ -42,7 +42,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SectionFacts, root, chunk, block
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HotSetFacts, build, kernels, linkage, next, winner, speedup,
                                                 functions, trials, fruitless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, kind, section, may_grow, configuration, float_mode, specialize,
-                                   exclude, apart, plan, processor)
+                                   threads, exclude, apart, plan, processor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobResult, error, image, members, shape, traits, declined, line_profile,
                                    likeness, processor)
 
@@ -107,7 +107,7 @@ void hold_to_limits(std::vector<Note>& notes) {
         sequence.resize(std::min(sequence.size(), most));
         sequence.shrink_to_fit();
     };
-    std::erase_if(notes, [](const Note& note) { return note.kind > Note::Kind::Lockstep; });
+    std::erase_if(notes, [](const Note& note) { return note.kind > Note::Kind::Threaded; });
     cut(notes, Note::max_count);
     for (Note& note : notes) {
         for (std::string* text : {&note.function, &note.file, &note.subject})

@@ -80,6 +80,7 @@ struct Job {
     Configuration configuration;
     FloatMode float_mode = FloatMode::Exact;
     bool specialize = true;
+    bool threads = false; ///< the policy allows them
     std::vector<std::string> exclude;
     std::vector<std::uint64_t> apart;   ///< other sections' roots, which stay outside this one
     ImagePlan plan;                     ///< with just the shard that is to be compiled

@@ -26,6 +26,8 @@ bool is_met(Needs needs, const SectionShape& shape, const TuneSettings& settings
         return shape.float_math && settings.float_mode >= FloatMode::Contract;
     case Needs::Reassociation:
         return shape.float_math && settings.float_mode == FloatMode::Relaxed;
+    case Needs::Threads:
+        return shape.loop_share >= significant && settings.threads > 1;
     case Needs::Experimental:
         return settings.experimental;
     }

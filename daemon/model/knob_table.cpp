@@ -77,6 +77,9 @@ const KnobDefinition general[] = {
      "-polly-pattern-matching-based-opts -polly-pattern-matching-nc-quotient=2 "
      "-polly-target-1st-cache-level-size=16384 -polly-target-2nd-cache-level-size=16384"},
 
+    // Which loop of a nest is shared among threads: the outermost that may be parallel, none, or the second.
+    {{"threads", {1, 0, 2}}, Threads},
+
     {{"fma", {0, 1}}, Contraction},
     {{"reassociate", {0, 1}}, Reassociation},
 

@@ -17,6 +17,7 @@ enum class Needs : std::uint8_t {
     FloatReduction,
     Contraction,   ///< float = "contract" or "relaxed"
     Reassociation, ///< float = "relaxed"
+    Threads,       ///< loops, and more than one in `threads`
     Experimental,
 };
 

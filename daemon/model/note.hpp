@@ -24,6 +24,7 @@ struct Note {
         Hoisted,      ///< the loop's settings are read once, before it
         Jammed,       ///< several iterations share one pass through the inner loops; `values` has how many
         Lockstep,     ///< several iterations run in vector lanes, inner loops and all; `values` has how many
+        Threaded,     ///< its iterations may be shared among threads
     };
 
     static constexpr std::size_t max_count = 100; ///< for one version

@@ -31,6 +31,7 @@ struct TuneSettings {
     std::vector<Configuration> first; ///< tried before any that the strategy picks
     double payback_seconds =
         300;                    ///< within which a winner should earn back what it has cost; 0 for no account
+    unsigned threads = 1;       ///< that a loop may run on
     double process_share = 1;   ///< of the processes that match; the others are held out
     double host_share = 1;      ///< likewise
     double max_delayed = 0.003; ///< share of a server's time in which experiments may run much slower code

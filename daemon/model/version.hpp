@@ -8,6 +8,8 @@ namespace halo {
 struct Version {
     std::string name;             ///< empty for the original code
     const Image* image = nullptr; ///< null for the original code
+
+    [[nodiscard]] bool shares_loops() const { return image && image->shares_loops; }
 };
 
 } // namespace halo

@@ -41,13 +41,14 @@ void Books::save_now_and_then(Time now) {
         save();
 }
 
-void Books::follow(const std::string& winner) {
-    if (std::exchange(winner_, winner) == winner)
-        return;
-    book();
-    check_ = {};
-    if (winner.empty())
-        drop_unbooked();
+void Books::follow(const std::string& winner, unsigned threads) {
+    if (std::exchange(winner_, winner) != winner) {
+        book();
+        check_ = {};
+        if (winner.empty())
+            drop_unbooked();
+    }
+    threads_ = threads;
 }
 
 void Books::checked(double original_seconds, double winner_seconds) {
@@ -64,7 +65,9 @@ void Books::book() {
     const std::optional<Verdict> gain = check_.gain();
     if (!gain || check_.in_doubt())
         return;
-    const Seconds saved = std::exchange(unbooked_, {}) * (gain->ratio - 1);
+    // With threads the gain is in elapsed time, and only what they cannot explain is sure to save CPU time.
+    const double ratio = threads_ == 1 ? gain->ratio : std::max(gain->ratio / threads_, 1.0);
+    const Seconds saved = std::exchange(unbooked_, {}) * (ratio - 1);
     account_.saved += saved.count();
     events_.note_saving(saved);
 }

@@ -19,7 +19,7 @@ public:
     [[nodiscard]] const StandingCheck& check() const { return check_; }
 
     /// The check starts again if this is another winner.
-    void follow(const std::string& winner);
+    void follow(const std::string& winner, unsigned threads = 1);
     /// Both take the CPU time of the same work; see StandingCheck.
     void checked(double original_seconds, double winner_seconds);
     void audited(double original_seconds, double winner_seconds);
@@ -44,6 +44,7 @@ private:
     SectionKey key_;
     Events& events_;
     Account account_;
+    unsigned threads_ = 1; ///< that the winner may use
     std::string winner_;
     StandingCheck check_; ///< of that
     Seconds unbooked_{};

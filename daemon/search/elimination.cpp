@@ -17,6 +17,7 @@ struct Switch {
 // The likeliest to do harm come first, in case the search is cut short.
 constexpr Switch switches[] = {
     {"polly", 1, 0},
+    {"threads", 1, 0},
     {"jam", 4, 0},
     {"lockstep", 4, 0},
     {"prefetch", 256, 0},

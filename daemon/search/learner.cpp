@@ -31,9 +31,10 @@ Advisor& Knowledge::advisor() {
 }
 
 std::string subject_of(const std::string& content, std::uint64_t root, const TuneSettings& settings) {
-    return digest(fmt::format("{} {} {} {} {} {}", content, root, cpu_digest(),
+    return digest(fmt::format("{} {} {} {} {} {}{}", content, root, cpu_digest(),
                               static_cast<int>(settings.float_mode), settings.specialize,
-                              fmt::join(settings.exclude, "\n")));
+                              fmt::join(settings.exclude, "\n"),
+                              settings.threads == 1 ? "" : fmt::format(";{} threads", settings.threads)));
 }
 
 Learner::Learner(Knowledge& knowledge, Names names, TuneSettings settings)

@@ -28,7 +28,11 @@ Configurations distinct(Configurations candidates, const KnobSpace& space, std::
 
 struct Adaptive final : SearchStrategy {
     Configurations openings(Advisor& advisor, const Subject& subject) const override {
-        return distinct(advisor.likeliest(subject), subject.space);
+        Configurations candidates = advisor.likeliest(subject);
+        // Threads are on where the policy allows them, but lose on a machine that is full.
+        if (!candidates.empty())
+            (*candidates.insert(candidates.begin() + 1, Configuration(candidates.front())))["threads"] = 0;
+        return distinct(std::move(candidates), subject.space);
     }
     std::optional<Configuration> propose(const Evidence& known, Random& random) const override {
         return surrogate_search(known.space, known.generation, known.taken, known.surrogate, random);

@@ -75,6 +75,10 @@ public:
     std::vector<Placement> place(std::span<const Image* const> parts, unsigned section, Use use,
                                  std::vector<Placement> placements = {});
     void count_through(std::uint64_t directory) { header().counting_directory = directory; }
+    void allow_threads(unsigned most, std::uint64_t dlsym) {
+        header().dlsym = dlsym;
+        header().most_threads.store(most, std::memory_order_release);
+    }
     /// Asks the kernel for huge pages under this code. Returns whether it has given them.
     bool use_huge_pages(AddressRange code);
     /// Code that counts a call and goes on to the function's body.

@@ -18,6 +18,7 @@
 #include "worker/load/target.hpp"
 #include "worker/optimize/hot_loops.hpp"
 #include "worker/optimize/likeness.hpp"
+#include "worker/optimize/loops/passes.hpp"
 #include "worker/optimize/pipeline.hpp"
 #include "worker/optimize/specialise.hpp"
 
@@ -108,7 +109,9 @@ Image build_optimised(ProgramFile& program, const Job& job) {
         require_default_mode(section);
     const std::size_t words = 1 + (recursion.impose(1) ? RecursionLimit::words : 0);
     retarget(section.module(), job);
-    Image image = finish(section, job, Effort::Full, &lines, words, &notes);
+    const bool threads = job.threads && program.bears_threads();
+    Image image = finish(section, job, threads ? Effort::Threaded : Effort::Full, &lines, words, &notes);
+    image.shares_loops = section.module().getFunction(share_function);
     image.notes = notes.finish();
     return image;
 }

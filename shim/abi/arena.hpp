@@ -36,6 +36,9 @@ struct ArenaHeader {
     /// Of the instrumented image, whose shards can so stay where they are when it grows. Set before its
     /// gates.
     std::atomic<std::uint64_t> counting_directory;
+    std::uint64_t dlsym; ///< the C library's
+    /// That a loop may run on. Released by halod after `dlsym`, acquired in halo_share().
+    std::atomic<std::uint32_t> most_threads;
 };
 
 /// One block of calls under each arm, back to back in one thread, in an order that a coin chose.
@@ -90,6 +93,25 @@ struct alignas(cache_line) Lane {
 static_assert(sizeof(Lane) == HALO_LANE_BYTES && offsetof(Lane, owner) == offsetof(halo_lane_start, owner) &&
               offsetof(Lane, block) == offsetof(halo_lane_start, block));
 
+/// The threads that help with a loop; see shim/arena/team.hpp.
+struct alignas(cache_line) Team {
+    enum State : std::uint32_t { Absent, Starting, Idle, Called, Working, Hopeless };
+    using Body = void (*)(void* context, std::uint64_t first, std::uint64_t end);
+
+    std::atomic<std::int32_t> holder; ///< the process ID while a thread uses the team
+    std::int32_t process;             ///< whose team it is; the child of a fork needs its own
+    std::uint32_t size;               ///< with the thread that uses it
+    std::uint64_t affinity[16];
+    /// A futex. Whoever changes it releases the fields, and whoever sees the change acquires them.
+    std::atomic<State> state;
+
+    Body body;
+    void* context;
+    std::uint64_t end;
+    std::uint64_t piece; ///< the iterations that a thread takes at a time
+    alignas(cache_line) std::atomic<std::uint64_t> next;
+};
+
 /// The end of the process's private scratch memory. Counters lie before it.
 struct Scratch {
     Lane lanes[HALO_LANES]; ///< a module has one trial at a time
@@ -98,6 +120,7 @@ struct Scratch {
     std::atomic<std::uint64_t> incumbents[max_sections];
     std::atomic<std::uint64_t> announced; ///< the last DebuggerEntry that debuggers were told of
     std::atomic<bool> announcing;
+    Team team;
     /// halod sets this. It reads 0 in the child of a fork.
     alignas(page_size) std::atomic<std::uint8_t> attached;
 };

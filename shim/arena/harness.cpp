@@ -2,11 +2,13 @@
 // section's root, and halod puts it into the arena.
 //
 // It makes no system call and calls no library, so it is safe in a signal handler, and under a seccomp filter
-// that arrives at any moment. halod learns from the kernel how long a timed call was off its CPU.
+// that arrives at any moment. halod learns from the kernel how long a timed call was off its CPU. Only
+// halo_share() is different, and only a policy that asks for threads has any use for that.
 
 #include "shim/abi/arena.hpp"
 #include "shim/abi/file.hpp"
 #include "shim/arena/debugger.hpp"
+#include "shim/arena/team.hpp"
 
 using namespace halo::abi;
 
@@ -176,6 +178,33 @@ LoopOutcome halo_loop(LoopControl* state, std::int64_t chunk) {
     __atomic_store_n(entry(key), key | is_deep, __ATOMIC_RELAXED);
     halo::announce_images(halo_arena, halo_scratch, has_this_arena);
     return is_deep;
+}
+
+/// Runs `count` iterations of a loop, on several threads if that pays. Each has about `work` instructions, or
+/// 0 if they may depend on each other.
+void halo_share(Team::Body body, void* context, std::uint64_t count, std::uint64_t work) {
+    constexpr std::uint64_t least_work = 1 << 20;
+    // Signals wait for the end of a slice, which takes some tens of milliseconds.
+    constexpr std::uint64_t work_of_slice = 1 << 28;
+    constexpr std::uint64_t least_for_thread = 32;
+    const auto leader = [](void*) -> void* {
+        halo::team::lead(halo_arena, halo_scratch.team);
+        return nullptr;
+    };
+    std::uint64_t done = 0;
+    for (const unsigned most = halo_arena.most_threads.load(std::memory_order_acquire);
+         most > 1 && count - done > 1 && work > least_work / (count - done);) {
+        halo::team::Hold hold(halo_scratch.team);
+        if (!hold.muster(halo_arena, most, leader))
+            break;
+        const std::uint64_t slice =
+            std::max(std::bit_floor(work_of_slice / work), least_for_thread * halo_scratch.team.size);
+        const std::uint64_t end = count - done > 2 * slice ? done + slice : count;
+        hold.run(body, context, done, end);
+        done = end;
+    }
+    if (done != count)
+        body(context, done, count);
 }
 
 /// Counts one value in a profile of `ways` values. The first values to arrive keep their ways.

@@ -14,6 +14,7 @@ target_sources(system_test PRIVATE identity_test.cpp unwinding_test.cpp)
 
 halo_test(debugging SOURCES debugging_test.cpp notes_test.cpp LIBRARIES system_fixture halo_store)
 
-halo_test(guarantees SOURCES bits_test.cpp border_test.cpp image_test.cpp secrets_test.cpp LIBRARIES system_fixture halo_model)
+halo_test(guarantees SOURCES bits_test.cpp border_test.cpp image_test.cpp secrets_test.cpp threads_test.cpp
+  LIBRARIES system_fixture halo_model)
 
 halo_test(guest SOURCES guest_test.cpp ${PROJECT_SOURCE_DIR}/daemon/worker/load/target.cpp LIBRARIES halo_llvm halo_model)

@@ -27,6 +27,7 @@ const std::map<std::string_view, const char*> knob_words{
     {"layout", "laying out code so that hot paths run straight on"},
     {"split_cold", "moving cold code out of the way"},
     {"hoist", "reading a loop's settings once, before it"},
+    {"threads", "sharing a loop among threads"},
     {"lockstep", "running several iterations of a loop in vector lanes"},
     {"jam", "doing {} iterations of an outer loop in one pass"},
     {"vector_width", "vectors of {} bits"},
@@ -90,6 +91,8 @@ std::string plain_words(const Note& note) {
         return fmt::format("did {} iterations of an outer loop in one pass", count);
     case Note::Kind::Lockstep:
         return fmt::format("ran {} iterations of a loop in vector lanes", count);
+    case Note::Kind::Threaded:
+        return "shared the iterations of a loop among threads";
     }
     return "";
 }

@@ -194,6 +194,14 @@ bool ProgramFile::stays_constant(const GlobalVariable& variable) const {
            none_of(files_, [](const ModuleFile& file) { return file.import("mprotect").has_value(); });
 }
 
+bool ProgramFile::bears_threads() const {
+    static constexpr const char* doubtful[] = {"prctl", "syscall", "seccomp_load", "unshare",
+                                               "setns", "clone",   "_Fork"};
+    return facts_.lasts && none_of(files_, [](const ModuleFile& file) {
+               return any_of(doubtful, [&](const char* name) { return file.import(name).has_value(); });
+           });
+}
+
 std::optional<Binding> ProgramFile::helper(StringRef name) const {
     for (const ModuleFile& file : files_)
         if (const auto slot = file.import(name); slot && !is_contained(facts_.empty_slots, *slot))

@@ -86,6 +86,9 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> stub_of(std::uint64_t slot) const;
     /// A library function that the compiler calls of its own accord, if the module can reach it.
     [[nodiscard]] std::optional<Binding> helper(llvm::StringRef name) const;
+    /// Whether further threads may run its new code. That must never be unloaded, and the program must
+    /// neither confine itself nor do what only a process with one thread can.
+    [[nodiscard]] bool bears_threads() const;
     /// The slots that were taken to point into the module.
     [[nodiscard]] const SlotValues& assumed() const { return assumed_; }
 

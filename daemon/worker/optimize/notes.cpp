@@ -35,6 +35,7 @@ constexpr LoopRemark loop_remarks[] = {
     {remarking_pass, "Hoisted", Kind::Hoisted},
     {remarking_pass, "Jammed", Kind::Jammed, "Lanes"},
     {remarking_pass, "Lockstep", Kind::Lockstep, "Lanes"},
+    {remarking_pass, "Threaded", Kind::Threaded},
 };
 
 StringRef argument_of(const DiagnosticInfoOptimizationBase& remark, StringRef key) {

@@ -3,6 +3,8 @@
 #include "base/error.hpp"
 #include "model/knob_table.hpp"
 #include "model/pass_sequence.hpp"
+#include "worker/extract/protections.hpp"
+#include "worker/instrument/harness.hpp"
 #include "worker/load/as_built.hpp"
 #include "worker/load/markers.hpp"
 #include "worker/optimize/branch_free.hpp"
@@ -120,7 +122,7 @@ void add_polly(PassBuilder& builder, PassInstrumentationCallbacks& callbacks) {
 }
 
 void optimise(const SectionModule& section, TargetMachine& machine, const TargetLibraryInfoImpl& library,
-              const Configuration& configuration, Notes* notes) {
+              const Configuration& configuration, Effort effort, Notes* notes) {
     PipelineTuningOptions tuning;
     tuning.SLPVectorization = true;
     tuning.LoopInterchange = knob_value(configuration, "interchange");
@@ -144,7 +146,8 @@ void optimise(const SectionModule& section, TargetMachine& machine, const Target
                             {.registers = knob("lockstep"),
                              .level = knob("lockstep.level"),
                              .jam = knob("jam"),
-                             .jam_skip = knob("jam.skip")});
+                             .jam_skip = knob("jam.skip"),
+                             .threads = effort == Effort::Threaded ? knob("threads") : 0});
         });
     if (knob_value(configuration, "prefetch"))
         builder.registerVectorizerEndEPCallback(
@@ -226,8 +229,12 @@ std::string generate_code(SectionModule& section, const Configuration& configura
     const TargetLibraryInfoImpl library = make_library(section);
     if (effort != Effort::Quick) {
         problems.notes = notes;
-        optimise(section, *machine, library, configuration, notes);
+        optimise(section, *machine, library, configuration, effort, notes);
         problems.notes = nullptr;
+        if (module.getFunction(share_function)) {
+            link_harness(section);
+            protect_additions(module, section.program().source(*section.root().record));
+        }
         lower_markers(module);
         lower_canaries(module);
         inline_thread_locals(section);

@@ -1,3 +1,4 @@
+#include "base/cpu_quota.hpp"
 #include "base/descriptor.hpp"
 #include "base/digest.hpp"
 #include "base/error.hpp"
@@ -10,6 +11,24 @@
 
 namespace halo {
 namespace {
+
+TEST(CpuQuota, IsTheLeastOnTheWayToTheRootInEitherKindOfCgroup) {
+    const std::filesystem::path mounts = testing::TempDir() + "halo-cgroups-" + std::to_string(getpid());
+    for (const auto& [file, text] : {std::pair("a/cpu.max", "250000 100000\n"),
+                                     {"a/b/cpu.max", "max 100000\n"},
+                                     {"a/b/c/cpu.max", "400000 100000\n"},
+                                     {"cpu,cpuacct/cpu.cfs_quota_us", "-1\n"},
+                                     {"cpu,cpuacct/cpu.cfs_period_us", "100000\n"},
+                                     {"cpu,cpuacct/d/cpu.cfs_quota_us", "75000\n"},
+                                     {"cpu,cpuacct/d/cpu.cfs_period_us", "50000\n"}}) {
+        std::filesystem::create_directories((mounts / file).parent_path());
+        replace_file(mounts / file, text);
+    }
+    EXPECT_EQ(cpu_quota("0::/a/b/c\n", mounts), 2.5);
+    EXPECT_EQ(cpu_quota("5:cpuset:/a\n4:cpu,cpuacct:/d/e\n0::/\n", mounts), 1.5);
+    EXPECT_EQ(cpu_quota("4:cpu,cpuacct:/\n0::/other\n", mounts), std::nullopt);
+    std::filesystem::remove_all(mounts);
+}
 
 TEST(Printable, LeavesTextAlone) {
     for (const char* text : {"", "app", R"(say "hi" \ 'there' \")", "größe → 大"})

@@ -17,6 +17,7 @@
 
 #include <cmath>
 #include <fstream>
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <set>
 
 namespace halo {
@@ -30,6 +31,21 @@ struct Variant {
     LockstepOptions lockstep;
 };
 
+unsigned loops_shared = 0;
+
+/// Stands in for the threads. If the iterations are independent, their order does not matter.
+void share_backwards(void (*body)(void*, std::uint64_t, std::uint64_t), void* context, std::uint64_t count,
+                     std::uint64_t work) {
+    if (work == 0)
+        return body(context, 0, count);
+    loops_shared += count > 1;
+    for (std::uint64_t end = count; end != 0;) {
+        const std::uint64_t first = end - std::min(end, 1 + end % 5);
+        body(context, first, end);
+        end = first;
+    }
+}
+
 /// C source after clang's simplifications, optionally transformed, and compiled in this process.
 class Compiled {
 public:
@@ -42,6 +58,9 @@ public:
         if (variant)
             transform(*module, *variant);
         jit_ = llvm::cantFail(llvm::orc::LLJITBuilder().create());
+        llvm::cantFail(jit_->getMainJITDylib().define(
+            llvm::orc::absoluteSymbols({{jit_->mangleAndIntern(worker::share_function),
+                                         llvm::orc::ExecutorSymbolDef::fromPtr(&share_backwards)}})));
         llvm::cantFail(jit_->addIRModule({std::move(module), std::move(context)}));
     }
 
@@ -70,10 +89,12 @@ private:
         worker::add_loop_passes(ours, builder, variant.hoist, variant.lockstep);
         ours.run(module, modules);
         ASSERT_FALSE(llvm::verifyModule(module, &llvm::errs()));
+        const llvm::Value* share = module.getFunction(worker::share_function);
         // Only the tests of Halo's passes weigh their branches.
         for (llvm::Function& function : module)
-            if (llvm::any_of(llvm::instructions(function),
-                             [](auto& each) { return each.hasMetadata("prof"); }))
+            if (llvm::any_of(llvm::instructions(function), [&](auto& each) {
+                    return each.hasMetadata("prof") || llvm::is_contained(each.operands(), share);
+                }))
                 changed.insert(function.getName().str());
         // What the passes tell the optimizer must be true as well.
         builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
@@ -168,6 +189,35 @@ TEST(LoopPasses, JammingKeepsTheBits) {
 TEST(LoopPasses, AllTogetherKeepIntegersThatMayAliasTheSettings) {
     compare_random_kernels<unsigned>("unsigned", {.hoist = true, .lockstep = {.registers = 1, .jam = 2}}, 5);
     compare_random_kernels<unsigned char>("unsigned char", {.hoist = true, .lockstep = {.registers = 1}}, 6);
+}
+
+TEST(LoopPasses, SharedIterationsMayRunInAnyOrder) {
+    compare_random_kernels<double>("double", {.lockstep = {.threads = 1}}, 7);
+    compare_random_kernels<unsigned>("unsigned", {.hoist = true, .lockstep = {.registers = 1, .threads = 1}},
+                                     8);
+    EXPECT_GT(loops_shared, 500U);
+}
+
+TEST(LoopPasses, TrianglesAndRowsThatAreClearedAreSharedOnlyWhileApart) {
+    const std::string bitcode = bitcode_of(R"(
+        struct arguments { int n, m, pitch, flag; double *a, *b, *c; };
+        #define KERNEL(name, body) void name(struct arguments* p) { \
+            long n = p->n, m = p->m, pitch = p->pitch; double *a = p->a, *c = p->c; \
+            for (long i = 0; i < n; i++) { body } }
+        KERNEL(lower, for (long j = 0; j <= i; j++) c[i * pitch + j] = c[i * pitch + j] / 2 + a[j * pitch + i];)
+        KERNEL(upper, for (long j = i; j < m; j++) c[i * pitch + j] = c[i * pitch + j] / 2 + a[j] + i;)
+        KERNEL(cleared, for (long j = 0; j < m; j++) c[i * pitch + j] = 0;
+                        if (a[i] > 0.01) c[i * pitch + 1] = a[i + 1];))");
+    const Compiled plain(bitcode, std::nullopt);
+    const Compiled transformed(bitcode, Variant{.lockstep = {.threads = 1}});
+    for (const char* name : {"lower", "upper", "cleared"}) {
+        loops_shared = 0;
+        for (unsigned input = 0; input < 1000; ++input)
+            ASSERT_TRUE(same_bits(outcome<double>(plain.kernel(name), input),
+                                  outcome<double>(transformed.kernel(name), input)))
+                << name << ", input " << input;
+        EXPECT_GT(loops_shared, 100U) << name;
+    }
 }
 
 TEST(LoopPasses, ALoopThatWaitsForAPlainFlagKeepsReadingIt) {

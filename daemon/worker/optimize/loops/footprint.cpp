@@ -44,14 +44,28 @@ void Footprints::require_within(const SCEV* value, std::int64_t least, std::int6
     at_most_.emplace_back(value, evolution_.getConstant(value->getType(), most, true));
 }
 
+const SCEV* Footprints::most_repeats(const Loop& loop) {
+    const auto is_usable = [](const SCEV* count) {
+        return !isa<SCEVCouldNotCompute>(count) && count->getType()->getScalarSizeInBits() <= 64;
+    };
+    if (const SCEV* count = evolution_.getSymbolicMaxBackedgeTakenCount(&loop);
+        is_usable(count) && known_before(count))
+        return widen(count, false);
+    // Where an exact count comes out negative, the loop is not entered, or it would never end.
+    const SCEV* exact = evolution_.getBackedgeTakenCount(&loop);
+    if (!bounds_triangles || &loop == &loop_ || !is_usable(exact))
+        return nullptr;
+    const Footprint range = whole(decompose(widen(exact, false), false));
+    return range.bounded ? range.high : nullptr;
+}
+
 Footprint Footprints::sweep(Footprint footprint, const SCEV* step, const Loop& loop) {
-    const SCEV* count = evolution_.getSymbolicMaxBackedgeTakenCount(&loop);
-    if (!known_before(count) || count->getType()->getScalarSizeInBits() > 64) {
+    const SCEV* count = most_repeats(loop);
+    if (!count) {
         footprint.bounded = false;
         footprint.row = nullptr;
         return footprint;
     }
-    count = widen(count, false);
     footprint.period = common_period(footprint.period, step);
     require_within(count, 0, most_iterations);
     require_within(step, -longest_step, longest_step);
@@ -154,7 +168,15 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
 }
 
 Footprint Footprints::of(Instruction& access) {
-    Footprint result = decompose(evolution_.getSCEV(getLoadStorePointerOperand(&access)), true);
+    Footprint result = decompose(evolution_.getSCEV(address_of(access)), true);
+    if (const auto* fill = dyn_cast<MemSetInst>(&access)) {
+        const SCEV* length = evolution_.getSCEV(fill->getLength());
+        result.bounded &= known_before(length);
+        result.high = result.bounded ? evolution_.getAddExpr(result.high, widen(length, false)) : result.high;
+        result.period = nullptr;
+        result.row = nullptr;
+        return result;
+    }
     result.size = access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
     result.high =
         evolution_.getAddExpr(result.high, evolution_.getConstant(builder.getInt64Ty(), result.size));
@@ -181,6 +203,11 @@ Value* Footprints::valid() {
     return all;
 }
 
+Value* address_of(Instruction& access) {
+    const auto* fill = dyn_cast<MemSetInst>(&access);
+    return fill ? fill->getRawDest() : getLoadStorePointerOperand(&access);
+}
+
 AAMDNodes lasting_alias_facts(const Instruction& access, const Loop& loop) {
     AAMDNodes facts = access.getAAMetadata();
     // A scope that is declared inside the loop starts anew in each iteration.
@@ -193,9 +220,9 @@ AAMDNodes lasting_alias_facts(const Instruction& access, const Loop& loop) {
 bool never_overlap(Instruction& a, Instruction& b, const Loop& loop, AAResults& aliases) {
     // Alias analysis answers for one iteration, so it is asked only about what holds for all of them.
     const auto everywhere = [&](Instruction& access) {
-        const Value* pointer = getLoadStorePointerOperand(&access);
+        const Value* pointer = address_of(access);
         const AAMDNodes types = lasting_alias_facts(access, loop);
-        if (loop.isLoopInvariant(pointer))
+        if (loop.isLoopInvariant(pointer) && !isa<MemSetInst>(access))
             return MemoryLocation(pointer, MemoryLocation::get(&access).Size, types);
         const Value* object = getUnderlyingObject(pointer, 0);
         return MemoryLocation::getBeforeOrAfter(object, types);

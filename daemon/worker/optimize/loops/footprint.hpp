@@ -40,6 +40,9 @@ public:
     /// The footprint of all iterations together.
     Footprint whole(Footprint footprint);
 
+    /// How often a loop inside this one goes round at most, in 64 bits. Null if that is not known.
+    const llvm::SCEV* most_repeats(const llvm::Loop& loop);
+
     /// These add code to the preheader.
     llvm::Value* expand(const llvm::SCEV* value);
     llvm::Value* apart(const Footprint& a, const Footprint& b);
@@ -47,6 +50,8 @@ public:
     llvm::Value* valid();
 
     llvm::IRBuilder<> builder;
+    /// An inner loop whose count depends on outer ones is taken at its longest.
+    bool bounds_triangles = false;
 
 private:
     Footprint decompose(const llvm::SCEV* value, bool is_signed);
@@ -61,6 +66,9 @@ private:
     llvm::SCEVExpander expander_;
     llvm::SmallVector<std::pair<const llvm::SCEV*, const llvm::SCEV*>> at_most_; ///< signed
 };
+
+/// Of a load, a store or a memset.
+llvm::Value* address_of(llvm::Instruction& access);
 
 /// The alias metadata of an access that holds between different iterations too.
 llvm::AAMDNodes lasting_alias_facts(const llvm::Instruction& access, const llvm::Loop& loop);

@@ -44,7 +44,7 @@ Function* row_scanner(Module& module) {
 
 } // namespace
 
-LaneTests::LaneTests(Lanes& lanes, unsigned widest)
+LaneTests::LaneTests(Lanes& lanes, const SCEV* widest)
     : footprints_(lanes.footprints), evolution_(lanes.evolution), before_(footprints_.builder),
       always_(before_.getTrue()) {
     for (const auto& [store, other, kind] : lanes.conflicts) {
@@ -71,7 +71,7 @@ LaneTests::Span LaneTests::span(const Footprint& footprint) {
 }
 
 Value* LaneTests::meet_only_within_lanes(const Footprint& written, const Footprint& touched,
-                                         unsigned widest) {
+                                         const SCEV* widest) {
     const auto at_most = [&](const SCEV* less, const SCEV* more) {
         return before_.CreateICmpSLE(footprints_.expand(less), footprints_.expand(more));
     };
@@ -92,7 +92,7 @@ Value* LaneTests::meet_only_within_lanes(const Footprint& written, const Footpri
     const auto number = [&](std::uint64_t value) { return evolution_.getConstant(stride->getType(), value); };
     return before_.CreateOr(
         stretches, before_.CreateAnd({before_.CreateIsNull(offset), at_most(number(written.size), stride),
-                                      at_most(evolution_.getMulExpr(stride, number(widest)), row)}));
+                                      at_most(evolution_.getMulExpr(stride, widest), row)}));
 }
 
 Value* LaneTests::rows_avoid(const Footprint& written, const Footprint& touched) {
@@ -107,14 +107,15 @@ Value* LaneTests::rows_avoid(const Footprint& written, const Footprint& touched)
                                footprints_.expand(evolution_.getMinusSCEV(written.high, within_row.low))});
 }
 
-Value* LaneTests::pass(IRBuilder<>& builder, Value* first, unsigned width) const {
+Value* LaneTests::pass(IRBuilder<>& builder, Value* first, Value* width) const {
     Value* all = always_;
     for (const Pair& pair : pairs_) {
         // The distance of two that move in step does not change, so their test leaves the loop.
         Value* from = pair.in_step ? builder.getInt64(0) : first;
         const auto end = [&](const Span& span, Value* base, Intrinsic::ID pick) {
             Value* reach = builder.CreateBinaryIntrinsic(
-                pick, builder.CreateMul(span.stride, builder.getInt64(width - 1)), builder.getInt64(0));
+                pick, builder.CreateMul(span.stride, builder.CreateSub(width, builder.getInt64(1))),
+                builder.getInt64(0));
             return builder.CreateAdd(builder.CreateAdd(base, reach), builder.CreateMul(from, span.stride));
         };
         const auto below = [&](const Span& a, const Span& b) {

@@ -7,10 +7,11 @@ namespace halo::worker {
 /// The tests that keep the lanes of a group apart. All that they need is computed in the preheader.
 class LaneTests {
 public:
-    LaneTests(Lanes& lanes, unsigned widest);
+    /// The number of iterations in the `widest` group has 64 bits, like all numbers here.
+    LaneTests(Lanes& lanes, const llvm::SCEV* widest);
 
     /// For the group of `width` iterations from number `first` on.
-    llvm::Value* pass(llvm::IRBuilder<>& builder, llvm::Value* first, unsigned width) const;
+    llvm::Value* pass(llvm::IRBuilder<>& builder, llvm::Value* first, llvm::Value* width) const;
 
 private:
     struct Span {
@@ -27,7 +28,8 @@ private:
     };
 
     Span span(const Footprint& footprint);
-    llvm::Value* meet_only_within_lanes(const Footprint& written, const Footprint& touched, unsigned widest);
+    llvm::Value* meet_only_within_lanes(const Footprint& written, const Footprint& touched,
+                                        const llvm::SCEV* widest);
     llvm::Value* rows_avoid(const Footprint& written, const Footprint& touched);
 
     Footprints& footprints_;

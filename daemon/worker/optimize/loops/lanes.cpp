@@ -1,6 +1,7 @@
 #include "worker/optimize/loops/lanes.hpp"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -26,12 +27,26 @@ bool is_exact(Intrinsic::ID intrinsic) {
                         intrinsic);
 }
 
+/// Whether it does the same on any thread, and touches no memory but what a footprint describes.
+bool can_share(const Instruction& instruction) {
+    if (const auto* call = dyn_cast<IntrinsicInst>(&instruction))
+        return (is_annotation(*call) && !call->isLifetimeStartOrEnd()) ||
+               (isa<MemSetInst>(call) && !call->isVolatile()) ||
+               (isTriviallyVectorizable(call->getIntrinsicID()) && call->doesNotAccessMemory());
+    if (instruction.isTerminator())
+        return isa<BranchInst, SwitchInst>(instruction);
+    return !instruction.isVolatile() && !instruction.isAtomic() &&
+           !isa<CallBase, AllocaInst, VAArgInst>(instruction);
+}
+
 } // namespace
 
 Lanes::Lanes(Loop& loop, Form form, FunctionAnalysisManager& analyses)
     : loop(loop), form(form), loops(analyses.getResult<LoopAnalysis>(*loop.getHeader()->getParent())),
       evolution(analyses.getResult<ScalarEvolutionAnalysis>(*loop.getHeader()->getParent())),
-      footprints(loop, evolution, [this](const Value* value) { return varies(value); }) {}
+      footprints(loop, evolution, [this](const Value* value) { return varies(value); }) {
+    footprints.bounds_triangles = form == Form::Threads;
+}
 
 std::unique_ptr<Lanes> Lanes::analyse(Loop& loop, Form form, FunctionAnalysisManager& analyses) {
     Function& function = *loop.getHeader()->getParent();
@@ -46,8 +61,9 @@ std::unique_ptr<Lanes> Lanes::analyse(Loop& loop, Form form, FunctionAnalysisMan
     unsigned size = 0;
     for (const BasicBlock* block : loop.blocks()) {
         size += block->size();
-        if (size > largest_loop ||
-            !all_of(*block, [&](const Instruction& each) { return lanes->can_widen(each); }))
+        if (size > largest_loop || !all_of(*block, [&](const Instruction& each) {
+                return form == Form::Threads ? can_share(each) : lanes->can_widen(each);
+            }))
             return nullptr;
     }
     return lanes->find_conflicts(analyses.getResult<AAManager>(function), dominators) ? std::move(lanes)
@@ -116,12 +132,12 @@ bool Lanes::can_scan_rows(LoadInst& row, AAResults& aliases, const DominatorTree
            dominators.dominates(row.getParent(), walk->getLoopLatch()) &&
            dominators.dominates(walk->getHeader(), loop.getLoopLatch()) &&
            all_of(accesses, [&](const auto& entry) {
-               return !isa<StoreInst>(entry.first) || never_overlap(*entry.first, row, loop, aliases);
+               return isa<LoadInst>(entry.first) || never_overlap(*entry.first, row, loop, aliases);
            });
 }
 
 bool Lanes::update_in_order(Instruction& store, Instruction& other) const {
-    const SCEV* address = evolution.getSCEV(getLoadStorePointerOperand(&store));
+    const SCEV* address = evolution.getSCEV(address_of(store));
     const auto* sweep = dyn_cast<SCEVAddRecExpr>(address);
     const auto* step = sweep && sweep->isAffine() ? dyn_cast<SCEVConstant>(sweep->getOperand(1)) : nullptr;
     // An inner loop right below this one meets each element once.
@@ -140,7 +156,8 @@ Lanes::Overlap Lanes::allowed_overlap(Instruction& store, Instruction& other) co
     const Footprint touched = accesses.lookup(&other);
     // Allowing an overlap costs the optimizer the knowledge that there is none, so it is kept for likely
     // cases.
-    const bool alike = evolution.getMinusSCEV(written.high, written.low) ==
+    const bool alike = form == Form::Threads ||
+                       evolution.getMinusSCEV(written.high, written.low) ==
                            evolution.getMinusSCEV(touched.high, touched.low) ||
                        isa<SCEVConstant>(evolution.getMinusSCEV(written.low, touched.low));
     return touched.bounded && written.stride == touched.stride && alike ? Overlap::WithinLanes
@@ -150,12 +167,12 @@ Lanes::Overlap Lanes::allowed_overlap(Instruction& store, Instruction& other) co
 bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) {
     for (BasicBlock* block : loop.blocks())
         for (Instruction& instruction : *block)
-            if (isa<LoadInst, StoreInst>(instruction))
+            if (isa<LoadInst, StoreInst, MemSetInst>(instruction))
                 accesses[&instruction] = footprints.of(instruction);
 
     SmallPtrSet<Instruction*, 8> paired;
     for (const auto& [store, written] : accesses) {
-        if (!isa<StoreInst>(store))
+        if (isa<LoadInst>(store))
             continue;
         if (!written.bounded || !written.regular || !footprints.whole(written).bounded)
             return false;

@@ -14,8 +14,9 @@ namespace halo::worker {
 class Lanes {
 public:
     enum class Form : std::uint8_t {
-        Vector, ///< each instruction does all the iterations
-        Jammed, ///< each block does one iteration after the other
+        Vector,  ///< each instruction does all the iterations
+        Jammed,  ///< each block does one iteration after the other
+        Threads, ///< each iteration runs whole, at any time, and may take a path of its own
     };
 
     /// What overlap a store and another access may have in a group.

@@ -44,6 +44,8 @@ void add_loop_passes(ModulePassManager& passes, PassBuilder& builder, bool hoist
         cantFail(builder.parsePassPipeline(passes, "function(adce,early-cse,instcombine<no-verify-fixpoint>,"
                                                    "simplifycfg,loop-mssa(licm),gvn,dse,adce)"));
     };
+    if (options.threads != 0)
+        add(share_loops);
     if (options.jam != 0)
         add(jam_loops);
     if (options.registers != 0)

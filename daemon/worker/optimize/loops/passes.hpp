@@ -23,6 +23,7 @@ struct LockstepOptions {
     unsigned level = 0;
     unsigned jam = 0;      ///< iterations to jam
     unsigned jam_skip = 0; ///< how many suitable loops to pass over, going outwards
+    unsigned threads = 0;  ///< which of the suitable loops of a nest they share, from 1 and going inwards
 };
 
 /// Does several iterations of an outer loop in one pass through its inner loops, so that they share what they
@@ -34,6 +35,13 @@ void jam_loops(llvm::Function& function, llvm::FunctionAnalysisManager& analyses
 /// speed.
 void run_in_lockstep(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
                      LockstepOptions options);
+
+/// It is in shim/arena/harness.cpp.
+inline constexpr char share_function[] = "halo_share";
+
+/// Lets several threads take the iterations of a loop, if a test before it finds that none touches memory
+/// that another writes. Each iteration does what it did, so all bits stay the same.
+void share_loops(llvm::Function& function, llvm::FunctionAnalysisManager& analyses, LockstepOptions options);
 
 inline constexpr char remarking_pass[] = "halo";
 

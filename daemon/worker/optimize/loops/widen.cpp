@@ -16,7 +16,7 @@ void widen(Lanes& lanes, unsigned widest, unsigned narrowest) {
     IRBuilder<> builder(header->getContext());
     Type* word = builder.getInt64Ty();
 
-    const LaneTests tests(lanes, widest);
+    const LaneTests tests(lanes, lanes.evolution.getConstant(word, widest));
     Frame frame{lanes};
     for (const auto& [counter, step] : lanes.steps)
         frame.steps[counter] = lanes.footprints.expand(step);
@@ -54,8 +54,8 @@ void widen(Lanes& lanes, unsigned widest, unsigned narrowest) {
 
         Value* fits = builder.CreateICmpUGE(builder.CreateSub(last, number), builder.getInt64(width - 1));
         BasicBlock* narrower = BasicBlock::Create(builder.getContext(), "", header->getParent());
-        builder.CreateCondBr(builder.CreateAnd(fits, tests.pass(builder, number, width)), body->entry(),
-                             narrower,
+        builder.CreateCondBr(builder.CreateAnd(fits, tests.pass(builder, number, builder.getInt64(width))),
+                             body->entry(), narrower,
                              MDBuilder(builder.getContext()).createBranchWeights(width == widest ? 7 : 1, 1));
         builder.SetInsertPoint(narrower);
     }
