@@ -90,6 +90,8 @@ TEST_F(Files, RefusalsNameLineKeyAndRemedy) {
         {"[tune]\nmax_slowdown = '101%'", "is not a percentage"},
         {"[tune]\npriority = nan", "is not a number"},
         {"[tune]\npriority = -1", "is not a number"},
+        {"[tune]\nthreads = 0", "is not a whole number from 1 to 256"},
+        {"[tune]\nthreads = 1.5", "is not a whole number from 1 to 256"},
         {"[tune]\nmode = off", ":2: not valid TOML at 'mode = off'"},
         {"```toml\n[fleet]", ":1: not valid TOML at '```toml'"},
         {"[fleet]\nurl = 'a", ":2: not valid TOML at column 9: Error while parsing string;"},
