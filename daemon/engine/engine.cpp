@@ -308,14 +308,16 @@ private:
 
     void compile_for(std::span<Program* const> programs, Time now) {
         std::vector<std::shared_ptr<JobSource>> sources;
+        bool times_threads = false;
         for (const Program* program : programs) {
+            times_threads |= std::ranges::any_of(program->sections(), &Section::times_threads);
             if (program->workload().is_approved_only())
                 continue;
             sources.insert(sources.end(), program->sections().begin(), program->sections().end());
             sources.push_back(program->hot_set());
         }
         commissions_.add_sources_to(sources);
-        compilers_.step(now, sources, governor_.may_compile());
+        compilers_.step(now, sources, governor_.may_compile() && !times_threads);
     }
 
     Time work(Time now) {

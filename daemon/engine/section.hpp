@@ -65,6 +65,10 @@ public:
     [[nodiscard]] bool in_experiment() const { return turns_.has_value(); }
     /// Whether it has pairs under way, and is not just waiting for its allowance.
     [[nodiscard]] bool is_measuring() const { return turns_ && turns_->is_measuring(); }
+    /// Whether a version with threads is being timed, which a worker on one of their cores would spoil.
+    [[nodiscard]] bool times_threads() const {
+        return (is_measuring() && turns_->has_threads()) || check_.times_threads();
+    }
     void step_experiment(Time now);
     void abandon_experiment();
     /// Has a trial that has had its turn leave the harness to a check. Returns whether the harness is free.

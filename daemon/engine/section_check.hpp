@@ -27,6 +27,9 @@ public:
     [[nodiscard]] Time due() const { return due_; }
     void put_off(Time until) { due_ = until; }
     [[nodiscard]] bool is_running() const { return turns_.has_value(); }
+    [[nodiscard]] bool times_threads() const {
+        return turns_ && turns_->is_measuring() && turns_->has_threads();
+    }
     /// The version that it is running; empty if none.
     [[nodiscard]] std::string winner() const { return turns_ ? subject_.winner.name : ""; }
     [[nodiscard]] bool includes(const Instance& instance) const {

@@ -98,8 +98,6 @@ void Turns::charge(Instance& instance, Time now, double seconds) {
 
 void Turns::collect(Runner& runner, Instance& instance, Time now, std::vector<BlockPair>& pairs) {
     const double ticks_per_second = timer_.ticks_per_second();
-    // A thread that waits for its helpers is away too.
-    const bool goes_by_elapsed_time = std::ranges::any_of(plan_.arms, &Version::shares_loops);
     double untimed =
         runner.parked ? 0 : instance.process().cores * (now - std::max(stepped_, joined_)).count();
     for (const abi::Pair& raw : instance.arena().drain()) {
@@ -112,7 +110,8 @@ void Turns::collect(Runner& runner, Instance& instance, Time now, std::vector<Bl
                                             (now - started_ + 1s).count());
             const double slow =
                 std::min(static_cast<double>(raw.slow_ticks[arm]) / ticks_per_second, elapsed);
-            const double away = slow > 0 && !goes_by_elapsed_time
+            // A thread that waits for its helpers is away too, so with those the elapsed time counts.
+            const double away = slow > 0 && !has_threads()
                                     ? std::min(runner.absences->take(raw.number + arm).count(), slow)
                                     : 0;
             const double seconds = std::max(elapsed - away, timed_call_seconds);
@@ -200,6 +199,10 @@ std::vector<BlockPair> Turns::step(Time now) {
     }
     stepped_ = now;
     return pairs;
+}
+
+bool Turns::has_threads() const {
+    return std::ranges::any_of(plan_.arms, &Version::shares_loops);
 }
 
 bool Turns::is_measuring() const {

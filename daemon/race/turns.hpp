@@ -44,6 +44,8 @@ public:
     [[nodiscard]] std::shared_ptr<Instance> first_instance() const;
     [[nodiscard]] const std::string& second_arm() const { return plan_.arms[1].name; }
     [[nodiscard]] bool is_measuring() const;
+    /// Whether a version shares its loops among threads.
+    [[nodiscard]] bool has_threads() const;
     /// Whether it has had time for some pairs since the last process joined.
     [[nodiscard]] bool has_had_its_turn(Time now) const;
     /// It has gone on for long, for want of allowance or of calls.

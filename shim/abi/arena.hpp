@@ -96,6 +96,7 @@ static_assert(sizeof(Lane) == HALO_LANE_BYTES && offsetof(Lane, owner) == offset
 /// The threads that help with a loop; see shim/arena/team.hpp.
 struct alignas(cache_line) Team {
     enum State : std::uint32_t { Absent, Starting, Idle, Called, Working, Hopeless };
+    static constexpr unsigned most_ranges = 16;
     using Body = void (*)(void* context, std::uint64_t first, std::uint64_t end);
 
     std::atomic<std::int32_t> holder; ///< the process ID while a thread uses the team
@@ -107,9 +108,14 @@ struct alignas(cache_line) Team {
 
     Body body;
     void* context;
-    std::uint64_t end;
     std::uint64_t piece; ///< the iterations that a thread takes at a time
-    alignas(cache_line) std::atomic<std::uint64_t> next;
+    /// Each thread begins with a range of its own, whose data its cache may still hold, and then helps the
+    /// others.
+    struct alignas(cache_line) Range {
+        std::atomic<std::uint64_t> next;
+        std::uint64_t end;
+    } ranges[most_ranges];
+    int (*helper_number)();
 };
 
 /// The end of the process's private scratch memory. Counters lie before it.

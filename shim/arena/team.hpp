@@ -63,11 +63,18 @@ inline bool change(Team& team, Team::State from, Team::State to) {
     return true;
 }
 
-inline void take_pieces(void* shared) {
+inline void take_pieces(Team& team, unsigned thread) {
+    const unsigned ranges = std::min(team.size, Team::most_ranges);
+    for (unsigned turn = 0; turn < ranges; ++turn) {
+        auto& [next, end] = team.ranges[(thread + turn) % ranges];
+        for (std::uint64_t first; (first = next.fetch_add(team.piece, std::memory_order_relaxed)) < end;)
+            team.body(team.context, first, std::min(first + team.piece, end));
+    }
+}
+
+inline void help(void* shared) {
     Team& team = *static_cast<Team*>(shared);
-    for (std::uint64_t first;
-         (first = team.next.fetch_add(team.piece, std::memory_order_relaxed)) < team.end;)
-        team.body(team.context, first, team.end - first > team.piece ? first + team.piece : team.end);
+    take_pieces(team, 1 + team.helper_number());
 }
 
 struct Rehearsal {
@@ -112,12 +119,13 @@ inline void lead(const abi::ArenaHeader& arena, Team& team) {
         change(team, Team::Starting, Team::Hopeless);
         return;
     }
+    team.helper_number = find<int()>(arena, "omp_get_thread_num", library);
     parallel([](void*) {}, nullptr, helpers, 0);
     change(team, Team::Starting, Team::Idle);
     while (wait_while(team, Team::Idle, &longest_idleness) != Team::Idle ||
            !change(team, Team::Idle, Team::Absent)) {
         if (change(team, Team::Called, Team::Working)) {
-            parallel(take_pieces, &team, helpers, 0);
+            parallel(help, &team, helpers, 0);
             change(team, Team::Working, Team::Idle);
         }
     }
@@ -202,10 +210,14 @@ public:
         team_.piece = std::min(share, std::max(std::bit_floor(share / pieces_for_each), least_piece));
         team_.body = body;
         team_.context = context;
-        team_.end = end;
-        team_.next.store(first, std::memory_order_relaxed);
+        const unsigned ranges = std::min(team_.size, Team::most_ranges);
+        const std::uint64_t length = ((end - first - 1) / team_.piece + ranges) / ranges * team_.piece;
+        for (unsigned range = 0; range < ranges; ++range) {
+            team_.ranges[range].next.store(first + range * length, std::memory_order_relaxed);
+            team_.ranges[range].end = std::min(first + (range + 1) * length, end);
+        }
         change(team_, Team::Idle, Team::Called);
-        take_pieces(&team_);
+        take_pieces(team_, 0);
         // Helpers that have not begun are not waited for.
         if (Team::State called = Team::Called;
             !team_.state.compare_exchange_strong(called, Team::Idle, std::memory_order_acq_rel))

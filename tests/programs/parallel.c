@@ -51,7 +51,7 @@ static uint64_t digest(int question) {
 }
 
 static void tick(int signal) {
-    if (gettid() != getpid())
+    if (gettid() != getpid()) // NOLINT(bugprone-signal-handler)
         _exit(signal);
 }
 

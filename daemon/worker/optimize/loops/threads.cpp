@@ -5,6 +5,7 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/CodeExtractor.h>
@@ -15,6 +16,7 @@ namespace halo::worker {
 namespace {
 
 constexpr unsigned guessed_repeats = 16;
+constexpr unsigned recomputed_depth = 5;
 
 /// The tests could pass, and nothing after the loop needs a value of its last iteration.
 bool is_promising(const Lanes& lanes) {
@@ -42,6 +44,30 @@ const SCEV* work_of(const Loop& loop, Lanes& lanes) {
         work = evolution.getAddExpr(work, evolution.getMulExpr(repeats, work_of(*inner, lanes)));
     }
     return work;
+}
+
+bool is_in(ArrayRef<BasicBlock*> region, const Value* value) {
+    return isa<Instruction>(value) && is_contained(region, cast<Instruction>(value)->getParent());
+}
+
+SetVector<Value*> inputs_of(ArrayRef<BasicBlock*> region) {
+    SetVector<Value*> inputs;
+    for (BasicBlock* block : region)
+        for (Instruction& instruction : *block)
+            for (Value* operand : instruction.operand_values())
+                if (isa<Instruction, Argument>(operand) && !is_in(region, operand))
+                    inputs.insert(operand);
+    return inputs;
+}
+
+void replace_in(ArrayRef<BasicBlock*> region, Value& old, Value& replacement) {
+    old.replaceUsesWithIf(&replacement, [&](const Use& use) { return is_in(region, use.getUser()); });
+}
+
+/// Such a value is computed again, so that the optimizer still knows how it relates to the others.
+bool is_cheap(const Value& value) {
+    return isa<GetElementPtrInst, SExtInst, ZExtInst, TruncInst, OverflowingBinaryOperator, ICmpInst,
+               MinMaxIntrinsic>(value);
 }
 
 class Sharing {
@@ -87,46 +113,50 @@ public:
     }
 
 private:
-    /// Makes the loop run from iteration `first` up to `end`. Returns its new preheader.
-    BasicBlock& restrict_to(Value& first, Value& end) {
+    /// Makes the loop run from iteration `from` up to `to`. Returns its new preheader.
+    BasicBlock& restrict_to(Value& from, Value& to) {
         SmallVector<Value*> steps;
         for (const SCEV* step : make_second_range(lanes_.steps))
             steps.push_back(lanes_.footprints.expand(step));
+        const std::uint64_t most =
+            lanes_.evolution.getUnsignedRangeMax(lanes_.last_iteration).getLimitedValue(INT64_MAX - 1);
         BasicBlock* entry = SplitBlock(&before_, before_.getTerminator());
         builder_.SetInsertPoint(entry->getTerminator());
+        // These bounds always hold. With them the optimizer still knows that no index wraps around.
+        Value* first = builder_.CreateBinaryIntrinsic(Intrinsic::umin, &from, builder_.getInt64(most));
+        Value* end = builder_.CreateBinaryIntrinsic(Intrinsic::umin, &to, builder_.getInt64(most + 1));
         for (const auto& [counter, step] : zip(make_first_range(lanes_.steps), steps)) {
             Value* start = counter->getIncomingValueForBlock(entry);
-            Value* distance = builder_.CreateMul(builder_.CreateZExtOrTrunc(&first, step->getType()), step);
+            Value* distance = builder_.CreateMul(builder_.CreateZExtOrTrunc(first, step->getType()), step);
             counter->setIncomingValueForBlock(entry, start->getType()->isPointerTy()
                                                          ? builder_.CreatePtrAdd(start, distance)
                                                          : builder_.CreateAdd(start, distance));
         }
         BasicBlock* latch = loop_.getLoopLatch();
         auto* branch = cast<BranchInst>(latch->getTerminator());
-        PHINode* number = PHINode::Create(first.getType(), 2, "", loop_.getHeader()->begin());
+        PHINode* number = PHINode::Create(first->getType(), 2, "", loop_.getHeader()->begin());
         builder_.SetInsertPoint(branch);
         Value* next = builder_.CreateAdd(number, builder_.getInt64(1), "", true, true);
-        number->addIncoming(&first, entry);
+        number->addIncoming(first, entry);
         number->addIncoming(next, latch);
         branch->setCondition(builder_.CreateICmp(
-            branch->getSuccessor(0) == loop_.getHeader() ? ICmpInst::ICMP_NE : ICmpInst::ICMP_EQ, next,
-            &end));
+            branch->getSuccessor(0) == loop_.getHeader() ? ICmpInst::ICMP_ULT : ICmpInst::ICMP_UGE, next,
+            end));
         FoldSingleEntryPHINodes(loop_.getExitBlock());
         return *entry;
     }
 
     /// Has the region read all else that it needs from one struct, and returns that.
     Value* pass_inputs(ArrayRef<BasicBlock*> region, const Value& first, const Value& end) {
-        const auto is_inside = [&](const Value* value) {
-            return isa<Instruction>(value) && is_contained(region, cast<Instruction>(value)->getParent());
-        };
-        SetVector<Value*> inputs;
-        for (BasicBlock* block : region)
-            for (Instruction& instruction : *block)
-                for (Value* operand : instruction.operand_values())
-                    if (isa<Instruction, Argument>(operand) && !is_inside(operand) && operand != &first &&
-                        operand != &end)
-                        inputs.insert(operand);
+        for (unsigned depth = 0; depth < recomputed_depth; ++depth)
+            for (Value* input : inputs_of(region))
+                if (is_cheap(*input)) {
+                    Instruction* copy = cast<Instruction>(input)->clone();
+                    copy->insertBefore(region.front()->begin());
+                    replace_in(region, *input, *copy);
+                }
+        SetVector<Value*> inputs = inputs_of(region);
+        inputs.remove_if([&](const Value* input) { return input == &first || input == &end; });
         auto* layout = StructType::get(builder_.getContext(),
                                        map_to_vector(inputs, [](Value* input) { return input->getType(); }));
         Value* context = new AllocaInst(layout, 0, "", before_.getParent()->getEntryBlock().begin());
@@ -134,9 +164,9 @@ private:
             builder_.SetInsertPoint(before_.getTerminator());
             builder_.CreateStore(input, builder_.CreateStructGEP(layout, context, field));
             builder_.SetInsertPoint(region.front()->begin());
-            input->replaceUsesWithIf(
-                builder_.CreateLoad(input->getType(), builder_.CreateStructGEP(layout, context, field)),
-                [&](const Use& use) { return is_inside(use.getUser()); });
+            replace_in(
+                region, *input,
+                *builder_.CreateLoad(input->getType(), builder_.CreateStructGEP(layout, context, field)));
         }
         return context;
     }
