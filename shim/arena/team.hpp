@@ -11,6 +11,7 @@
 #include <bit>
 #include <cerrno>
 #include <csignal>
+#include <iterator>
 
 /// The threads that help one of the program's with a loop.
 ///
