@@ -43,6 +43,7 @@ using sdbus::ServiceName;
 
 inline void offer(sdbus::IObject& object, const Interface& interface) {
     std::vector<sdbus::VTableItem> items;
+    items.reserve(interface.methods.size() + interface.signals.size());
     for (const auto& each : interface.methods)
         items.emplace_back(sdbus::MethodVTableItem{
             MemberName(each.name), sdbus::Signature(each.input_signature), each.inputs,
