@@ -118,7 +118,8 @@ Database::Database(const std::string& url) : connection_(url) {
         connection_.run(create_tables);
     check_version();
     // Earlier releases of this schema lack the later tables, and ignore them.
-    if (!has_table("halo_compilers"))
+    if (!has_table("halo_rulings") || !has_table("halo_parcels") || !has_table("halo_jobs") ||
+        !has_table("halo_compilers"))
         connection_.run(create_tables);
 }
 

@@ -124,7 +124,7 @@ TEST_F(Hosts, PinsAndBansReachTheOthersAlsoInTheTablesOfAnEarlierRelease) {
     const Postgres server;
     Client& host = add_host(server.url());
     until("the tables", [&] { return host.take_rulings().has_value(); });
-    server.sql("drop table halo_rulings");
+    server.sql("drop table halo_rulings, halo_parcels, halo_jobs, halo_compilers");
     Client& other = add_host(server.url());
     const auto expect_heard = [&](const RulingMap& rulings) {
         flush(other);
