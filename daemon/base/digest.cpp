@@ -13,4 +13,9 @@ std::string digest(std::string_view bytes) {
     return fmt::format("{:02x}", fmt::join(sum, ""));
 }
 
+bool is_digest(std::string_view text) {
+    return text.size() == std::size_t{2} * SHA256_DIGEST_LENGTH &&
+           text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
 } // namespace halo

@@ -31,10 +31,6 @@ Job essence_of(Job job) {
     return job;
 }
 
-bool is_digest(const std::string& text) {
-    return text.size() == digest("").size() && text.find_first_not_of("0123456789abcdef") == text.npos;
-}
-
 } // namespace
 
 std::string Order::id() const {

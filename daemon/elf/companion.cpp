@@ -1,6 +1,7 @@
 #include "elf/companion.hpp"
 
 #include "base/bytes.hpp"
+#include "base/digest.hpp"
 #include "shim/abi/file.hpp"
 
 #include <set>
@@ -11,7 +12,6 @@ namespace halo {
 namespace fs = std::filesystem;
 
 CompanionLink CompanionLink::parse(std::string_view text) {
-    constexpr std::size_t digest_length = 64;
     constexpr std::uint64_t max_address = std::uint64_t{1} << 32;
     std::istringstream words{std::string(text)};
     unsigned version = 0;
@@ -25,9 +25,7 @@ CompanionLink CompanionLink::parse(std::string_view text) {
             throw damaged("its link to its IR cannot be read");
         range->end = range->start + size;
     }
-    if (link.digest.size() != digest_length ||
-        link.digest.find_first_not_of("0123456789abcdef") != std::string::npos ||
-        link.containers.end > link.records.start)
+    if (!is_digest(link.digest) || link.containers.end > link.records.start)
         throw damaged("its link to its IR cannot be read");
     return link;
 }
