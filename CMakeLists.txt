@@ -1,12 +1,17 @@
 cmake_minimum_required(VERSION 3.25)
 
 # The plugin, the sampler and the arena's bitcode all need clang 22, so it builds the rest as well.
-find_program(HALO_CLANG clang-22 REQUIRED)
-find_program(HALO_CLANGXX clang++-22 REQUIRED)
+find_program(HALO_CLANG clang-22 REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+find_program(HALO_CLANGXX clang++-22 REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 set(CMAKE_C_COMPILER "${HALO_CLANG}" CACHE FILEPATH "C compiler")
 set(CMAKE_CXX_COMPILER "${HALO_CLANGXX}" CACHE FILEPATH "C++ compiler")
 
 project(halo VERSION 0.2.0 LANGUAGES C CXX ASM)
+
+set(HALO_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT HALO_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "Halo runs on x86_64 and aarch64, and not on ${HALO_PROCESSOR}")
+endif()
 
 option(HALO_TESTS "Build the tests and the benchmark" ON)
 option(HALO_SANITIZE "Build the daemon with ASan and UBSan, for tests/sanitize/run" OFF)
@@ -54,7 +59,7 @@ endif()
 
 set(parts
     bpf shim policy
-    daemon/base daemon/model daemon/elf daemon/target daemon/store daemon/loop daemon/bus daemon/fleet
+    daemon/base daemon/model daemon/processor daemon/elf daemon/target daemon/store daemon/loop daemon/bus daemon/fleet
     daemon/sample daemon/admit daemon/attach daemon/select daemon/profile daemon/plan daemon/search daemon/build
     daemon/race daemon/deploy daemon/report daemon/engine daemon/halod daemon/stress daemon/haloctl daemon/worker
     packaging packaging/completions packaging/metrics packaging/polkit man tests)
@@ -66,7 +71,7 @@ halo_headers(common_headers)
 foreach(part ${parts})
   add_subdirectory(${part})
 endforeach()
-foreach(library admit attach base build bus deploy elf engine fleet model plan policy profile race report sample
+foreach(library admit attach base build bus deploy elf engine fleet model plan policy processor profile race report sample
         search select store target)
   target_precompile_headers(halo_${library} REUSE_FROM common_headers)
 endforeach()

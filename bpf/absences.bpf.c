@@ -1,7 +1,7 @@
 // Adds up the time that threads spend off their CPU inside calls that the harness is timing.
 
 #include "bpf/absences.h"
-#include "bpf/kernel.h"
+#include "bpf/processor.h"
 #include "shim/abi/lane.h"
 
 // Written by halod, on the leader of each process that has a trial.
@@ -38,7 +38,7 @@ static void leave(struct task_struct* thread) {
     const struct halo_trials* own = bpf_task_storage_get(&trials, thread->group_leader, 0, 0);
     if (!own)
         return;
-    const __u64 self = thread->thread.fsbase;
+    const __u64 self = thread_pointer(thread);
     struct departure departure = {.time = bpf_ktime_get_ns()};
     bool is_timed = false;
     for (int i = 0; i < HALO_TRIALS_IN_A_PROCESS; i++) {

@@ -18,12 +18,6 @@ enum { SIGILL = 4, SIGTRAP = 5, SIGABRT = 6, SIGBUS = 7, SIGFPE = 8, SIGSEGV = 1
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct pt_regs {
-    unsigned long ip;
-    unsigned long sp;
-    unsigned long bp;
-};
-
 struct ns_common {
     unsigned int inum;
 };
@@ -93,10 +87,6 @@ struct seccomp {
     struct seccomp_filter* filter;
 };
 
-struct thread_struct {
-    unsigned long fsbase;
-};
-
 typedef struct {
     __u32 val;
 } kuid_t;
@@ -117,10 +107,14 @@ struct task_struct {
     struct signal_struct* signal;
     struct mm_struct* mm;
     struct seccomp seccomp;
-    struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file* seq;
 };
 
 struct bpf_iter__task {
+    struct bpf_iter_meta* meta;
     struct task_struct* task;
 };
 

@@ -1,6 +1,7 @@
 // Samples the CPUs, and reports exec, fork and exit, all through one ring so that their order is kept.
 
 #include "bpf/events.h"
+#include "bpf/processor.h"
 #include "bpf/tasks.h"
 #include "shim/abi/machine.h"
 
@@ -105,14 +106,14 @@ static void report(struct halo_event* event, __u64 wakeup) {
 
 // A read fails as a whole if any of its pages is absent, so none of these crosses a page boundary.
 static __u32 copy_stack(char* copy, __u64 sp) {
-    const __u64 first = HALO_PAGE_BYTES - (sp & (HALO_PAGE_BYTES - 1));
+    const __u64 first = HALO_LEAST_PAGE_BYTES - (sp & (HALO_LEAST_PAGE_BYTES - 1));
     if (bpf_probe_read_user(copy, first, (void*)sp))
         return 0;
     __u64 size = first;
-    for (int page = 1; page < HALO_STACK_BYTES / HALO_PAGE_BYTES; page++) {
-        if (bpf_probe_read_user(copy + size, HALO_PAGE_BYTES, (void*)(sp + size)))
+    for (int page = 1; page < HALO_STACK_BYTES / HALO_LEAST_PAGE_BYTES; page++) {
+        if (bpf_probe_read_user(copy + size, HALO_LEAST_PAGE_BYTES, (void*)(sp + size)))
             return size;
-        size += HALO_PAGE_BYTES;
+        size += HALO_LEAST_PAGE_BYTES;
     }
     return size;
 }
@@ -131,11 +132,13 @@ int on_sample(void* context __attribute__((unused))) {
         return 0;
     }
 
-    // These were saved on entry to the kernel, be that this interrupt or a system call that it interrupted.
-    const struct pt_regs* user = (struct pt_regs*)bpf_task_pt_regs(task);
+    const struct halo_registers user = user_registers(task);
     const __s32 forebear = forebear_of(task);
-    struct halo_event event = {
-        .kind = HALO_EVENT_SAMPLE, .pid = pid, .parent = forebear, .period_ns = period_ns, .ip = user->ip};
+    struct halo_event event = {.kind = HALO_EVENT_SAMPLE,
+                               .pid = pid,
+                               .parent = forebear,
+                               .period_ns = period_ns,
+                               .registers.ip = user.ip};
     const bool* has_brood = bpf_map_lookup_elem(&watched, &forebear);
     if (!bpf_map_lookup_elem(&watched, &pid) && !(has_brood && *has_brood)) {
         report(&event, BPF_RB_NO_WAKEUP);
@@ -148,9 +151,8 @@ int on_sample(void* context __attribute__((unused))) {
         return 0;
     }
     event.thread = visible_number(BPF_CORE_READ(task, thread_pid));
-    event.sp = user->sp;
-    event.bp = user->bp;
-    event.stack_size = copy_stack(sample->stack, event.sp);
+    event.registers = user;
+    event.stack_size = copy_stack(sample->stack, user.sp);
     sample->event = event;
     bpf_ringbuf_submit(sample, BPF_RB_NO_WAKEUP);
     return 0;
@@ -205,7 +207,7 @@ int on_signal(struct bpf_raw_tracepoint_args* context) {
     const int code = BPF_CORE_READ((struct kernel_siginfo*)context->args[1], si_code);
     if (earlier && code <= 0)
         return 0;
-    const struct fault fault = {.ip = ((struct pt_regs*)bpf_task_pt_regs(task))->ip, .signal = signal};
+    const struct fault fault = {.ip = user_registers(task).ip, .signal = signal};
     bpf_map_update_elem(&faults, &identity, &fault, BPF_ANY);
     return 0;
 }
@@ -230,7 +232,7 @@ int on_exit_of_thread(void* context __attribute__((unused))) {
                                .status = task->signal->group_exit_code};
     const struct fault* fault = bpf_map_lookup_elem(&faults, &identity);
     if (fault) {
-        event.ip = fault->ip;
+        event.registers.ip = fault->ip;
         event.fault = fault->signal;
     }
     report(&event, event.fault ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);

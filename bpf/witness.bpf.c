@@ -1,6 +1,7 @@
 // Notes the crashes of processes that have new code. It is pinned, so it goes on while halod is down.
 
 #include "bpf/witness.h"
+#include "bpf/processor.h"
 #include "bpf/tasks.h"
 
 struct {
@@ -60,7 +61,7 @@ int note_fault(struct bpf_raw_tracepoint_args* context) {
     const struct halo_dossier* dossier = subject ? bpf_map_lookup_elem(&dossiers, &subject->dossier) : 0;
     if (!dossier)
         return 0;
-    const __u64 ip = ((struct pt_regs*)bpf_task_pt_regs(task))->ip;
+    const __u64 ip = user_registers(task).ip;
     subject->fault = 0;
     for (int i = 0; i < HALO_DOSSIER_RANGES; i++) {
         if (dossier->code[i].start <= ip && ip < dossier->code[i].end) {

@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/threads.hpp"
+#include "processor/host.hpp"
+#include "sample/last_registers.hpp"
 
 #include <iterator>
 #include <sstream>
@@ -16,6 +18,7 @@ RollCall::RollCall(pid_t process, std::function<void(std::uint64_t)> found)
 
 void RollCall::sampled(const Sample& sample) {
     found_(sample.registers.ip);
+    found_(sample.registers.link);
     if (const auto thread = missing_.find(sample.thread); thread != missing_.end() && ++thread->second == 2) {
         stacks_[sample.thread] = sample.registers.sp;
         missing_.erase(thread);
@@ -44,6 +47,11 @@ bool RollCall::ask_kernel(pid_t thread) {
 
 bool RollCall::is_complete() {
     std::erase_if(missing_, [&](const auto& each) { return ask_kernel(each.first); });
+    // A thread that waits in a function with no frame has its return address nowhere in memory.
+    if (missing_.empty() && !host::entry_rule.return_address)
+        for (const Registers& registers : last_registers(process_))
+            for (const std::uint64_t address : {registers.ip, registers.link})
+                found_(address);
     return missing_.empty();
 }
 

@@ -7,7 +7,6 @@
 #include "bpf/seccomp.skel.h"
 #include "sample/bpf_support.hpp"
 
-#include <bpf/bpf.h>
 #include <linux/seccomp.h>
 #include <unistd.h>
 
@@ -56,22 +55,8 @@ public:
         ++program_->bss->inspection;
         program_->bss->incomplete = false;
 
-        // The kernel and libbpf refuse these unless all their other bytes are zero, padding included.
-        bpf_iter_link_info scope;
-        std::memset(&scope, 0, sizeof scope);
-        scope.task.pid = pid;
-        bpf_iter_attach_opts options;
-        std::memset(&options, 0, sizeof options);
-        options.sz = sizeof options;
-        options.link_info = &scope;
-        options.link_info_len = sizeof scope;
-        const Owned<bpf_link, bpf_link__destroy> link(
-            bpf_program__attach_iter(program_->progs.copy_filters, &options));
-        check_bpf(link != nullptr, "visit a process's threads");
-        const Descriptor visit(check(bpf_iter_create(bpf_link__fd(link.get())), "visit a process's threads"));
-        // Reading runs the program, which answers through the ring: an iterator's own buffer is too small.
-        std::ignore = visit.read_all(0);
-
+        // The program answers through the ring, since an iterator's own buffer is too small.
+        visit_threads(*program_->progs.copy_filters, pid, 0);
         ring_buffer__consume(ring_.get());
         std::vector<Filter> filters = std::exchange(collected_, {});
         if (program_->bss->incomplete || filters.empty())

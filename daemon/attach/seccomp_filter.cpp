@@ -1,6 +1,7 @@
 #include "attach/seccomp_filter.hpp"
 
-#include <linux/audit.h>
+#include "processor/host.hpp"
+
 #include <linux/seccomp.h>
 
 #include <cstddef>
@@ -34,7 +35,7 @@ Word load_field(const SystemCall& call, std::uint32_t offset) {
     if (offset == offsetof(seccomp_data, nr))
         return call.number;
     if (offset == offsetof(seccomp_data, arch))
-        return AUDIT_ARCH_X86_64;
+        return host::audit_architecture;
     if (offset < offsetof(seccomp_data, args) || offset >= sizeof(seccomp_data))
         return std::nullopt;
     const auto& argument = call.arguments[(offset - offsetof(seccomp_data, args)) / 8];

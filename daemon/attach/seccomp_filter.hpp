@@ -10,7 +10,7 @@
 
 namespace halo {
 
-/// An x86-64 system call that a process would make.
+/// A system call that a process would make.
 struct SystemCall {
     std::string name;
     int number = 0;

@@ -22,14 +22,13 @@ const SystemCall attaching[] = {
     {"socket", SYS_socket, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0}},
     {"connect", SYS_connect},
     {"sendto", SYS_sendto, {any, any, any, MSG_NOSIGNAL, 0, 0}},
-    {"poll", SYS_poll},
+    {polling.name, polling.number},
     {"recvmsg", SYS_recvmsg, {any, any, MSG_CMSG_CLOEXEC}},
     {"pread64", SYS_pread64},
     {"mmap",
      SYS_mmap,
      {any, any, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED}},
     {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED}},
-    {"mmap", SYS_mmap, {any, any, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED}},
     {"madvise", SYS_madvise, {any, any, MADV_WIPEONFORK}},
     {"close", SYS_close},
 };
@@ -74,6 +73,10 @@ std::span<const SystemCall> team_calls() {
 
 std::vector<SystemCall> attach_calls(abi::Permit permit, int table_protection) {
     std::vector calls(std::begin(attaching), std::end(attaching));
+    calls.push_back(
+        {"mmap",
+         SYS_mmap,
+         {any, any, PROT_READ | PROT_EXEC | (table_protection & guarded_code), MAP_SHARED | MAP_FIXED}});
     calls.push_back({"mmap", SYS_mmap, {any, any, table_protection, MAP_PRIVATE | MAP_FIXED}});
     if (permit == abi::Permit::InAThread)
         calls.insert(calls.end(), std::begin(in_a_thread), std::end(in_a_thread));

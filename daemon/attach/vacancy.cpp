@@ -2,6 +2,7 @@
 
 #include "base/kernel_facts.hpp"
 #include "base/secret_memory.hpp"
+#include "processor/host.hpp"
 #include "shim/abi/debugger.hpp"
 
 #include <elf.h>
@@ -48,7 +49,8 @@ VacancyCheck::VacancyCheck(pid_t process, const ProcessImage& image, const Modul
 
 void VacancyCheck::strike_out(std::span<const std::uint64_t> words) {
     for (const std::uint64_t word : words)
-        for (const std::uint64_t address : {word, word & abi::Diverted ? word >> 8 : 0})
+        for (const std::uint64_t address :
+             {host::without_signature(word), word & abi::Diverted ? word >> 8 : 0})
             if (room_.contains(address))
                 std::erase_if(vacant_, [&](const EarlierArena& each) { return each.has_code_at(address); });
 }

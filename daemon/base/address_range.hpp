@@ -2,6 +2,8 @@
 
 #include "shim/abi/machine.h"
 
+#include <unistd.h>
+
 #include <cstdint>
 
 namespace halo {
@@ -16,12 +18,16 @@ struct AddressRange {
     bool operator==(const AddressRange&) const = default;
 };
 
-constexpr std::uint64_t page_down(std::uint64_t address) {
-    return address & ~std::uint64_t{abi::page_size - 1};
+inline std::uint64_t page_size() {
+    return getpagesize();
 }
 
-constexpr std::uint64_t page_up(std::uint64_t address) {
-    return page_down(address + abi::page_size - 1);
+inline std::uint64_t page_down(std::uint64_t address) {
+    return address & -page_size();
+}
+
+inline std::uint64_t page_up(std::uint64_t address) {
+    return page_down(address + page_size() - 1);
 }
 
 } // namespace halo

@@ -2,17 +2,18 @@
 
 #include "base/digest.hpp"
 
+#include <algorithm>
 #include <fstream>
 
 namespace halo {
 namespace {
 
 std::string describe_cpu() {
+    constexpr const char* telling[] = {"vendor_id", "cpu family", "model", "flags", "CPU ", "Features"};
     std::ifstream info("/proc/cpuinfo");
     std::string description;
     for (std::string line; std::getline(info, line) && !line.empty();)
-        if (line.starts_with("vendor_id") || line.starts_with("cpu family") || line.starts_with("model") ||
-            line.starts_with("flags"))
+        if (std::ranges::any_of(telling, [&](const char* key) { return line.starts_with(key); }))
             description += line;
     return description;
 }

@@ -73,6 +73,12 @@ std::string Worker::build_digest() {
     return of(parts().executable) + of(parts().harness);
 }
 
+std::string Worker::source_digest() {
+    return digest(
+#include "worker_source.inc"
+    );
+}
+
 Worker::Worker(const Job& job, const Descriptor& program, WorkerLimits limits, std::span<const int> further)
     : output_(Descriptor::in_memory("halo-result")), limits_(limits) {
     const auto& [executable, harness] = parts();

@@ -30,6 +30,8 @@ public:
 
     /// Of the files that make all workers of this process what they are.
     static std::string build_digest();
+    /// Of their source and their LLVM. Workers that agree in this make the same code on any host.
+    static std::string source_digest();
 
     [[nodiscard]] pid_t pid() const { return pid_; }
     /// Becomes readable when the process has ended.

@@ -5,6 +5,7 @@
 #include "elf/container.hpp"
 #include "shim/abi/room.hpp"
 #include "shim/abi/runtime.hpp"
+#include "shim/processor/aarch64/file.hpp"
 
 #include <algorithm>
 #include <span>
@@ -12,11 +13,10 @@
 namespace halo {
 namespace {
 
-/// Whether the instruction at `address` starts with `opcode`, is `size` bytes long and names `target`.
-bool names(const ElfFile& file, std::uint64_t address, std::string_view opcode, unsigned size,
-           std::uint64_t target) try {
-    const std::string code = file.read(address, size);
-    return code.starts_with(opcode) && address + size + read_at<std::int32_t>(code, opcode.size()) == target;
+constexpr std::uint64_t largest_runtime = 1024;
+
+bool names(const ElfFile& file, std::uint64_t witness, std::uint64_t target) try {
+    return file.format().witnessed(file.read(witness, file.format().facts.witness_bytes), witness) == target;
 } catch (const Error&) {
     return false;
 }
@@ -30,11 +30,11 @@ bool is_borne_out(const RuntimeRecord& runtime, const ElfFile& file) {
         });
     };
     const ElfSection room = file.section(abi::room_section).value_or(ElfSection{});
-    return names(file, runtime.witness, "\x48\x8d\x05", 7, runtime.mailbox) && // lea
-           names(file, runtime.debugger_hook + 4, "\x48\x8d\x05", 7,
-                 runtime.debugger_list) && // after endbr64
-           runtime.room_start == room.address &&
-           runtime.room_end == room.address + room.size && std::ranges::all_of(runtime.helper_slots, in_got);
+    constexpr unsigned landing_pad = 4;
+    return names(file, runtime.witness, runtime.mailbox) &&
+           names(file, runtime.debugger_hook + landing_pad, runtime.debugger_list) &&
+           runtime.room_start == room.address && runtime.room_end == room.address + room.size &&
+           std::ranges::all_of(runtime.helper_slots, in_got);
 }
 
 Room find_room(const RuntimeRecord& runtime, const ElfFile& file) {
@@ -44,10 +44,12 @@ Room find_room(const RuntimeRecord& runtime, const ElfFile& file) {
     const ElfSection described = file.section(abi::spare_section).value_or(ElfSection{});
     const std::vector<std::uint64_t>& starts = file.frame_starts();
     const std::uint64_t first = std::ranges::lower_bound(starts, described.address) - starts.begin();
-    // The page in which the spare entries begin stays the file's own.
     AddressRange spares{header + header_size + first * entry_size,
                         header + header_size + starts.size() * entry_size};
-    spares.start += (page_up(spares.start) - spares.start + entry_size - 1) / entry_size * entry_size;
+    // The page in which the spare entries begin stays the file's own, if it may hold code.
+    const std::optional<ElfSection> past_code = file.section(abi::aarch64::page_section);
+    if (!past_code || past_code->address > page_down(spares.start))
+        spares.start += (page_up(spares.start) - spares.start + entry_size - 1) / entry_size * entry_size;
     const AddressRange bytes{page_up(runtime.room_start), page_down(runtime.room_end)};
     if (spares.start >= spares.end || starts.back() >= described.address + described.size ||
         starts.back() >= bytes.start || bytes.start >= bytes.end || bytes.end > file.span().end ||
@@ -55,7 +57,7 @@ Room find_room(const RuntimeRecord& runtime, const ElfFile& file) {
         throw Error(
             "its .eh_frame_hdr has no spare entries for new code; link it with --eh-frame-hdr and the "
             "linker's own script");
-    return {bytes, header, spares, runtime.room_start};
+    return {bytes, header, spares, runtime.room_start, file.has_landing_pads()};
 }
 
 } // namespace
@@ -70,7 +72,11 @@ Catalog::Catalog(std::shared_ptr<const ElfFile> file, Part part) : file_(std::mo
     const auto gates = file_->section(abi::gate_section);
     if (!runtime)
         throw Error("it was compiled with halo-cc but linked without it; link it with halo-cc too");
-    runtime_ = read_runtime(file_->read(runtime->address, sizeof(abi::Runtime)), runtime->address);
+    if (&file_->format() != &Format::native())
+        throw Error("it was built for {}, and this machine is {}", file_->format().facts.name,
+                    Format::native().facts.name);
+    runtime_ = read_runtime(file_->read(runtime->address, std::min(runtime->size, largest_runtime)),
+                            runtime->address, file_->format());
     if (!records || !gates || !file_->section(abi::container_section))
         throw damaged("a section of it has been removed");
     if (records->size > max_records_size)
@@ -117,10 +123,10 @@ const std::vector<const FunctionRecord*>& Catalog::sound_gates() const {
                                        &FunctionRecord::entry);
         const FunctionRecord& last = end[-1];
         const std::string code = file_->read(
-            first->entry, last.entry - first->entry + (last.gate ? FunctionRecord::telling_bytes : 1));
+            first->entry, last.entry - first->entry + (last.gate ? FunctionRecord::telling_bytes() : 1));
         for (const FunctionRecord& each : std::span(first, end))
             if (const auto rest = std::string_view(code).substr(each.entry - first->entry);
-                each.gate != 0 && rest.size() >= FunctionRecord::telling_bytes && each.has_check(rest))
+                each.gate != 0 && rest.size() >= FunctionRecord::telling_bytes() && each.has_check(rest))
                 sound.push_back(&each);
     }
     std::ranges::sort(sound, {}, &FunctionRecord::gate);

@@ -48,7 +48,8 @@ std::map<std::uint64_t, std::string> read_lazy_slots(const ElfFile& file) {
     std::map<std::uint64_t, std::string> slots;
     std::size_t size = 0;
     for_each_in<Elf64_Rela>(read_table(file, ".rela.plt"), [&](const Elf64_Rela& relocation) {
-        if (ELF64_R_TYPE(relocation.r_info) != R_X86_64_JUMP_SLOT || size > ElfFile::max_table_size)
+        if (ELF64_R_TYPE(relocation.r_info) != file.format().facts.jump_slot ||
+            size > ElfFile::max_table_size)
             return;
         const auto symbol = read_at<Elf64_Sym>(symbols, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
         size += (slots[relocation.r_offset] = name_at(names, symbol.st_name)).size();

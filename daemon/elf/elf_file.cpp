@@ -4,6 +4,7 @@
 #include "base/owned.hpp"
 #include "elf/file_content.hpp"
 #include "elf/frame_table.hpp"
+#include "processor/host.hpp"
 #include "shim/abi/file.hpp"
 
 #include <dwarf.h>
@@ -63,8 +64,8 @@ Elf64_Ehdr checked_header(const Descriptor& file) {
     if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         throw Error("not an ELF file");
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-        header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
-        throw Error("not an x86-64 program or shared library");
+        !Format::of(header.e_machine) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+        throw Error("not an x86-64 or AArch64 program or shared library");
     if ((header.e_shnum == 0 && header.e_shoff != 0) || header.e_phnum == PN_XNUM)
         throw Error("the ELF file has too many sections or segments");
     return header;
@@ -82,6 +83,7 @@ Header* check_elf(Header* header) {
 struct ElfFile::State {
     Descriptor file;
     FileContent content{file};
+    const Format* format = nullptr;
     Owned<Elf, elf_end> elf;
     std::vector<Elf64_Phdr> segments; ///< the loaded ones; never empty
     std::vector<Elf64_Shdr> sections;
@@ -138,6 +140,7 @@ struct ElfFile::State {
 std::shared_ptr<ElfFile> ElfFile::open(Descriptor file) {
     auto state = std::make_unique<State>(std::move(file));
     const Elf64_Ehdr header = checked_header(state->file);
+    state->format = Format::of(header.e_machine);
     elf_version(EV_CURRENT);
     state->elf.reset(check_elf(elf_begin(state->file.get(), ELF_C_READ, nullptr)));
     Elf* elf = state->elf.get();
@@ -171,6 +174,23 @@ ElfFile::~ElfFile() = default;
 
 const Descriptor& ElfFile::descriptor() const {
     return state_->file;
+}
+
+const Format& ElfFile::format() const {
+    return *state_->format;
+}
+
+bool ElfFile::has_landing_pads() const {
+    const Elf64_Shdr* note = state_->section_named(".note.gnu.property");
+    if (!note || format().facts.machine != EM_AARCH64)
+        return false;
+    // After the note's header and name, each property is a type, a size, and data up to a multiple of 8
+    // bytes.
+    const auto words = read_table<std::vector<std::uint32_t>>(state_->file, *note);
+    for (std::size_t at = 4; at + 2 < words.size(); at += 2 + (words[at + 1] + 7ULL) / 8 * 2)
+        if (words[at] == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
+            return words[at + 2] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
+    return false;
 }
 
 Companion* ElfFile::companion() const {
@@ -251,7 +271,7 @@ std::optional<FrameRule> ElfFile::frame_rule(std::uint64_t address) const {
     // Linkers describe PLT stubs by an expression, or not at all. Once bound, a stub only jumps.
     for (const Elf64_Shdr& section : state_->sections)
         if (address - section.sh_addr < section.sh_size && state_->name(section).starts_with(".plt"))
-            return FrameRule{};
+            return host::entry_rule;
     return std::nullopt;
 }
 

@@ -3,7 +3,8 @@
 #include "base/descriptor.hpp"
 #include "base/mapping.hpp"
 #include "elf/companion.hpp"
-#include "elf/frame_rule.hpp"
+#include "processor/format.hpp"
+#include "processor/frame_rule.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -20,7 +21,7 @@ struct ElfSection {
     std::optional<std::uint64_t> offset; ///< in the file; nothing for a section like .bss
 };
 
-/// An x86-64 program or shared library. Addresses are the file's own; add load_bias() for a process's.
+/// A program or shared library. Addresses are the file's own; add load_bias() for a process's.
 ///
 /// The file is untrusted and may change while it is open. It is never mapped, each part is read when first
 /// needed, and no size that it claims is believed beyond the limits below. Not thread-safe.
@@ -37,6 +38,9 @@ public:
     ~ElfFile();
 
     [[nodiscard]] const Descriptor& descriptor() const;
+    [[nodiscard]] const Format& format() const;
+    /// Whether it asks the loader for AArch64's branch target identification.
+    [[nodiscard]] bool has_landing_pads() const;
     /// Null unless its IR was split off. Its sections and their bytes then seem to be this file's own.
     [[nodiscard]] Companion* companion() const;
 

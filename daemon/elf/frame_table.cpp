@@ -1,19 +1,16 @@
 #include "elf/frame_table.hpp"
+#include "processor/host.hpp"
 
 #include <dwarf.h>
 
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 namespace halo {
 namespace {
 
 constexpr std::size_t max_entries = 8192;
-
-// DWARF's numbers for x86-64.
-constexpr int rbp = 6;
-constexpr int rsp = 7;
-constexpr int return_address = 16;
 
 /// Where a register is saved, from the CFA; nothing if it is unchanged, undefined or somewhere else.
 std::optional<std::int32_t> saved_at(Dwarf_Frame* frame, int number) {
@@ -35,18 +32,20 @@ bool is_undefined(Dwarf_Frame* frame, int number) {
 }
 
 std::optional<FrameRule> simplify(Dwarf_Frame* frame) {
+    const auto [stack_pointer, frame_pointer, return_address] = host::registers;
     Dwarf_Op* cfa = nullptr;
     std::size_t count = 0;
     if (dwarf_frame_cfa(frame, &cfa, &count) != 0 || count != 1 || cfa->atom != DW_OP_bregx ||
-        (cfa->number != rsp && cfa->number != rbp))
+        (std::cmp_not_equal(cfa->number, stack_pointer) && std::cmp_not_equal(cfa->number, frame_pointer)))
         return std::nullopt;
     const auto return_slot = saved_at(frame, return_address);
-    if (!return_slot)
+    if (!return_slot && (host::entry_rule.return_address || is_undefined(frame, return_address)))
         return std::nullopt;
-    return FrameRule{.base = cfa->number == rsp ? FrameRule::Base::Rsp : FrameRule::Base::Rbp,
+    return FrameRule{.base = std::cmp_equal(cfa->number, stack_pointer) ? FrameRule::Base::StackPointer
+                                                                        : FrameRule::Base::FramePointer,
                      .cfa_offset = static_cast<std::int32_t>(cfa->number2),
-                     .return_address = *return_slot,
-                     .saved_bp = saved_at(frame, rbp)};
+                     .return_address = return_slot,
+                     .saved_fp = saved_at(frame, frame_pointer)};
 }
 
 } // namespace
@@ -62,8 +61,9 @@ FrameTable::Entry FrameTable::at(std::uint64_t address) {
     Dwarf_Frame* frame = nullptr;
     if (cfi_ && dwarf_cfi_addrframe(cfi_.get(), address, &frame) == 0) {
         const Owned<Dwarf_Frame, std::free> owner(frame);
-        entry = {
-            .covered = true, .is_outermost = is_undefined(frame, return_address), .rule = simplify(frame)};
+        entry = {.covered = true,
+                 .is_outermost = is_undefined(frame, host::registers.return_address),
+                 .rule = simplify(frame)};
     }
     return entry;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/owned.hpp"
-#include "elf/frame_rule.hpp"
+#include "processor/frame_rule.hpp"
 
 #include <elfutils/libdw.h>
 

@@ -8,15 +8,7 @@
 namespace halo {
 
 bool FunctionRecord::has_check(std::string_view code) const {
-    constexpr std::string_view landing = abi::gate_landing;
-    constexpr std::string_view load = abi::gate_load;
-    constexpr unsigned load_size = 7;
-    constexpr unsigned plain_check_size = 16;
-    const bool lands = check_size == plain_check_size + 2 * landing.size();
-    const std::size_t start = lands ? landing.size() : 0;
-    // The first byte may be a breakpoint or a uprobe.
-    return (lands || check_size == plain_check_size) && code.substr(start + 1).starts_with(load.substr(1)) &&
-           entry + start + load_size + read_at<std::int32_t>(code, start + load.size()) == gate;
+    return Format::native().gate_of(code, entry, check_size) == gate;
 }
 
 std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t address) {
@@ -33,10 +25,11 @@ std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t
                            .gate = link(record.gate),
                            .holder = link(record.holder),
                            .container = link(record.container),
-                           .name = record.name,
+                           .name = record.name & ~abi::split_sums_bit,
                            .position = static_cast<std::uint32_t>(position),
                            .loop_depth = record.loop_depth,
-                           .check_size = record.check_size});
+                           .check_size = record.check_size,
+                           .has_split_sums = (record.name & abi::split_sums_bit) != 0});
         position += record.size;
     }
     std::ranges::sort(records, {},
@@ -57,7 +50,7 @@ std::vector<ReferenceRecord> read_references(std::string_view section, std::uint
     return references;
 }
 
-RuntimeRecord read_runtime(std::string_view section, std::uint64_t address) {
+RuntimeRecord read_runtime(std::string_view section, std::uint64_t address, const Format& format) {
     check_version(read_at<std::uint32_t>(section, 0), abi::runtime_version);
     const auto link = [&](std::size_t field) {
         return address + field + read_at<std::int32_t>(section, field);
@@ -70,6 +63,7 @@ RuntimeRecord read_runtime(std::string_view section, std::uint64_t address) {
                           .debugger_hook = link(offsetof(abi::Runtime, debugger_hook))};
     for (std::size_t i = 0; i < abi::helper_count; ++i)
         runtime.helper_slots[abi::helper_names[i]] = link(offsetof(abi::Runtime, helper_slots) + 4 * i);
+    format.find_helpers(section, address, runtime.helper_slots);
     return runtime;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "processor/format.hpp"
 #include "shim/abi/file.hpp"
 
 #include <cstdint>
@@ -25,6 +26,7 @@ struct FunctionRecord {
     std::uint32_t position = 0; ///< of the record in its section
     std::uint8_t loop_depth = 0;
     std::uint8_t check_size = 0;
+    bool has_split_sums = false;
 
     [[nodiscard]] bool is_loop() const { return loop_depth != 0; }
     /// Whether the harness can time it, which the root of a section needs.
@@ -34,7 +36,7 @@ struct FunctionRecord {
     /// Where the function goes on past its gate.
     [[nodiscard]] std::uint64_t body() const { return entry + check_size; }
 
-    static constexpr std::size_t telling_bytes = 11;
+    static std::size_t telling_bytes() { return Format::native().facts.check_bytes; }
     /// Whether that many bytes from its entry are the start of a check of its gate.
     [[nodiscard]] bool has_check(std::string_view code) const;
 };
@@ -59,7 +61,7 @@ struct RuntimeRecord {
 std::vector<FunctionRecord> read_records(std::string_view section, std::uint64_t address);
 std::vector<ReferenceRecord> read_references(std::string_view section, std::uint64_t address,
                                              const FunctionRecord& record);
-RuntimeRecord read_runtime(std::string_view section, std::uint64_t address);
+RuntimeRecord read_runtime(std::string_view section, std::uint64_t address, const Format& format);
 
 /// The record with this entry among those that read_records() returned, or null.
 const FunctionRecord* find_record(const std::vector<FunctionRecord>& records, std::uint64_t entry);

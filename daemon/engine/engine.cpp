@@ -51,8 +51,8 @@ public:
                      {std::move(options.policy), orders_, store_, witness_.get(), options.ancestor},
                      {std::bind_front(&LiveEngine::section_parts, this),
                       std::bind_front(&LiveEngine::hot_set_parts, this)}),
-          outsourcing_(*options.courier, worker_build_),
-          commissions_(*options.courier, worker_build_, options.state_directory),
+          outsourcing_(*options.courier, Worker::source_digest()),
+          commissions_(*options.courier, Worker::source_digest(), options.state_directory),
           profile_pool_(line_profiles_, *options.courier, options.state_directory),
           compilers_(options.budget, options.ranking, outsourcing_),
           // Whoever starts a private daemon is waiting for its result.
@@ -361,9 +361,8 @@ private:
     }
 
     bool is_private_; ///< it serves `haloctl run`
-    std::string worker_build_ = digest(Worker::build_digest());
     /// Names this build of Halo, whose code and profiles suit no other.
-    std::string build_ = digest(digest(read_file("/proc/self/exe")) + worker_build_);
+    std::string build_ = digest(digest(read_file("/proc/self/exe")) + Worker::build_digest());
     Orders orders_;
     Rulings rulings_;
     /// Comes before the sampler, so that it has noted a crash by the time that the sampler tells of it.

@@ -7,8 +7,8 @@
 
 namespace halo {
 
-/// Which control registers bear on some code's results. Each includes those before it.
-enum class FloatUse : std::uint8_t { None, Sse, X87 };
+/// Which control registers bear on some code's results. Each includes those before it. The last is for x87.
+enum class FloatUse : std::uint8_t { None, Plain, Extended };
 
 /// What a worker says of one function of an instrumented shard, so that halod can read its counters without
 /// its IR. Counters are numbered from the function's first, which counts its entries.

@@ -32,11 +32,20 @@ struct Fixup {
         LastingModule, ///< the module's bias, for code that is right only if it did not come from dlopen
     };
 
+    /// What it sets. All but the first are parts of an instruction of AArch64.
+    enum class Field : std::uint8_t {
+        Whole,
+        Page,     ///< the distance in units of 4 KiB
+        InPage,   ///< the rest of the address
+        Shortcut, ///< a branch, which leads to a stub and stays so if its target is out of reach
+    };
+
     std::uint32_t position = 0;
     bool relative = false; ///< 32 bits, less the fixup's own address; otherwise 64 bits
     Base base = Base::Image;
     std::int64_t addend = 0;
     std::uint64_t slot = 0;
+    Field field = Field::Whole;
 };
 
 /// The values of words in a module's GOT, by their address. A value is an address in the module or in one of

@@ -14,7 +14,7 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 
 namespace halo {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fixup, position, relative, base, addend, slot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fixup, position, relative, base, addend, slot, field)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, digest, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, kind, function, file, line, subject, values, share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DebugInfo::Symbol, name, start, size)

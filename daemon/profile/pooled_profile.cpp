@@ -101,7 +101,7 @@ void PooledProfile::expect(const Image& shard) {
     for (const CountedFunction& shape : shard.counted) {
         const std::size_t words = shape.weights.size();
         if (words == 0 || (shape.first_word + words) * word_size > shard.counters_size ||
-            shape.floats > FloatUse::X87 ||
+            shape.floats > FloatUse::Extended ||
             std::ranges::any_of(shape.calls, [&](const auto& call) { return call.first >= words; }) ||
             std::ranges::any_of(shape.pointer_calls,
                                 [&](std::size_t at) { return at + words_of_targets > words; }) ||

@@ -1,13 +1,17 @@
 #include "sample/bpf_support.hpp"
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/owned.hpp"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
+#include <cstring>
 
 namespace halo {
 namespace {
@@ -45,6 +49,22 @@ void check_bpf(bool succeeded, std::string_view action) {
     const int error = errno;
     if (!succeeded)
         throw Error("cannot {}: {}; {}", action, std::strerror(error), remedy(error));
+}
+
+std::string visit_threads(bpf_program& iterator, pid_t pid, std::size_t most) {
+    // The kernel and libbpf refuse these unless all their other bytes are zero, padding included.
+    bpf_iter_link_info scope;
+    std::memset(&scope, 0, sizeof scope);
+    scope.task.pid = pid;
+    bpf_iter_attach_opts options;
+    std::memset(&options, 0, sizeof options);
+    options.sz = sizeof options;
+    options.link_info = &scope;
+    options.link_info_len = sizeof scope;
+    const Owned<bpf_link, bpf_link__destroy> link(bpf_program__attach_iter(&iterator, &options));
+    check_bpf(link != nullptr, "visit a process's threads");
+    const Descriptor visit(check(bpf_iter_create(bpf_link__fd(link.get())), "visit a process's threads"));
+    return visit.read_all(most);
 }
 
 } // namespace halo

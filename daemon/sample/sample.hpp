@@ -13,8 +13,10 @@ namespace halo {
 /// A thread's user-mode registers, also when it was caught in the kernel.
 struct Registers {
     std::uint64_t ip = 0;
-    std::uint64_t sp = 0; ///< zero unless the process is watched
-    std::uint64_t bp = 0; ///< zero unless the process is watched
+    // These are zero unless the process is watched.
+    std::uint64_t sp = 0;
+    std::uint64_t fp = 0;
+    std::uint64_t link = 0; ///< also on a processor that has none
 };
 
 struct Sample {

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "processor/host.hpp"
 
 #include <sys/stat.h>
 
@@ -14,9 +15,6 @@ constexpr std::size_t max_frames = 256;
 /// Each module costs a descriptor, and a process can map any number of files.
 constexpr std::size_t max_modules = 512;
 
-/// The vDSO has no file to read tables from, but the kernel builds it with frame pointers.
-constexpr FrameRule frame_pointer_rule{.base = FrameRule::Base::Rbp, .cfa_offset = 16, .saved_bp = -16};
-
 std::optional<std::uint64_t> stack_word(const Sample& sample, std::uint64_t address) {
     const std::uint64_t offset = address - sample.registers.sp;
     std::uint64_t word = 0;
@@ -27,14 +25,18 @@ std::optional<std::uint64_t> stack_word(const Sample& sample, std::uint64_t addr
 }
 
 std::optional<Registers> caller_of(Registers frame, const FrameRule& rule, const Sample& sample) {
-    const std::uint64_t cfa = (rule.base == FrameRule::Base::Rsp ? frame.sp : frame.bp) + rule.cfa_offset;
-    const auto return_address = stack_word(sample, cfa + rule.return_address);
-    if (cfa <= frame.sp || return_address.value_or(0) == 0)
+    const std::uint64_t cfa =
+        (rule.base == FrameRule::Base::StackPointer ? frame.sp : frame.fp) + rule.cfa_offset;
+    // In an epilogue the rule may still name the slot that a register has been popped from, which is below
+    // the copy. Only the innermost frame has a link register.
+    const auto saved = [&](std::optional<std::int32_t> slot, std::uint64_t held) {
+        return slot && cfa + *slot >= sample.registers.sp ? stack_word(sample, cfa + *slot).value_or(0)
+                                                          : held;
+    };
+    const std::uint64_t return_address = host::without_signature(saved(rule.return_address, frame.link));
+    if (cfa < frame.sp + (frame.link == 0 ? 1 : 0) || return_address == 0)
         return std::nullopt;
-    // In an epilogue the rule still names the slot that rbp has been popped from, which is below the copy.
-    if (rule.saved_bp)
-        frame.bp = stack_word(sample, cfa + *rule.saved_bp).value_or(frame.bp);
-    return Registers{.ip = *return_address - 1, .sp = cfa, .bp = frame.bp};
+    return Registers{.ip = return_address - 1, .sp = cfa, .fp = saved(rule.saved_fp, frame.fp)};
 }
 
 } // namespace
@@ -98,7 +100,7 @@ std::optional<FrameRule> ProcessImage::frame_rule(std::uint64_t address) const {
     if (const Module* module = find(address))
         return module->file->frame_rule(address - module->bias);
     if (const Mapping* mapping = space_.find(address); mapping && mapping->path == "[vdso]")
-        return frame_pointer_rule;
+        return host::vdso_rule;
     return std::nullopt;
 }
 

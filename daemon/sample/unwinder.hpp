@@ -47,7 +47,7 @@ public:
     void refresh();
 
     [[nodiscard]] const AddressSpace& address_space() const { return space_; }
-    /// In order of address. Files that cannot be opened, or are not x86-64 ELF, are left out.
+    /// In order of address. Files that cannot be opened, or are not ELF, are left out.
     [[nodiscard]] const std::vector<Module>& modules() const { return modules_; }
     [[nodiscard]] const Module* find(std::uint64_t address) const;
 

@@ -2,6 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "base/digest.hpp"
+#include "processor/host.hpp"
 #include "target/probes.hpp"
 
 namespace halo {
@@ -30,7 +31,7 @@ Routes Census::routes(std::uint64_t start, Routes routes) const {
     for (std::size_t index = 0; index < gates_.size(); ++index)
         if (const auto route = std::ranges::lower_bound(routes, gates_[index]->gate, {}, &Route::gate);
             route != routes.end() && route->gate == gates_[index]->gate)
-            route->target = start + index * probe_size;
+            route->target = start + index * host::probe_size;
     return routes;
 }
 

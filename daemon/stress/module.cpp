@@ -1,8 +1,8 @@
 #include "stress/module.hpp"
 
 #include "base/log.hpp"
+#include "processor/tracing.hpp"
 #include "profile/readings.hpp"
-#include "stress/tracer.hpp"
 
 #include <algorithm>
 
@@ -12,23 +12,6 @@ namespace {
 constexpr std::size_t most_subjects = 128;
 /// A process waits only milliseconds for its answer, which a busy machine can miss.
 constexpr unsigned most_attaches = 50;
-
-/// Like the gate, it changes only r10, r11 and the flags. The held call goes back to the gate.
-Image make_meter(std::uint64_t length, std::uint64_t target, std::uint64_t gate) {
-    using namespace std::string_literals;
-    const auto word = [](std::uint64_t value) { return std::string(reinterpret_cast<char*>(&value), 8); };
-    const auto jump = [&](std::uint64_t to) { return "\x49\xbb" + word(to) + "\x41\xff\xe3"; };
-    return {.bytes = "\x41\xbb\x01\x00\x00\x00" // mov $1, %r11d
-                     "\xf0\x4c\x0f\xc1\x1d...." // lock xadd %r11, calls(%rip)
-                     "\x49\xba"s +              // movabs $length, %r10
-                     word(length) +             //
-                     "\x4d\x39\xd3"             // cmp %r10, %r11
-                     "\x74\x0d" +               // je past the next jump
-                     jump(target) +
-                     std::string(Tracer::hold_code) + jump(gate),
-            .counters_size = 8,
-            .fixups = {{11, true, Fixup::Base::Counters, -4}}};
-}
 
 } // namespace
 
@@ -64,7 +47,8 @@ void StressedModule::begin(Turn& turn, Variant* version, std::uint64_t target, s
     const FunctionRecord& record = *turn.subject->record;
     turn = {.subject = turn.subject,
             .version = version,
-            .meter = instance_.arena().place(make_meter(length, target, instance_.bias() + record.entry), 0),
+            .meter =
+                instance_.arena().place(host::make_meter(length, target, instance_.bias() + record.entry), 0),
             .length = length,
             .earlier = turn.earlier + turn.collected};
     instance_.route(record, turn.meter.entry);

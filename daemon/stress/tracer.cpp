@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/kernel_facts.hpp"
+#include "processor/tracing.hpp"
 
 #include <elf.h>
 #include <sys/ptrace.h>
@@ -24,12 +25,17 @@ using Kind = Tracer::Event::Kind;
 constexpr long options =
     PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
 constexpr std::size_t most_vector_bytes = 16 << 10;
-constexpr std::uint64_t red_zone = 128;
 
-/// In a debug register, which changes no code and concerns no other thread. 0 removes it.
-void set_breakpoint(pid_t thread, std::uint64_t address) {
-    ptrace(PTRACE_POKEUSER, thread, offsetof(user, u_debugreg[0]), address);
-    ptrace(PTRACE_POKEUSER, thread, offsetof(user, u_debugreg[7]), long{address != 0});
+user_regs_struct registers_of(pid_t thread) {
+    user_regs_struct registers{};
+    iovec bytes{&registers, sizeof registers};
+    ptrace(PTRACE_GETREGSET, thread, long{NT_PRSTATUS}, &bytes);
+    return registers;
+}
+
+void set_registers(pid_t thread, user_regs_struct registers) {
+    iovec bytes{&registers, sizeof registers};
+    ptrace(PTRACE_SETREGSET, thread, long{NT_PRSTATUS}, &bytes);
 }
 
 /// 0 for a static program, which has not relocated itself by then.
@@ -82,7 +88,7 @@ std::optional<Tracer::Event> Tracer::interpret(pid_t thread, int status) {
         detours_.erase(thread);
         // With no tracer, `hold_code` would kill it anyway.
         ptrace(PTRACE_SETOPTIONS, thread, 0L, options | PTRACE_O_EXITKILL);
-        set_breakpoint(thread, entry_point(thread));
+        host::set_breakpoint(thread, entry_point(thread));
         resume(thread);
         return Event{.kind = Kind::Gone, .thread = thread};
     }
@@ -96,26 +102,27 @@ std::optional<Tracer::Event> Tracer::on_signal(pid_t thread, int signal) {
         resume(thread, signal);
         return std::nullopt;
     }
-    user_regs_struct registers{};
     siginfo_t info{};
-    ptrace(PTRACE_GETREGS, thread, 0L, &registers);
     ptrace(PTRACE_GETSIGINFO, thread, 0L, &info);
     if (signal == SIGTRAP && info.si_code == TRAP_HWBKPT) {
-        set_breakpoint(thread, 0);
+        host::set_breakpoint(thread, 0);
         auto detour = detours_.extract(thread);
         if (!detour)
             return Event{.kind = Kind::Started, .thread = thread};
         Saved& saved = detour.mapped();
         iovec vectors{saved.vectors.data(), saved.vectors.size()};
-        ptrace(PTRACE_SETREGS, thread, 0L, &saved.registers);
-        ptrace(PTRACE_SETREGSET, thread, long{NT_X86_XSTATE}, &vectors);
+        set_registers(thread, saved.registers);
+        ptrace(PTRACE_SETREGSET, thread, host::vector_registers, &vectors);
         ptrace(PTRACE_SETSIGMASK, thread, sizeof saved.signal_mask, &saved.signal_mask);
         return Event{.kind = Kind::Returned, .thread = thread};
     }
-    if (signal == SIGTRAP &&
-        ptrace(PTRACE_PEEKTEXT, thread, registers.rip - 1, 0L) == read_at<long>(hold_code, 0))
-        return Event{.kind = Kind::Held, .thread = thread, .address = registers.rip};
-    return Event{.kind = Kind::Faulted, .thread = thread, .address = registers.rip, .signal = signal};
+    user_regs_struct registers = registers_of(thread);
+    const std::uint64_t address = host::program_counter(registers);
+    if (signal != SIGTRAP ||
+        ptrace(PTRACE_PEEKTEXT, thread, host::pass_trap(registers), 0L) != read_at<long>(host::hold_code, 0))
+        return Event{.kind = Kind::Faulted, .thread = thread, .address = address, .signal = signal};
+    set_registers(thread, registers);
+    return Event{.kind = Kind::Held, .thread = thread, .address = address};
 }
 
 void Tracer::resume(pid_t thread, int signal) {
@@ -126,19 +133,18 @@ void Tracer::detour(pid_t thread, std::uint64_t from, std::uint64_t until) {
     Saved& saved = detours_[thread];
     saved.vectors.resize(most_vector_bytes);
     iovec vectors{saved.vectors.data(), saved.vectors.size()};
-    ptrace(PTRACE_GETREGS, thread, 0L, &saved.registers);
-    ptrace(PTRACE_GETREGSET, thread, long{NT_X86_XSTATE}, &vectors);
+    saved.registers = registers_of(thread);
+    ptrace(PTRACE_GETREGSET, thread, host::vector_registers, &vectors);
     ptrace(PTRACE_GETSIGMASK, thread, sizeof saved.signal_mask, &saved.signal_mask);
     saved.vectors.resize(vectors.iov_len);
 
     // A signal handler could come to `until` first.
     const std::uint64_t all_but_traps = ~(std::uint64_t{1} << (SIGTRAP - 1));
     user_regs_struct registers = saved.registers;
-    registers.rip = from;
-    registers.rsp = ((registers.rsp - red_zone) & ~std::uint64_t{15}) - 8;
+    host::enter(registers, from);
     ptrace(PTRACE_SETSIGMASK, thread, sizeof all_but_traps, &all_but_traps);
-    ptrace(PTRACE_SETREGS, thread, 0L, &registers);
-    set_breakpoint(thread, until);
+    set_registers(thread, registers);
+    host::set_breakpoint(thread, until);
     resume(thread);
 }
 

@@ -16,14 +16,11 @@ namespace halo::stress {
 /// when the tracer ends.
 class Tracer {
 public:
-    /// Machine code that stops the thread which runs it: int3, and a nop that tells it from a program's own.
-    static constexpr std::string_view hold_code = "\xcc\x0f\x1f\x80halo";
-
     /// But for Gone, the thread stands still until resume() or detour().
     struct Event {
         enum class Kind : std::uint8_t {
             Started,  ///< a new program has loaded its libraries, and is at its entry point
-            Held,     ///< in `hold_code`
+            Held,     ///< in host::hold_code
             Returned, ///< from a detour
             Faulted,  ///< `signal` is about to be delivered
             Exiting,  ///< its memory is still there

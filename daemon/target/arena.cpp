@@ -2,6 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "processor/host.hpp"
 #include "target/probes.hpp"
 #include "target/symbol_file.hpp"
 
@@ -29,6 +30,14 @@ void patch(std::string& bytes, std::uint32_t position, Value value) {
     if (position > bytes.size() || bytes.size() - position < sizeof value)
         throw Error("the compiler's output is malformed");
     std::memcpy(bytes.data() + position, &value, sizeof value);
+}
+
+void patch_field(std::string& bytes, const Fixup& fixup, std::uint64_t start, std::uint64_t target) {
+    const auto instruction = Format::native().with_field(read_at<std::uint32_t>(bytes, fixup.position),
+                                                         fixup.field, start + fixup.position, target);
+    if (!instruction)
+        throw Error("an instruction of the new code cannot name its target, which is too far or not aligned");
+    patch(bytes, fixup.position, *instruction);
 }
 
 /// What a debugger reads of an image whose final `bytes` lie at `start`.
@@ -148,7 +157,9 @@ std::string Arena::bound(const Image& image, const Placement& placement, Parts& 
     for (const Fixup& fixup : image.fixups) {
         const std::uint64_t target = base_of(fixup, placement, parts) + fixup.addend;
         const auto distance = static_cast<std::int64_t>(target - (placement.start + fixup.position));
-        if (!fixup.relative)
+        if (fixup.field != Fixup::Field::Whole)
+            patch_field(bytes, fixup, placement.start, target);
+        else if (!fixup.relative)
             patch(bytes, fixup.position, target);
         else if (std::in_range<std::int32_t>(distance))
             patch(bytes, fixup.position, static_cast<std::int32_t>(distance));
@@ -218,6 +229,7 @@ std::vector<Placement> Arena::place(std::span<const Image* const> images, unsign
         pool_end > layout_.pool.end)
         throw RoomUsedUp(layout_.room);
 
+    const std::uint64_t earlier_end = used.code_end;
     for (const std::string& code : bytes)
         append(code);
     used.data_start -= own_counters;
@@ -227,6 +239,7 @@ std::vector<Placement> Arena::place(std::span<const Image* const> images, unsign
             add_symbols(placements[index], symbols[index]);
         placements[index].origins = keep(images[index]->debug.origins);
     }
+    host::publish({at(earlier_end), used.code_end - earlier_end});
     code_.unload();
     return placements;
 }
@@ -234,8 +247,10 @@ std::vector<Placement> Arena::place(std::span<const Image* const> images, unsign
 bool Arena::use_huge_pages(AddressRange code) {
     const std::uint64_t start = code.start & -abi::huge_page_size;
     const std::uint64_t end = (code.end + abi::huge_page_size - 1) & -abi::huge_page_size;
-    return layout_.arena.start % abi::huge_page_size == 0 && end <= layout_.arena.end &&
-           code_.collapse(start - layout_.arena.start, end - start);
+    if (page_size() != abi::least_page_size || layout_.arena.start % abi::huge_page_size != 0 ||
+        end > layout_.arena.end)
+        return false;
+    return code_.collapse(start - layout_.arena.start, end - start);
 }
 
 std::uint64_t Arena::append(std::string_view bytes) {

@@ -18,7 +18,7 @@ std::uint64_t closed(std::uint64_t word) {
 } // namespace
 
 void Gates::verify(const FunctionRecord& function) const {
-    if (!function.has_check(memory_.read(bias_ + function.entry, FunctionRecord::telling_bytes))) {
+    if (!function.has_check(memory_.read(bias_ + function.entry, FunctionRecord::telling_bytes()))) {
         if (!memory_.is_loaded())
             throw OutOfReach();
         throw Error(
@@ -42,7 +42,7 @@ void Gates::set(const FunctionRecord& function, std::uint8_t bits, std::uint64_t
 
 void Gates::route(const FunctionRecord& function, std::uint64_t target) const {
     // Someone who has stopped at the entry expects the code that follows it.
-    if (target != 0 && memory_.read<char>(bias_ + function.entry) == '\xcc')
+    if (target != 0 && Format::native().is_breakpoint(memory_.read(bias_ + function.entry, 4)))
         throw Error("a debugger has a breakpoint at the entry of one of its hot functions");
     set(function, target == 0 ? 0 : abi::Diverted, target);
 }

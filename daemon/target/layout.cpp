@@ -10,7 +10,7 @@
 namespace halo {
 namespace {
 
-constexpr std::uint64_t ring_size = page_up(sizeof(abi::Ring));
+const std::uint64_t ring_size = page_up(sizeof(abi::Ring));
 constexpr std::uint64_t least_part = 64 << 10;
 
 /// Each version has counters of its own, which weigh more where versions are small.
@@ -20,7 +20,7 @@ std::uint64_t counters_size(std::uint64_t free) {
 
 /// Enough for the counters of all the code that made the room as large as it is.
 std::uint64_t pool_size(std::uint64_t free) {
-    return page_down(std::max<std::uint64_t>(free / 16, 112 << 10) - (96 << 10));
+    return std::max(page_down(std::max<std::uint64_t>(free / 16, 112 << 10) - (96 << 10)), page_size());
 }
 
 std::vector<AddressRange> gaps_between(const Room& room, const std::vector<EarlierArena>& kept) {
@@ -67,7 +67,7 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
     free.end -= left_over;
     const std::uint64_t pool = free.end - pool_size(free.size());
     const std::uint64_t ring = pool - ring_size;
-    const std::uint64_t scratch = ring - sizeof(abi::Scratch) - counters_size(free.size());
+    const std::uint64_t scratch = ring - page_up(sizeof(abi::Scratch)) - counters_size(free.size());
 
     const AddressRange table{page_down(room.spares.start), page_up(room.spares.end)};
     const Mapping* mapped = space.find(table.start);
@@ -79,7 +79,8 @@ Layout lay_out(const Room& room, const AddressSpace& space, const ModuleMemory& 
             .ring = {ring, free.end},
             .pool = {pool, free.end},
             .table = table,
-            .table_protection = PROT_READ | (mapped->executable ? PROT_EXEC : 0),
+            .table_protection =
+                PROT_READ | (mapped->executable ? PROT_EXEC : 0) | (room.is_guarded ? guarded_code : 0),
             .kept = std::move(kept),
             .has_dropped_any = has_dropped_any,
             .left_over = left_over};

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 
 namespace halo {
@@ -14,6 +15,11 @@ namespace {
 void check_whole(ssize_t done, std::size_t size) {
     if (done != static_cast<ssize_t>(size))
         throw OutOfReach();
+}
+
+/// The kernel's copies are plain loads and stores of this CPU, which another may see in any order.
+void keep_order() {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 } // namespace
@@ -46,10 +52,12 @@ std::string ModuleMemory::read(std::uint64_t address, std::size_t size) const {
 }
 
 void ModuleMemory::read_into(std::uint64_t address, void* bytes, std::size_t size) const {
+    keep_order();
     check_whole(pread(file_.get(), bytes, size, static_cast<off_t>(address)), size);
 }
 
 void ModuleMemory::write_bytes(std::uint64_t address, std::string_view bytes) const {
+    keep_order();
     if (!load_address_)
         return check_whole(pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)),
                            bytes.size());

@@ -64,8 +64,8 @@ bool MemoryWalk::step(const Visitor& visit) {
         if (left_.empty())
             return false;
         Stretch& stretch = left_.back();
-        const std::uint64_t first = stretch.start / abi::page_size;
-        pages.resize(std::min(page_up(stretch.end) / abi::page_size - first, pages_read));
+        const std::uint64_t first = stretch.start / page_size();
+        pages.resize(std::min(page_up(stretch.end) / page_size() - first, pages_read));
         const auto size = static_cast<ssize_t>(std::span(pages).size_bytes());
         if (pread(page_map_.get(), pages.data(), size, static_cast<off_t>(first * sizeof pages[0])) != size)
             throw OutOfReach();

@@ -4,9 +4,10 @@
 
 #include "target/pinned_write.hpp"
 
+#include "base/address_range.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
-#include "shim/abi/runtime.hpp"
+#include "shim/processor/native.hpp"
 
 #include <linux/userfaultfd.h>
 #include <poll.h>
@@ -23,7 +24,6 @@
 namespace halo {
 namespace {
 
-constexpr std::size_t page_size = abi::page_size;
 constexpr std::string_view preparing = "use userfaultfd, which a safe write to a library needs";
 
 class AbsentPage {
@@ -32,12 +32,12 @@ public:
         : faults_(check(static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK)), preparing)) {
         uffdio_api api{.api = UFFD_API};
         check(ioctl(faults_.get(), UFFDIO_API, &api), preparing);
-        page_ = mmap(nullptr, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        page_ = mmap(nullptr, page_size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         uffdio_register watch{.range = range(), .mode = UFFDIO_REGISTER_MODE_MISSING};
         check(ioctl(faults_.get(), UFFDIO_REGISTER, &watch), preparing);
     }
     AbsentPage(const AbsentPage&) = delete;
-    ~AbsentPage() { munmap(page_, page_size); }
+    ~AbsentPage() { munmap(page_, page_size()); }
 
     [[nodiscard]] void* address() const { return page_; }
     /// Readable while a thread waits for the page.
@@ -45,27 +45,27 @@ public:
 
     /// Lets that thread go on with these bytes. False if it still waits.
     [[nodiscard]] bool fill(std::string_view bytes) const {
-        alignas(page_size) std::array<char, page_size> content{};
+        alignas(largest_page_size) std::array<char, largest_page_size> content{};
         bytes.copy(content.data(), content.size());
         uffdio_copy copy{
-            .dst = range().start, .src = reinterpret_cast<std::uint64_t>(content.data()), .len = page_size};
+            .dst = range().start, .src = reinterpret_cast<std::uint64_t>(content.data()), .len = page_size()};
         return ioctl(faults_.get(), UFFDIO_COPY, &copy) == 0;
     }
 
     /// Makes its system call fail.
     void deny() const {
         uffdio_range whole = range();
-        mprotect(page_, page_size, PROT_NONE);
+        mprotect(page_, page_size(), PROT_NONE);
         ioctl(faults_.get(), UFFDIO_WAKE, &whole);
     }
 
     void make_absent() const {
-        check(madvise(page_, page_size, MADV_DONTNEED), preparing);
-        check(mprotect(page_, page_size, PROT_READ), preparing);
+        check(madvise(page_, page_size(), MADV_DONTNEED), preparing);
+        check(mprotect(page_, page_size(), PROT_READ), preparing);
     }
 
 private:
-    [[nodiscard]] uffdio_range range() const { return {reinterpret_cast<std::uint64_t>(page_), page_size}; }
+    [[nodiscard]] uffdio_range range() const { return {reinterpret_cast<std::uint64_t>(page_), page_size()}; }
 
     Descriptor faults_;
     void* page_ = nullptr;
@@ -80,7 +80,7 @@ bool pinned_write(pid_t thread, std::uint64_t address, std::string_view bytes,
     const Descriptor done(check(eventfd(0, EFD_CLOEXEC), preparing));
     ssize_t written = 0;
     std::thread writer([&] {
-        const iovec from{source.address(), std::min(bytes.size(), page_size)};
+        const iovec from{source.address(), std::min(bytes.size(), page_size())};
         const iovec to{reinterpret_cast<void*>(address), from.iov_len};
         written = process_vm_writev(thread, &from, 1, &to, 1, 0);
         eventfd_write(done.get(), 1);

@@ -56,7 +56,7 @@ bool SharedRegion::collapse(std::size_t offset, std::size_t size) const {
     bool done = window.get() != MAP_FAILED;
     for (std::size_t at = offset; done && at < offset + size; at += abi::huge_page_size) {
         // Where there is no page at all, there is nothing to gather.
-        madvise(data() + at, abi::page_size, MADV_POPULATE_READ);
+        madvise(data() + at, abi::least_page_size, MADV_POPULATE_READ);
         done =
             mremap(data() + at, 0, abi::huge_page_size, MREMAP_MAYMOVE | MREMAP_FIXED, aligned) == aligned &&
             madvise(aligned, abi::huge_page_size, collapse) == 0;

@@ -1,4 +1,5 @@
 #include "target/symbol_file.hpp"
+#include "processor/format.hpp"
 
 #include <elf.h>
 
@@ -41,7 +42,7 @@ public:
         const Elf64_Ehdr header{
             .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
             .e_type = ET_EXEC,
-            .e_machine = EM_X86_64,
+            .e_machine = static_cast<Elf64_Half>(Format::native().facts.machine),
             .e_version = EV_CURRENT,
             .e_phoff = sizeof header,
             .e_shoff =

@@ -2,6 +2,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "shim/processor/native.hpp"
 
 #include <fmt/format.h>
 #include <sys/random.h>
@@ -18,7 +19,7 @@ std::uint64_t spins_in_a_knock() {
     for (int round = 0; round < 8; ++round) {
         const Time start = Clock::now();
         for (unsigned spin = 0; spin < spins; ++spin)
-            __builtin_ia32_pause();
+            spin_once();
         fastest = std::min<Seconds>(fastest, Clock::now() - start);
     }
     return static_cast<std::uint64_t>(std::chrono::nanoseconds(abi::knock_ns) / fastest * spins);

@@ -6,6 +6,7 @@
 #include "build/worker.hpp"
 #include "worker/build.hpp"
 #include "worker/instrument/harness.hpp"
+#include "worker/load/target.hpp"
 #include "worker/sandbox.hpp"
 
 #include <sys/mman.h>
@@ -32,6 +33,7 @@ JobResult work() {
              files.size() < 2 * (1 + most_libraries) && fcntl(fd, F_GETFD) >= 0; ++fd)
             files.push_back(map_file(fd));
         worker::set_harness(map_file(Worker::harness_descriptor));
+        worker::host_processor();
         worker::enter_sandbox();
         return worker::build(decode<Job>(job), files);
     } catch (const std::exception& error) {

@@ -33,7 +33,7 @@ spec:
       hostPID: true
       automountServiceAccountToken: false
       nodeSelector:
-        kubernetes.io/arch: amd64
+        kubernetes.io/arch: amd64 # that of the machine which built the image
         kubernetes.io/os: linux
       containers:
         - name: halod

@@ -3,6 +3,7 @@
 #include "shim/abi/debugger.hpp"
 #include "shim/abi/lane.h"
 #include "shim/abi/runtime.hpp"
+#include "shim/processor/native.hpp"
 
 #include <atomic>
 #include <cstddef>
@@ -46,7 +47,7 @@ struct Pair {
     std::uint32_t epoch;
     std::uint32_t first_arm;
     std::uint64_t number;          ///< even; with an arm added, it names a block
-    std::uint64_t ticks[2];        ///< of the time-stamp counter, which goes on while a thread is off its CPU
+    std::uint64_t ticks[2];        ///< of ticks(), which goes on while a thread is off its CPU
     std::uint64_t slow_ticks[2];   ///< those of them in calls that were long enough for that
     std::uint32_t nested_calls[2]; ///< that came back through the harness, which adds to their time
 };
@@ -128,7 +129,8 @@ struct Scratch {
     std::atomic<bool> announcing;
     Team team;
     /// halod sets this. It reads 0 in the child of a fork.
-    alignas(page_size) std::atomic<std::uint8_t> attached;
+    alignas(least_page_size) std::atomic<std::uint8_t> attached;
+    char rest_of_page[largest_page_size - 1];
 };
 
 /// Memory after the Ring, which a process shares with its children and with halod. An image counts here, so

@@ -6,7 +6,7 @@
 /// header needs a new version number. Only the latest is tuned.
 ///
 /// Every link between these structures is an offset that the static linker resolves, so they cost no
-/// relocation at start-up and survive `strip`.
+/// relocation at start-up and survive `strip`. The check at a function's entry is in processor/*/file.hpp.
 namespace halo::abi {
 
 inline constexpr char container_section[] = ".halo.ir";
@@ -22,9 +22,17 @@ inline constexpr unsigned link_version = 1;
 
 /// Only a file that calls one of these functions has this section.
 inline constexpr char float_environment_section[] = ".halo.fenv";
-inline constexpr const char* float_environment_functions[] = {
-    "fesetround",   "fesetenv",        "fesetmode",         "feupdateenv",         "feenableexcept",
-    "fetestexcept", "fegetexceptflag", "llvm.set.rounding", "llvm.x86.sse.ldmxcsr"};
+inline constexpr const char* float_environment_functions[] = {"fesetround",
+                                                              "fesetenv",
+                                                              "fesetmode",
+                                                              "feupdateenv",
+                                                              "feenableexcept",
+                                                              "fetestexcept",
+                                                              "fegetexceptflag",
+                                                              "llvm.set.rounding",
+                                                              "llvm.x86.sse.ldmxcsr",
+                                                              "llvm.aarch64.set.fpcr",
+                                                              "llvm.write_register.i64"};
 
 inline constexpr std::uint32_t container_magic = 0x52494c48; // "HLIR"
 inline constexpr std::uint16_t container_version = 2;
@@ -47,6 +55,9 @@ inline constexpr std::uint16_t record_version = 2;
 
 /// The depth of an interpreter's loop, which heeds no LoopControl.
 inline constexpr std::uint8_t dispatch_depth = 255;
+
+/// In the `name` of a function whose machine code does not fuse all that its IR says.
+inline constexpr std::uint32_t split_sums_bit = 1U << 31;
 
 /// One function that the linker kept, or one long loop. References follow it, up to `size`.
 /// Offsets count from the start of the record.
@@ -82,11 +93,6 @@ enum GateBits : std::uint8_t {
     Diverted = 1,
     Waking = 2, ///< the runtime looks into its mailbox first
 };
-
-/// How the check at a function's entry starts: `mov gate(%rip), %r11`, up to the displacement.
-inline constexpr char gate_load[] = "\x4c\x8b\x1d";
-/// `endbr64`, which stands before and after the check in a build with branch protection.
-inline constexpr char gate_landing[] = "\xf3\x0f\x1e\xfa";
 
 /// A loop's entry is `LoopOutcome (LoopControl* state)`; the loop's live values follow the control.
 enum LoopOutcome : std::uint32_t {

@@ -16,7 +16,7 @@ namespace halo::abi {
 
 inline constexpr char runtime_section[] = HALO_RUNTIME_SECTION;
 inline constexpr char divert_symbol[] = HALO_DIVERT_SYMBOL;
-/// The same with no indirect jump, for a build with retpolines.
+/// The same with no indirect jump, for a build with retpolines. On AArch64 it bars speculation past its jump.
 inline constexpr char guarded_divert_symbol[] = HALO_GUARDED_DIVERT_SYMBOL;
 inline constexpr char notice_symbol[] = HALO_NOTICE_SYMBOL;
 inline constexpr std::uint32_t runtime_version = 2;
@@ -96,10 +96,10 @@ struct Request {
     Region arena;        ///< shared, read and execute, from the start of the first descriptor
     Region table;        ///< private and read-only, from that descriptor after the arena; see abi/room.hpp
     Region ring;         ///< shared and writable, from the second descriptor
-    Region scratch;      ///< private; its last page is wiped in the child of a fork
-    std::int32_t table_protection;
-    char token[token_size]; ///< sent to Attach; the arena and the ring both start with it
-    char socket[108];       ///< path of the bus
+    Region scratch;      ///< private; its last `largest_page_size` bytes are wiped in the child of a fork
+    std::int32_t table_protection; ///< the arena gets `guarded_code` if this has it
+    char token[token_size];        ///< sent to Attach; the arena and the ring both start with it
+    char socket[108];              ///< path of the bus
 };
 
 /// Tells one load of a module from every other, and from whatever else may come to lie at its address.

@@ -10,6 +10,7 @@
 #include "shim/arena/debugger.hpp"
 #include "shim/arena/team.hpp"
 
+using halo::ticks;
 using namespace halo::abi;
 
 extern "C" {
@@ -30,15 +31,6 @@ struct Call {
 namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
-
-/// In ticks; some 20 microseconds. A lane is marked for a little longer than its call is timed, and an
-/// absence in those margins must not be taken off the time of short calls.
-constexpr std::uint64_t slow_call = 50'000;
-
-std::uint64_t ticks() {
-    __builtin_ia32_lfence();
-    return __builtin_ia32_rdtsc();
-}
 
 /// False in the child of a fork, since the orders and the ring are its parent's.
 bool is_attached() {
@@ -139,7 +131,9 @@ extern "C" {
     if (!timed)
         return;
     lane->pair.ticks[lane->arm & 1] += elapsed;
-    if (elapsed > slow_call)
+    // A lane is marked for a little longer than its call is timed, and an absence in those margins must not
+    // be taken off the time of short calls.
+    if (elapsed > halo::ticks_of_slow_call())
         lane->pair.slow_ticks[lane->arm & 1] += elapsed;
     if (--lane->calls_left != 0)
         return;

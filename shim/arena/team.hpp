@@ -1,7 +1,7 @@
 #pragma once
 
 #include "shim/abi/arena.hpp"
-#include "shim/runtime/syscall.hpp"
+#include "shim/processor/native.hpp"
 
 #include <dlfcn.h>
 #include <linux/futex.h>
@@ -50,7 +50,7 @@ inline Team::State wait_while(Team& team, Team::State state, const timespec* lon
         if (const Team::State now = team.state.load(std::memory_order_acquire); now != state)
             return now;
         if (spin < spins)
-            __builtin_ia32_pause();
+            spin_once();
         else if (system_call(SYS_futex, &team.state, FUTEX_WAIT_PRIVATE, state,
                              reinterpret_cast<long>(longest)) == -ETIMEDOUT)
             return state;

@@ -8,6 +8,7 @@
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Error.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include <unistd.h>
 
@@ -37,19 +38,29 @@ bool is_enabled(const Arguments& arguments) {
     return last == arguments.rend() || llvm::StringRef(*last) == "-fhalo";
 }
 
-/// The runtime is x86-64 code, and the plugin leaves all other code alone.
-bool is_for_x86_64(const Arguments& arguments) {
-    llvm::StringRef target = "x86_64";
+/// The folder of the runtime for the command's target. Null if there is none, and the plugin then leaves the
+/// code alone too.
+const char* runtime_folder(const Arguments& arguments) {
+    llvm::StringRef target = HALO_NATIVE_TARGET;
     llvm::StringRef width = "-m64";
+    bool is_big_endian = false;
     llvm::StringRef previous;
     for (llvm::StringRef argument : arguments) {
         if (previous == "-target" || argument.consume_front("--target="))
             target = argument;
         else if (llvm::is_contained({"-m16", "-m32", "-mx32", "-m64"}, argument))
             width = argument;
+        else if (llvm::is_contained({"-mbig-endian", "-EB", "-mlittle-endian", "-EL"}, argument))
+            is_big_endian = argument == "-mbig-endian" || argument == "-EB";
         previous = argument;
     }
-    return width == "-m64" && target.starts_with("x86_64") && !target.ends_with("x32");
+    const llvm::Triple triple(llvm::Triple::normalize(target));
+    if (width != "-m64" || is_big_endian || !triple.isOSLinux() || triple.isX32() ||
+        triple.getEnvironment() == llvm::Triple::GNUILP32)
+        return nullptr;
+    return triple.getArch() == llvm::Triple::x86_64    ? "x86_64"
+           : triple.getArch() == llvm::Triple::aarch64 ? "aarch64"
+                                                       : nullptr;
 }
 
 bool asks_for_partial_link(llvm::StringRef argument) {
@@ -76,7 +87,7 @@ bool takes_runtime(const Arguments& arguments) {
         if (asks_for_partial_link(argument) ||
             asks_to_precompile(std::exchange(previous, argument), argument))
             return false;
-    return is_for_x86_64(arguments);
+    return runtime_folder(arguments);
 }
 
 /// The options of a link that lays the file out for halo-split. Null for a linker that cannot.
@@ -103,7 +114,8 @@ int main(int argc, char** argv) {
     const auto parts = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
                        halo::abi::parts_directory;
     const std::string compile = "--config=" + (parts / "compile.cfg").string();
-    const std::string link = "--config=" + (parts / "link.cfg").string();
+    const char* const runtime = runtime_folder(expanded);
+    const std::string link = "--config=" + (parts / (runtime ? runtime : "") / "link.cfg").string();
     Arguments command{HALO_COMPILER};
     if (is_enabled(expanded))
         command.push_back(compile.c_str());

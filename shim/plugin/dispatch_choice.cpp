@@ -1,6 +1,7 @@
 #include "shim/plugin/container.hpp"
 #include "shim/plugin/dispatch_loop.hpp"
 #include "shim/plugin/long_loop.hpp"
+#include "shim/processor/target.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/ADT/SetVector.h>
@@ -18,8 +19,6 @@ namespace {
 
 constexpr unsigned least_operations = 40;
 constexpr unsigned largest_threaded_loop = 30; // instructions
-/// They must all fit in registers, on the way to the helper and back.
-constexpr unsigned most_live_values = 10;
 
 using Region = SmallPtrSet<const BasicBlock*, 32>;
 
@@ -229,7 +228,7 @@ std::optional<DispatchLoop> find_dispatch_loop(Function& function, FunctionAnaly
     }
     SmallVector<Value*> live(inputs.passed.getArrayRef());
     append_range(live, make_pointer_range(header->phis()));
-    if (live.size() > most_live_values ||
+    if (live.size() > Target::of(function).facts.most_live_values ||
         !all_of(live, [](const Value* each) { return fits_register(each->getType()); }))
         return std::nullopt;
 

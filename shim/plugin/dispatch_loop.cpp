@@ -5,6 +5,7 @@
 #include "shim/abi/file.hpp"
 #include "shim/plugin/container.hpp"
 #include "shim/plugin/long_loop.hpp"
+#include "shim/processor/target.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -88,8 +89,7 @@ Function* make_helper(const DispatchLoop& loop, Function& stub) {
         to_vector(map_range(live, [](const Value* each) { return each->getType(); })), false);
     Function* helper = Function::Create(type, GlobalValue::InternalLinkage,
                                         loop.function->getName() + ".detour", stub.getParent());
-    // The usual convention has registers for six arguments and, in LLVM, for three results.
-    helper->setCallingConv(live.size() <= 6 && results <= 2 ? CallingConv::C : CallingConv::X86_RegCall);
+    helper->setCallingConv(Target::of(stub).convention_for(live.size(), 1 + results));
     helper->setComdat(loop.function->getComdat());
     copy_code_generation(*loop.function, *helper);
     for (const auto kind : {Attribute::StackProtect, Attribute::StackProtectStrong})

@@ -9,10 +9,10 @@
 #include "shim/plugin/notices.hpp"
 #include "shim/plugin/records.hpp"
 #include "shim/plugin/room.hpp"
+#include "shim/processor/target.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Module.h>
-#include <llvm/TargetParser/Triple.h>
 #include <llvm/Transforms/Scalar/LowerConstantIntrinsics.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -41,14 +41,12 @@ bool is_sanitized(const Function& function) {
 }
 
 bool is_supported(const Module& module) {
-    const Triple& triple = module.getTargetTriple();
     const bool embedded_already = any_of(module.globals(), [](const GlobalVariable& global) {
         return global.getSection() == abi::container_section;
     });
     // Sanitizers instrument after this pass, so new code would lack their checks.
-    return triple.getArch() == Triple::x86_64 && triple.isOSLinux() && !triple.isX32() &&
-           module.getCodeModel().value_or(CodeModel::Small) == CodeModel::Small && !embedded_already &&
-           any_of(module, is_emitted) && none_of(module, is_sanitized);
+    return Target::of(module) && module.getCodeModel().value_or(CodeModel::Small) == CodeModel::Small &&
+           !embedded_already && any_of(module, is_emitted) && none_of(module, is_sanitized);
 }
 
 /// Settles __builtin_constant_p now, as the pipeline is about to. New code must take the same branch, and a

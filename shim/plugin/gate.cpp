@@ -3,6 +3,7 @@
 #include "shim/abi/file.hpp"
 #include "shim/abi/machine.h"
 #include "shim/abi/runtime.hpp"
+#include "shim/processor/target.hpp"
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -24,13 +25,12 @@ bool has_loop(const Function& function) {
     return !back_edges.empty();
 }
 
-/// The check and the runtime use r10, r11 and rax, and the harness must be able to pass the arguments on.
+/// The harness must be able to pass the arguments on.
 bool can_divert(const Function& function) {
     const CallingConv::ID convention = function.getCallingConv();
     return (convention == CallingConv::C || convention == CallingConv::Fast) && !function.isVarArg() &&
            !function.getAttributes().hasAttrSomewhere(Attribute::Nest) &&
-           !function.hasFnAttribute(Attribute::Naked) &&
-           !function.hasFnAttribute("no_caller_saved_registers");
+           !function.hasFnAttribute(Attribute::Naked) && Target::of(function).can_check(function);
 }
 
 /// Other tools put their own bytes at or before a function's entry.
@@ -40,11 +40,6 @@ bool entry_is_free(const Function& function) {
            !function.hasMetadata(LLVMContext::MD_kcfi_type) &&
            !function.hasFnAttribute("patchable-function-entry") && !function.hasFnAttribute("fentry-call") &&
            !function.hasFnAttribute("split-stack");
-}
-
-bool avoids_indirect_branches(const Function& function) {
-    const StringRef features = function.getFnAttribute("target-features").getValueAsString();
-    return features.contains("+retpoline") || features.contains("+lvi-cfi");
 }
 
 } // namespace
@@ -80,14 +75,6 @@ Constant* local_entry(Function& function) {
     return GlobalAlias::create(GlobalValue::PrivateLinkage, name, &function);
 }
 
-Constant* offset(Constant* target, Constant* base, int skip) {
-    Type* wide = Type::getInt64Ty(target->getContext());
-    Constant* distance =
-        ConstantExpr::getSub(ConstantExpr::getPtrToInt(target, wide), ConstantExpr::getPtrToInt(base, wide));
-    return ConstantExpr::getTrunc(ConstantExpr::getSub(distance, ConstantInt::getSigned(wide, skip)),
-                                  Type::getInt32Ty(target->getContext()));
-}
-
 Function* runtime_function(Module& module, StringRef name, FunctionType* type) {
     if (Function* existing = module.getFunction(name))
         return existing;
@@ -100,13 +87,7 @@ Function* runtime_function(Module& module, StringRef name, FunctionType* type) {
 }
 
 // The check is machine code in the function's prologue data. The optimizer and the register allocator never
-// see it, so it works for any arguments and leaves the frame as it is:
-//
-//   entry: mov  gate(%rip), %r11
-//          test %r11b, %r11b
-//          jnz  divert
-//
-// Under -fcf-protection the entry and the body, which the harness calls, both start with endbr64.
+// see it, so it works for any arguments and leaves the frame as it is.
 GlobalVariable* add_gate(Function& function, bool before_lto) {
     Module& module = *function.getParent();
     LLVMContext& context = module.getContext();
@@ -116,26 +97,11 @@ GlobalVariable* add_gate(Function& function, bool before_lto) {
     gate->setSection(abi::gate_section);
     gate->setAlignment(Align(8));
     gate->setExternallyInitialized(true);
+    const Target& target = Target::of(function);
     Function* divert = runtime_function(
-        module, avoids_indirect_branches(function) ? abi::guarded_divert_symbol : abi::divert_symbol,
+        module, target.guards_branches(function) ? abi::guarded_divert_symbol : abi::divert_symbol,
         FunctionType::get(Type::getVoidTy(context), false));
-
-    Constant* entry = local_entry(function);
-    SmallVector<Constant*> code;
-    int size = 0;
-    const auto bytes = [&](StringRef more) {
-        code.push_back(ConstantDataArray::getString(context, more, false));
-        size += static_cast<int>(more.size());
-    };
-    const auto distance_to = [&](Constant* target) { code.push_back(offset(target, entry, size += 4)); };
-    const StringRef landing = module.getModuleFlag("cf-protection-branch") ? abi::gate_landing : "";
-    bytes(landing);
-    bytes(abi::gate_load);
-    distance_to(gate);
-    bytes("\x45\x84\xdb\x0f\x85");
-    distance_to(divert);
-    bytes(landing);
-    function.setPrologueData(ConstantStruct::getAnon(code, true));
+    function.setPrologueData(target.check(module, local_entry(function), gate, divert));
     // The displacements hold at this address only, so the link-time optimizer must not clone the function.
     if (before_lto)
         function.addFnAttr(Attribute::NoDuplicate);

@@ -24,7 +24,4 @@ void align_tight_loops(llvm::Function& function);
 /// This very definition of a function, even if its symbol is bound to another.
 llvm::Constant* local_entry(llvm::Function& function);
 
-/// `target - base - skip` as 32 bits that the static linker resolves.
-llvm::Constant* offset(llvm::Constant* target, llvm::Constant* base, int skip = 0);
-
 } // namespace halo::plugin

@@ -2,6 +2,7 @@
 
 #include "shim/abi/file.hpp"
 #include "shim/plugin/lines.hpp"
+#include "shim/processor/target.hpp"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -140,7 +141,8 @@ void copy_code_generation(const Function& from, Function& to) {
                           Attribute::OptimizeNone, Attribute::OptimizeForSize, Attribute::StackProtect,
                           Attribute::StackProtectStrong, Attribute::StackProtectReq,
                           Attribute::NullPointerIsValid, Attribute::NoRedZone, Attribute::NoImplicitFloat,
-                          Attribute::SpeculativeLoadHardening, Attribute::FnRetThunkExtern},
+                          Attribute::SpeculativeLoadHardening, Attribute::FnRetThunkExtern,
+                          Attribute::ShadowCallStack, Attribute::VScaleRange},
                          attribute.getKindAsEnum()))
             to.addFnAttr(attribute);
     to.addFnAttr(Attribute::NoInline);
@@ -239,10 +241,10 @@ Function* make_stub(Function& holder, const Function& extracted) {
     // Its callers must assume nothing from the body: new code takes its place.
     stub->addFnAttr(Attribute::OptimizeNone);
     IRBuilder<> builder(BasicBlock::Create(stub->getContext(), "", stub));
-    builder.CreateRet(
-        builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), false),
-                                          "xorl $0, $0", "=r,r,~{memory},~{flags}", true),
-                           stub->getArg(0)));
+    builder.CreateRet(builder.CreateCall(
+        InlineAsm::get(FunctionType::get(builder.getInt32Ty(), builder.getPtrTy(), false),
+                       Target::of(holder).facts.set_to_zero, "=r,r,~{memory},~{flags}", true),
+        stub->getArg(0)));
     static_assert(abi::NotRun == 0);
     return stub;
 }

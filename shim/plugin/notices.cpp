@@ -3,6 +3,7 @@
 #include "shim/abi/file.hpp"
 #include "shim/abi/runtime.hpp"
 #include "shim/plugin/gate.hpp"
+#include "shim/processor/target.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -11,7 +12,6 @@
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 using namespace llvm;
 
@@ -28,16 +28,21 @@ struct Trigger {
     std::array<std::optional<std::uint64_t>, 3> arguments{};
 };
 
-constexpr Trigger triggers[] = {
-    {"prctl", Notice::Confining, Notice::Confined, {PR_SET_SECCOMP}},
-    {"syscall", Notice::Confining, Notice::Confined, {SYS_seccomp}},
-    {"syscall", Notice::Confining, Notice::Confined, {SYS_prctl, PR_SET_SECCOMP}},
-    {"seccomp_load", Notice::Confining, Notice::Confined},
-    {"prctl", Notice::LosingClock, Notice::None, {PR_SET_SECCOMP, SECCOMP_MODE_STRICT}},
-    {"prctl", Notice::LosingClock, Notice::None, {PR_SET_TSC, PR_TSC_SIGSEGV}},
-    {"syscall", Notice::LosingClock, Notice::None, {SYS_seccomp, SECCOMP_SET_MODE_STRICT}},
-    {"syscall", Notice::LosingClock, Notice::None, {SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_STRICT}},
-};
+std::vector<Trigger> triggers_for(const Target::Facts& target) {
+    return {
+        {"prctl", Notice::Confining, Notice::Confined, {PR_SET_SECCOMP}},
+        {"syscall", Notice::Confining, Notice::Confined, {target.seccomp_call}},
+        {"syscall", Notice::Confining, Notice::Confined, {target.prctl_call, PR_SET_SECCOMP}},
+        {"seccomp_load", Notice::Confining, Notice::Confined},
+        {"prctl", Notice::LosingClock, Notice::None, {PR_SET_SECCOMP, SECCOMP_MODE_STRICT}},
+        {"prctl", Notice::LosingClock, Notice::None, {PR_SET_TSC, PR_TSC_SIGSEGV}},
+        {"syscall", Notice::LosingClock, Notice::None, {target.seccomp_call, SECCOMP_SET_MODE_STRICT}},
+        {"syscall",
+         Notice::LosingClock,
+         Notice::None,
+         {target.prctl_call, PR_SET_SECCOMP, SECCOMP_MODE_STRICT}},
+    };
+}
 
 bool matches(const CallBase& call, const Trigger& trigger) {
     return all_of(enumerate(trigger.arguments), [&](const auto& wanted) {
@@ -69,7 +74,7 @@ void surround(CallBase& call, const Trigger& trigger) {
 } // namespace
 
 void add_notices(Module& module, FunctionAnalysisManager& analyses) {
-    for (const Trigger& trigger : triggers) {
+    for (const Trigger& trigger : triggers_for(Target::of(module)->facts)) {
         Function* callee = module.getFunction(trigger.callee);
         if (!callee || !callee->isDeclaration())
             continue;

@@ -3,6 +3,7 @@
 // interface.
 
 #include "shim/plugin/embed.hpp"
+#include "shim/plugin/split_sums.hpp"
 
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
@@ -27,6 +28,8 @@ struct HaloPass : PassInfoMixin<HaloPass> {
 };
 
 void register_pass(PassBuilder& builder) {
+    if (PassInstrumentationCallbacks* callbacks = builder.getPassInstrumentationCallbacks())
+        halo::plugin::watch_for_split_sums(*callbacks);
     // This numbers the blocks that share a line, as a later build with an exported profile will.
     builder.registerPipelineStartEPCallback([](ModulePassManager& passes, OptimizationLevel) {
         passes.addPass(createModuleToFunctionPassAdaptor(AddDiscriminatorsPass()));

@@ -2,6 +2,7 @@
 
 #include "shim/plugin/container.hpp"
 #include "shim/plugin/gate.hpp"
+#include "shim/processor/target.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
@@ -45,9 +46,26 @@ Function* make_accessor(GlobalValue& variable, Function& user) {
                                       GlobalValue::InternalLinkage, "halo.tls", user.getParent());
     accessor->setComdat(user.getComdat());
     accessor->setDoesNotThrow();
+    // New code may call it through a pointer.
+    if (constexpr char landing[] = "branch-target-enforcement"; user.hasFnAttribute(landing))
+        accessor->addFnAttr(landing);
     IRBuilder<> builder(BasicBlock::Create(user.getContext(), "", accessor));
     builder.CreateRet(builder.CreateThreadLocalAddress(&variable));
     return accessor;
+}
+
+/// The place is null if only the linker knows it.
+std::pair<abi::ReferenceKind, Constant*> locate(GlobalValue& global, bool called, Function& user) {
+    if (global.isThreadLocal())
+        return {abi::ReferenceKind::ThreadLocal, make_accessor(global, user)};
+    const auto* function = dyn_cast<Function>(&global);
+    const bool without_plt = function && function->hasFnAttribute(Attribute::NonLazyBind);
+    if (global.hasExternalWeakLinkage() || isa<GlobalIFunc>(global) || without_plt)
+        return {abi::ReferenceKind::Slot, nullptr};
+    Constant* place = global.isDSOLocal() ? &global : nullptr;
+    if (called && global.getValueType()->isFunctionTy())
+        return {abi::ReferenceKind::Call, global.isDeclarationForLinker() ? nullptr : place};
+    return {place ? abi::ReferenceKind::Address : abi::ReferenceKind::Slot, place};
 }
 
 } // namespace
@@ -59,42 +77,22 @@ unsigned Records::index(StringRef name) {
     return entry->second;
 }
 
-/// The assembly printer turns an offset to such a constant into one to the symbol's slot in the GOT.
-Constant* Records::slot_of(GlobalValue& global) {
-    Constant*& slot = slots_[&global];
-    if (!slot) {
-        auto* created = new GlobalVariable(module_, global.getType(), true, GlobalValue::PrivateLinkage,
-                                           &global, "halo.got");
-        created->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
-        slot = created;
-    }
-    return slot;
-}
-
-std::pair<abi::ReferenceKind, Constant*> Records::locate(GlobalValue& global, bool called, Function& user) {
-    if (global.isThreadLocal())
-        return {abi::ReferenceKind::ThreadLocal, make_accessor(global, user)};
-    const auto* function = dyn_cast<Function>(&global);
-    const bool without_plt = function && function->hasFnAttribute(Attribute::NonLazyBind);
-    if (global.hasExternalWeakLinkage() || isa<GlobalIFunc>(global) || without_plt)
-        return {abi::ReferenceKind::Slot, slot_of(global)};
-    if (called && global.getValueType()->isFunctionTy())
-        return {abi::ReferenceKind::Call,
-                global.isDSOLocal() ? static_cast<Constant*>(&global) : DSOLocalEquivalent::get(&global)};
-    if (global.isDSOLocal())
-        return {abi::ReferenceKind::Address, &global};
-    return {abi::ReferenceKind::Slot, slot_of(global)};
-}
-
 void Records::add(const Subject& subject) {
     Pending pending{subject, index(subject.ir->getName()), {}};
+    SmallVector<Target::Import> imports;
     for (const Mention mention : mentions_in(*subject.ir)) {
         const StringRef name = mention.getPointer()->getName();
         if (name == abi::loop_chunk_function)
             continue;
-        const auto [kind, target] = locate(*module_.getNamedValue(name), mention.getInt(), *subject.code);
+        GlobalValue* global = module_.getNamedValue(name);
+        const auto [kind, target] = locate(*global, mention.getInt(), *subject.code);
+        if (!target)
+            imports.push_back({global, kind == abi::ReferenceKind::Slot});
         pending.references.emplace_back(index(name) << 2 | static_cast<unsigned>(kind), target);
     }
+    const SmallVector<Constant*> links = Target::of(*subject.code).links_to(imports, *subject.code);
+    for (const auto* next = links.begin(); Constant*& target : make_second_range(pending.references))
+        target = target ? target : *next++;
     pending_.push_back(std::move(pending));
 }
 

@@ -39,14 +39,10 @@ private:
     };
 
     unsigned index(llvm::StringRef name);
-    std::pair<abi::ReferenceKind, llvm::Constant*> locate(llvm::GlobalValue& global, bool called,
-                                                          llvm::Function& user);
-    llvm::Constant* slot_of(llvm::GlobalValue& global);
 
     llvm::Module& module_;
     std::string names_;
     llvm::StringMap<unsigned> indices_;
-    llvm::DenseMap<llvm::GlobalValue*, llvm::Constant*> slots_;
     std::vector<Pending> pending_;
 };
 

@@ -4,8 +4,8 @@
 // seccomp filters: see daemon/attach/system_calls.cpp.
 
 #include "shim/abi/runtime.hpp"
+#include "shim/processor/native.hpp"
 #include "shim/runtime/request.hpp"
-#include "shim/runtime/syscall.hpp"
 
 #include <poll.h>
 #include <sys/mman.h>
@@ -16,10 +16,6 @@
 #include <ctime>
 
 namespace halo {
-
-inline void copy(void* to, const void* from, unsigned long size) {
-    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
-}
 
 /// Holds its buffers, so that it needs little stack. Methods return a negative errno for a failure.
 class Attacher {
@@ -85,10 +81,11 @@ private:
         };
         map(order_.scratch, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
         map(order_.ring, PROT_READ | PROT_WRITE, MAP_SHARED, ring);
-        map(order_.arena, PROT_READ | PROT_EXEC, MAP_SHARED, arena);
+        map(order_.arena, PROT_READ | PROT_EXEC | (order_.table_protection & guarded_code), MAP_SHARED,
+            arena);
         map(order_.table, order_.table_protection, MAP_PRIVATE, arena, static_cast<long>(order_.arena.size));
-        const std::uint64_t last_page = order_.scratch.address + order_.scratch.size - abi::page_size;
-        return result < 0 ? result : system_call(SYS_madvise, last_page, abi::page_size, MADV_WIPEONFORK);
+        const std::uint64_t last_page = order_.scratch.address + order_.scratch.size - largest_page_size;
+        return result < 0 ? result : system_call(SYS_madvise, last_page, largest_page_size, MADV_WIPEONFORK);
     }
 
     /// Discards what the bus says until descriptors arrive, so no byte of a reply is ever parsed.
@@ -97,7 +94,7 @@ private:
         const auto* fds = reinterpret_cast<const int*>(header + 1);
         for (long left = deadline - now_ns(); left > 0; left = deadline - now_ns()) {
             pollfd readable{static_cast<int>(bus), POLLIN, 0};
-            if (system_call(SYS_poll, &readable, 1, left / 1'000'000 + 1) <= 0)
+            if (poll_one(&readable, left) <= 0)
                 continue;
             data_.iov_base = buffer_;
             data_.iov_len = sizeof buffer_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shim/runtime/syscall.hpp"
+#include "shim/processor/native.hpp"
 
 namespace halo {
 

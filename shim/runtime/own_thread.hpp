@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shim/runtime/syscall.hpp"
+#include "shim/processor/native.hpp"
 
 #include <linux/close_range.h>
 #include <linux/sched.h>
@@ -23,15 +23,7 @@ long in_own_thread() {
             result = work();
         system_call(SYS_exit, 0);
     };
-    long thread = SYS_clone;
-    asm volatile("syscall\n"
-                 "testq %%rax, %%rax\n"
-                 "jnz 1f\n"
-                 "call %P[body]\n"
-                 "1:"
-                 : "+a"(thread)
-                 : "D"(own_thread_flags), "S"(stack + sizeof stack), [body] "s"(+body)
-                 : "rcx", "r11", "memory", "cc");
+    const long thread = clone_into<+body>(own_thread_flags, stack + sizeof stack);
     return thread < 0 ? thread : result;
 }
 

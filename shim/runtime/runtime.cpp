@@ -6,6 +6,7 @@
 #include "shim/abi/runtime.hpp"
 #include "shim/abi/file.hpp"
 #include "shim/abi/room.hpp"
+#include "shim/processor/entries.hpp"
 #include "shim/runtime/attacher.hpp"
 #include "shim/runtime/blocked_signals.hpp"
 #include "shim/runtime/own_thread.hpp"
@@ -58,7 +59,7 @@ void hold_off() {
     __atomic_fetch_add(&holds_begun, 1, __ATOMIC_SEQ_CST);
     for (std::uint64_t spins = 32 * request.spins; spins && load(request.state) == Attachment::Working;
          --spins)
-        __builtin_ia32_pause();
+        halo::spin_once();
 }
 
 void go_on() {
@@ -75,7 +76,7 @@ Attachment knock() {
     const std::uint64_t most_spins = request.spins;
     std::uint64_t spins = 0;
     for (; load(request.permit) == Permit::None && spins < most_spins; ++spins)
-        __builtin_ia32_pause();
+        halo::spin_once();
     const Permit permit = load(request.permit);
     // hold_off() waits while the state is Working, so nothing that it guards comes after the last test.
     if (permit == Permit::None || permit == Permit::Refused ||
@@ -94,14 +95,14 @@ Attachment knock() {
 } // namespace
 
 void halo_start() {
-    const auto start =
-        (reinterpret_cast<std::uint64_t>(halo_room_start) + page_size - 1) & -std::uint64_t{page_size};
-    const auto end = reinterpret_cast<std::uint64_t>(halo_room_end) & -std::uint64_t{page_size};
+    constexpr std::uint64_t page_size = halo::largest_page_size;
+    const auto start = (reinterpret_cast<std::uint64_t>(halo_room_start) + page_size - 1) & -page_size;
+    const auto end = reinterpret_cast<std::uint64_t>(halo_room_end) & -page_size;
     hold_off();
     if (end - start > largest_writable_room && !load(room_is_used))
         system_call(SYS_mmap, start, end - start, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
     go_on();
-    halo_mailbox.load = Load::at(__builtin_ia32_rdtsc());
+    halo_mailbox.load = Load::at(halo::ticks());
 }
 
 void halo_wake() {
@@ -122,60 +123,30 @@ void halo_notice(Notice notice) {
         go_on();
 }
 
-// A gate that is open jumps to one of the first two functions, with its word in r11. The arguments of the
-// gated function are live, and nothing above touches those in vector registers.
 static_assert(Waking == 2 && runtime_version == 2);
-#define HALO_HELPER_SLOT(name) ".weak " #name "\n.long " #name "@GOTPCREL\n"
-asm(R"(
-    .macro halo_divert name, guarded
+#define HALO_HELPER_SLOT(name) "halo_helper " #name "\n"
+asm(HALO_ENTRY_MACROS R"(
+    .macro halo_entry name, guarded
     .globl \name
     .hidden \name
     .type \name, @function
     .balign 16
 \name:
     .cfi_startproc
-    testb $2, %r11b
-    jnz 2f
-1:  shrq $8, %r11
-    .if \guarded
-    call 4f
-3:  pause
-    lfence
-    jmp 3b
-    .cfi_adjust_cfa_offset 8
-4:  movq %r11, (%rsp)
-    ret
-    .cfi_adjust_cfa_offset -8
-    .else
-    notrack jmp *%r11
-    .endif
-2:  .irp register, rdi, rsi, rdx, rcx, r8, r9, r11
-    pushq %\register
-    .cfi_adjust_cfa_offset 8
-    .endr
-    call __halo_wake
-    .irp register, r11, r9, r8, rcx, rdx, rsi, rdi
-    popq %\register
-    .cfi_adjust_cfa_offset -8
-    .endr
-    jmp 1b
+    halo_divert \guarded
     .cfi_endproc
     .size \name, . - \name
     .endm
 
     .pushsection .text.__halo_divert, "ax", @progbits
-    halo_divert )" HALO_DIVERT_SYMBOL R"(, 0
-    halo_divert )" HALO_GUARDED_DIVERT_SYMBOL R"(, 1
+    halo_entry )" HALO_DIVERT_SYMBOL R"(, 0
+    halo_entry )" HALO_GUARDED_DIVERT_SYMBOL R"(, 1
 
     # A debugger looks for these two names in each file. They are local, so a JIT in the program keeps its own.
     .type __jit_debug_register_code, @function
 __jit_debug_register_code:
     .cfi_startproc
-    endbr64
-    leaq __jit_debug_descriptor(%rip), %rax
-    ret
-__halo_witness:
-    leaq __halo_mailbox(%rip), %rax
+    halo_hooks
     .cfi_endproc
     .size __jit_debug_register_code, . - __jit_debug_register_code
 
@@ -189,7 +160,7 @@ __jit_debug_descriptor:
     .irp twin, 0, 1
     .section .text.__halo_twin\twin, "ax", @progbits
 __halo_twin\twin:
-    ud2
+    halo_trap
     .endr
 
     # Before the module's other constructors, which may do its work.
@@ -207,5 +178,6 @@ __halo_twin\twin:
     .long 2, __start_halo_room - ., __stop_halo_room - ., __halo_mailbox - ., __halo_witness - .
 )" HALO_HELPERS(HALO_HELPER_SLOT) R"(
     .long __halo_twin0 - ., __halo_twin1 - ., __jit_debug_descriptor - ., __jit_debug_register_code - .
+    halo_rest
     .popsection
 )" HALO_ROOM("2097152", "1024", "", ""));

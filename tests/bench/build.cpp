@@ -40,7 +40,7 @@ Compiler compiler_for(Toolchain toolchain, const fs::path& prefix) {
 
 fs::file_time_type last_installed(const fs::path& prefix) {
     auto newest = fs::last_write_time(prefix / "bin/halo-cc");
-    for (const char* part : {"plugin.so", "runtime.o"})
+    for (const char* part : {"plugin.so", "x86_64/runtime.o", "aarch64/runtime.o"})
         newest = std::max(newest, fs::last_write_time(prefix / "lib/halo" / part));
     return newest;
 }

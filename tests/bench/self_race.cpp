@@ -51,9 +51,9 @@ void make_noise(const std::stop_token& stop, unsigned seed) {
 
 double measure_ticks_per_second() {
     const auto start = std::chrono::steady_clock::now();
-    const std::uint64_t first = __builtin_ia32_rdtsc();
+    const std::uint64_t first = halo::ticks();
     std::this_thread::sleep_for(100ms);
-    return static_cast<double>(__builtin_ia32_rdtsc() - first) /
+    return static_cast<double>(halo::ticks() - first) /
            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

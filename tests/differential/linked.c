@@ -6,13 +6,13 @@
 // only a checksum of each kernel's results.
 
 #include "linked.h"
+#include "../programs/modes.h"
 #include "lap.h"
 
 #include <fenv.h>
 #include <float.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 enum flavour { ordinary, zeros_above, zeros_below, halves, awkward, flavours };
 
@@ -57,9 +57,9 @@ static void driver_fill(struct values* values, enum flavour flavour) {
 static void driver_run(const struct kernel* kernel, struct call* call, int mode) {
 #ifdef CHANGES_MODES
     static const int roundings[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
-    const unsigned flush_to_zero = 0x8040;
     fesetround(roundings[mode]);
-    _mm_setcsr(_mm_getcsr() | (mode == 4 ? flush_to_zero : 0));
+    if (mode == 4)
+        set_mode(MODE_FLUSH_ALL);
     kernel->run(call);
     fesetenv(FE_DFL_ENV);
 #else

@@ -11,6 +11,20 @@ using namespace halo;
 
 namespace {
 
+#ifdef __aarch64__
+constexpr char hardening[] = " -fstack-protector-strong -mbranch-protection=standard";
+
+const char* newer_processor() {
+    return " -mcpu=native";
+}
+#else
+constexpr char hardening[] = " -fstack-protector-strong -fcf-protection";
+
+const char* newer_processor() {
+    return __builtin_cpu_supports("x86-64-v3") ? " -march=x86-64-v3" : "";
+}
+#endif
+
 /// The choices that matter most go round with the seed, so that a few programs in a row meet them all.
 std::string choose_flags(unsigned seed, const LinkedSource& source, bool has_library, Dice& dice) {
     std::string flags = dice.any({"-O1", "-O2", "-O2", "-O2", "-O3", "-O3", "-Os"});
@@ -20,12 +34,11 @@ std::string choose_flags(unsigned seed, const LinkedSource& source, bool has_lib
         flags += seed % 4 == 0 ? " -flto=thin -fuse-ld=lld" : " -flto -fuse-ld=lld";
     if (seed % 5 == 3)
         flags += " -DCHANGES_MODES" + dice.any({"", "", " -fno-vectorize"});
-    if (dice.chance(3) && __builtin_cpu_supports("x86-64-v3"))
-        flags += " -march=x86-64-v3";
+    if (dice.chance(3))
+        flags += newer_processor();
     flags += dice.any({"", "", " -fno-math-errno", " -fno-math-errno", " -fno-math-errno -fveclib=libmvec"});
     flags += dice.any({"", "", "", "", " -ffp-contract=off", " -ffp-contract=fast"});
-    flags += dice.any({"", "", "", " -g", " -fstack-protector-strong -fcf-protection", " -fno-plt",
-                       " -ffunction-sections -Wl,--gc-sections"});
+    flags += dice.any({"", "", "", " -g", hardening, " -fno-plt", " -ffunction-sections -Wl,--gc-sections"});
     if (dice.chance(5) && !has_library)
         flags += " -fno-pie -no-pie";
     return source.has_bfloat ? flags + " --rtlib=compiler-rt" : flags;

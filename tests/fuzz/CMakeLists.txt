@@ -20,7 +20,7 @@ function(halo_fuzzer name runs)
   target_compile_options(fuzz_${name} PRIVATE ${flags} -O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
   target_link_options(fuzz_${name} PRIVATE ${flags} -fuse-ld=lld -Wl,--as-needed)
   target_link_libraries(fuzz_${name} PRIVATE
-    halo_base Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::fuzzed tomlplusplus::tomlplusplus)
+    halo_processor Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::fuzzed tomlplusplus::tomlplusplus)
   add_dependencies(fuzzers fuzz_${name})
   add_test(NAME Fuzz.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR} ${name} -seed=1 -runs=${runs})
   set_tests_properties(Fuzz.${name} PROPERTIES TIMEOUT 240)
@@ -29,6 +29,7 @@ endfunction()
 halo_fuzzer(answer 3000 daemon/model/job.cpp daemon/target/arena.cpp daemon/target/memory.cpp daemon/target/ring.cpp
             daemon/target/frame_index.cpp daemon/target/layout.cpp daemon/target/earlier_arenas.cpp
             daemon/target/pinned_write.cpp daemon/target/probes.cpp daemon/target/address_space.cpp
+            daemon/processor/aarch64/format.cpp daemon/processor/x86_64/format.cpp
             daemon/target/shared_region.cpp daemon/target/spare_entries.cpp daemon/target/symbol_file.cpp)
 halo_fuzzer(container 10000 daemon/elf/container.cpp daemon/elf/records.cpp)
 halo_fuzzer(elf 2000 daemon/elf/catalog.cpp daemon/elf/container.cpp daemon/elf/records.cpp

@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     };
     may_refuse([&] { read_names(file, 0); });
     may_refuse([&] { require(read_bitcode(file, 0, 22).size() <= max_bitcode_size); });
-    may_refuse([&] { read_runtime(bytes, 0x1000); });
+    for (const Format* format : {&x86_64_format(), &aarch64_format()})
+        may_refuse([&] { read_runtime(bytes, 0x1000, *format); });
     may_refuse([&] {
         const std::vector<FunctionRecord> records = read_records(bytes, 0x1000);
         for (const FunctionRecord& record : records) {

@@ -2,7 +2,7 @@
 // what holds the token, leave nothing open, and succeed only if all is mapped.
 
 #include "shim/abi/runtime.hpp"
-#include "shim/runtime/syscall.hpp"
+#include "shim/processor/native.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 #include <fuzzer/FuzzedDataProvider.h>
@@ -99,6 +99,7 @@ long played_call(long number, A a = 0, B b = 0, C c = 0, long d = 0, long e = 0,
 } // namespace halo
 
 #define system_call played_call
+#define poll_one(descriptor, nanoseconds) played_call(polling.number, descriptor)
 #include "shim/runtime/attacher.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

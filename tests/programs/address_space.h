@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /// The bytes that this process has mapped.
 static inline rlim_t address_space(void) {
@@ -10,5 +11,5 @@ static inline rlim_t address_space(void) {
     FILE* file = fopen("/proc/self/statm", "r");
     if (!file || !fgets(pages, sizeof pages, file) || fclose(file))
         abort();
-    return strtoul(pages, NULL, 10) * 4096;
+    return strtoul(pages, NULL, 10) * getpagesize();
 }

@@ -5,11 +5,24 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
-#include <immintrin.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef __aarch64__
+#define NAMING_ASSEMBLY "adrp x9, divisor\nldr x9, [x9, :lo12:divisor]\nadd %0, %0, x9"
+#define SPARE_REGISTER "x9"
+#define PLAIN_ASSEMBLY "dmb ish"
+#define CHECKSUM_FEATURE "crc"
+#define CHECKSUM __builtin_arm_crc32cd
+#else
+#define NAMING_ASSEMBLY "addq divisor(%%rip), %0"
+#define SPARE_REGISTER "cc"
+#define PLAIN_ASSEMBLY "rolq $13, %0"
+#define CHECKSUM_FEATURE "sse4.2"
+#define CHECKSUM __builtin_ia32_crc32di
+#endif
 
 // Sites 1 to 6 must stay in the original code.
 
@@ -44,7 +57,7 @@ APART uint64_t spawns(int question) {
 
 APART uint64_t named_assembly(int question) {
     uint64_t value = churn(4, question);
-    __asm__("addq divisor(%%rip), %0" : "+r"(value));
+    __asm__(NAMING_ASSEMBLY : "+r"(value) : : SPARE_REGISTER);
     return value;
 }
 
@@ -79,12 +92,12 @@ APART uint64_t variadic(int count, ...) {
 
 APART uint64_t plain_assembly(int question) {
     uint64_t value = churn(9, question);
-    __asm__("rolq $13, %0" : "+r"(value));
+    __asm__(PLAIN_ASSEMBLY : "+r"(value));
     return value;
 }
 
-APART __attribute__((target("sse4.2"))) uint64_t targeted(int question) {
-    return _mm_crc32_u64(1, churn(10, question));
+APART __attribute__((target(CHECKSUM_FEATURE))) uint64_t targeted(int question) {
+    return CHECKSUM(1, churn(10, question));
 }
 
 APART uint64_t jumps_back(int question) {

@@ -7,7 +7,8 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, WORDS = PAGE / 8 };
+// A multiple of every size of page.
+enum { PAGE = 64 << 10, WORDS = PAGE / 8 };
 
 static uint64_t* page; // a guard page follows it
 static volatile uint64_t faults;

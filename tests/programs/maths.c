@@ -1,13 +1,13 @@
 // Calls of libm whose arguments become constants in new code, and the errno that they set. The macros choose
 // what the program does to the floating-point environment.
 
+#include "modes.h"
 #include "subject.h"
 
 #include <errno.h>
 #include <fenv.h>
 #include <math.h>
 #include <string.h>
-#include <xmmintrin.h>
 
 int exponent = 2, parts = 3;
 
@@ -38,7 +38,7 @@ int main(void) {
 #if defined(ROUNDS_UP)
     fesetround(FE_UPWARD);
 #elif defined(FLUSHES_TO_ZERO)
-    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+    set_mode(MODE_FLUSH_TO_ZERO);
 #endif
     serve_each((uint64_t (*[])(int)){real_work, whole_work, NULL});
 #if defined(READS_FLAGS)

@@ -44,14 +44,20 @@ static uint64_t reads_a_local_after_longjmp(int question) {
 
 double samples[64];
 unsigned bits = 32;
+int nothing;
 
 static uint64_t overflows(int question) {
     uint64_t sum = churn(0, question);
     const unsigned width = bits;
     for (int i = 0; i < 200 + question; ++i)
         sum += (unsigned)(sum + i) >> width;
+#ifdef __aarch64__
+    const int zero = nothing;
+    for (int i = 0; i < 200 + question; ++i)
+        sum += 3 * (sum / zero) + (int)sum % zero;
+#endif
     const double negative = samples[question % 64];
-    return sum + (unsigned)negative + (uint64_t)negative;
+    return sum + (unsigned)negative + (uint64_t)negative + (int)(negative * 1e10);
 }
 
 uint64_t level;

@@ -18,7 +18,7 @@ static void arm(void) {
 
 static void snapshot(int number) {
     int status = 0;
-    if (syscall(SYS_fork) == 0)
+    if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0)
         is_child = 1;
     else if (wait(&status) < 0 || status != 0)
         _exit(number);

@@ -51,6 +51,10 @@ static inline __attribute__((always_inline)) uint64_t churn(unsigned site, uint6
     for (int i = 0; i < 2000; ++i) {
         seed += 0x9e3779b97f4a7c15;
         sum += seed / by;
+#ifdef __aarch64__
+        // A division is cheap there, and in an emulator. These fold into none.
+        sum += seed / by / by / by / by / by / by / by / by;
+#endif
     }
     return sum + witness(site);
 }

@@ -1,8 +1,7 @@
 // New code keeps the build's choices and flags, and a function is declined where they are not known.
 
-#include "base/descriptor.hpp"
-#include "model/job.hpp"
 #include "tests/system/fixture.hpp"
+#include "tests/system/worker_fixture.hpp"
 
 namespace halo {
 namespace {
@@ -11,63 +10,9 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-/// Runs the worker alone, on a function `work` that is built from a few lines.
-class Choices : public ShellTest {
+class Choices : public WorkerTest {
 protected:
-    /// `other` is a second file.
-    JobResult instrument(const std::string& source, const std::string& flags = "",
-                         const std::string& other = "") {
-        write("work.c", "#include <math.h>\n" + source + "\nint main(void) {}\n");
-        write("other.c", "#include <math.h>\n" + other);
-        sh(fmt::format("halo-cc -O2 -w -rdynamic work.c {} {} -lm -o app", other.empty() ? "" : "other.c",
-                       flags));
-        job_ = {.kind = JobKind::Instrument,
-                .section = {.root = std::stoull(sh("nm app | grep ' T work$'"), nullptr, 16)}};
-        return run();
-    }
-
-    std::string reason(const std::string& source, const std::string& flags = "",
-                       const std::string& other = "") {
-        return instrument(source, flags, other).error;
-    }
-
-    std::string assembly_reason(const std::string& statement) {
-        return reason("long work(long a, long b, long* p) { long c = 0; " + statement + "; return a + c; }");
-    }
-
-    /// Disassembles the optimised version, for a profile in which every block ran alike.
-    std::string optimised(const std::string& source, const std::string& flags = "",
-                          const std::string& other = "") {
-        const JobResult counting = instrument(source, flags, other);
-        EXPECT_EQ(counting.error, "");
-        std::string counters(counting.image.value_or(Image()).counters_size, '\0');
-        for (std::size_t byte = 2; byte < counters.size(); byte += sizeof(std::uint64_t))
-            counters[byte] = 1;
-        job_.kind = JobKind::Optimise;
-        job_.section.profile = {.members = counting.members, .counters = counters};
-        job_.configuration = {{"constants", 0}};
-        const JobResult result = run();
-        EXPECT_EQ(result.error, "");
-        const Image image = result.image.value_or(Image());
-        std::string code;
-        for (const DebugInfo::Symbol& symbol : image.debug.symbols)
-            code += image.bytes.substr(symbol.start, symbol.size);
-        write("code", code);
-        return sh("objdump -D -b binary -m i386:x86-64 --no-show-raw-insn code");
-    }
-
-private:
-    void write(const std::string& name, const std::string& content) {
-        Descriptor::open(directory / name, O_WRONLY | O_TRUNC | O_CREAT).write_all(content);
-    }
-
-    JobResult run() {
-        write("job", encode(job_));
-        return decode<JobResult>(
-            sh(fmt::format("{0}/halo-worker < job 3< app 4< {0}/harness.bc", BUILD_DIRECTORY "/lib/halo")));
-    }
-
-    Job job_;
+    Choices() : WorkerTest("x86_64") {}
 };
 
 TEST_F(Choices, SignOfZero) {

@@ -183,8 +183,9 @@ TEST_F(Build, ThinLinkTimeOptimized) {
 }
 
 TEST_F(Build, Hardened) {
-    expect_tuned_with("-g -O2 -fstack-protector-strong -fstack-clash-protection -fcf-protection -fno-plt "
-                      "-Wformat -Werror=format-security -D_FORTIFY_SOURCE=2",
+    expect_tuned_with(fmt::format("-g -O2 -fstack-protector-strong -fstack-clash-protection {} -fno-plt "
+                                  "-Wformat -Werror=format-security -D_FORTIFY_SOURCE=2",
+                                  branch_protection),
                       "-Wl,-z,relro,-z,now,--as-needed");
 }
 

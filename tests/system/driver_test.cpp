@@ -121,7 +121,8 @@ TEST_F(Driver, LinksWithoutTheCLibrary) {
 }
 
 TEST_F(Driver, BuildsForOtherTargetsAsClangDoes) {
-    for (const char* target : {"-m32", "-mx32", "--target=aarch64-linux-gnu", "-target i686-linux-gnu"})
+    for (const char* target : {"-m32", "-mx32", "--target=aarch64_be-linux-gnu", "--target=riscv64-linux-gnu",
+                               "-target i686-linux-gnu"})
         sh(fmt::format(
             "for cc in halo-cc clang-22; do $cc {} -O2 -shared -nostdlib -fuse-ld=lld a.c -o $cc.so;"
             "done; cmp halo-cc.so clang-22.so",

@@ -1,5 +1,6 @@
 #include "tests/system/fixture.hpp"
 
+#include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -19,8 +20,9 @@
 namespace halo {
 namespace {
 
+const int slowness = std::getenv("HALO_TEST_EMULATED") ? 10 : 1;
 /// Only a failure takes this long.
-constexpr Seconds patience = 60s;
+const Seconds patience = std::min(slowness, 3) * 60s;
 constexpr std::uint64_t no_limit = ~std::uint64_t{0};
 
 bool is_in_arena(const std::filesystem::path& process, std::uintptr_t address) {
@@ -64,7 +66,8 @@ void SystemTest::TearDown() {
 }
 
 int SystemTest::build(const std::string& recipe, const std::string& arguments) {
-    sh("gcc -O1 -fPIC -c \"$P/subject.c\"; mkdir -p plain; ln -f board plain");
+    sh(fmt::format("gcc -O1 -fPIC {} -c \"$P/subject.c\"; mkdir -p plain; ln -f board plain",
+                   branch_protection));
     sh("cd plain; CC=clang-22 CXX=clang++-22 SUBJECT=../subject.o; " + recipe);
     sh("CC=halo-cc CXX=halo-c++ SUBJECT=subject.o; " + recipe);
     board->recording = 1;
@@ -131,7 +134,7 @@ void SystemTest::wait_for(const std::string& what, const std::function<bool()>& 
         const Seconds waited = Clock::now() - started;
         if (waited > patience)
             throw Error("gave up waiting for {}:\n{}", what, control("status"));
-        std::this_thread::sleep_for(std::clamp<Seconds>(waited / 4, 2ms, 150ms));
+        std::this_thread::sleep_for(std::clamp<Seconds>(waited / 4, slowness * 2ms, slowness * 150ms));
     }
 }
 
@@ -217,7 +220,21 @@ bool SystemTest::is_compiled_for(std::uint32_t value) const {
     check(pread(Descriptor::open(fmt::format("/proc/{}/mem", pid())).get(), code.data(), code.size(),
                 static_cast<off_t>(site - reach)),
           "read new code");
+#ifdef __aarch64__
+    // Its parts are the immediates of two moves, or of a subtraction and a comparison.
+    const auto has = [&](std::uint32_t mask, std::uint32_t bits) {
+        for (std::size_t at = 0; at < code.size(); at += 4)
+            if ((read_at<std::uint32_t>(code, at) & mask) == bits)
+                return true;
+        return false;
+    };
+    const auto moves = [&](std::uint32_t part) { return has(0x1f9fffe0, 0x12800000 | part << 5); };
+    const auto subtracts = [&](std::uint32_t part) { return has(0x5fbffc00, 0x51000000 | part << 10); };
+    return (moves(value & 0xffff) && moves(value >> 16)) ||
+           (subtracts(value & 0xfff) && subtracts(value >> 12));
+#else
     return code.find(reinterpret_cast<const char*>(&value), 0, sizeof value) != code.npos;
+#endif
 }
 
 } // namespace halo

@@ -11,6 +11,16 @@
 
 namespace halo {
 
+#ifdef __aarch64__
+inline constexpr char branch_protection[] = "-mbranch-protection=standard";
+inline constexpr char with_fused_floats[] = "-O2 -fno-vectorize";
+inline constexpr char with_unfused_floats[] = "-O2 -ffp-contract=off";
+#else
+inline constexpr char branch_protection[] = "-fcf-protection";
+inline constexpr char with_fused_floats[] = "-O2 -mfma";
+inline constexpr char with_unfused_floats[] = "-O2";
+#endif
+
 /// Runs a program of tests/programs under `haloctl run`, and holds each of its answers to the plain build's.
 /// Which code runs is read from the program's board and /proc, never from Halo.
 class SystemTest : public ShellTest {

@@ -28,6 +28,7 @@ using namespace llvm;
 TEST(Guest, GetsNoFeatureThatItCannotUse) {
     LLVMContext context;
     Module module("guest", context);
+    module.setTargetTriple(Triple("x86_64-linux-gnu"));
     Function* function = Function::Create(FunctionType::get(Type::getVoidTy(context), false),
                                           GlobalValue::ExternalLinkage, "work", module);
     ReturnInst::Create(context, BasicBlock::Create(context, "", function));
@@ -35,7 +36,7 @@ TEST(Guest, GetsNoFeatureThatItCannotUse) {
 
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86TargetMC();
-    const Triple triple("x86_64-linux-gnu");
+    const Triple& triple = module.getTargetTriple();
     std::string error;
     const std::unique_ptr<MCSubtargetInfo> cpu(
         TargetRegistry::lookupTarget(triple, error)

@@ -144,12 +144,15 @@ protected:
                   0);
     }
 
+    /// On AArch64, no code calls the function that these count.
     void expect_no_look_up() {
+#ifdef __x86_64__
         volatile std::uintptr_t& look_up = board->sites[4].code;
         EXPECT_NE(+look_up, 0);
         look_up = 0;
         wait_for_rounds();
         EXPECT_EQ(+look_up, 0);
+#endif
     }
 
     void expect_joined(const std::string& options = "") {

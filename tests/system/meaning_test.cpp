@@ -117,6 +117,22 @@ TEST_F(Meaning, ExceptionsAndDestructors) {
     expect_tuned({0, 1});
 }
 
+// A branch of AArch64 spans 128 MiB.
+TEST_F(Meaning, HardenedCodeLiesFarFromItsRoom) {
+    sh("echo 'char between[300 << 20];' > between.cpp");
+    build_file("exceptions.cpp", fmt::format("-O2 -fstack-protector-strong {} {}", branch_protection,
+                                             (directory / "between.cpp").string()));
+    start();
+    wait_for_winner({0, 1});
+    // The kernel guards either both or neither.
+    const auto guarded = [&](const char* mapping) {
+        return sh(fmt::format("sed -n '/ r-x.*{}/,/VmFlags/p' /proc/{}/smaps | grep -cw -m1 bt || true",
+                              mapping, pid()));
+    };
+    EXPECT_EQ(guarded("halo-arena"), guarded("app$"));
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Meaning, ExceptionsInAStaticProgram) {
     build_file("exceptions.cpp", "-O2 -static");
     expect_tuned({0, 1});
@@ -145,13 +161,15 @@ TEST_F(Meaning, AHandlerStaysAboveInlinedCodeThatWasBuiltWithoutExceptions) {
 }
 
 TEST_F(Meaning, FloatsStayUnfused) {
-    expect_same_bits("-O2");
+    expect_same_bits(with_unfused_floats);
 }
 
 TEST_F(Meaning, FloatsStayFused) {
+#ifdef __x86_64__
     if (!__builtin_cpu_supports("fma"))
         GTEST_SKIP() << "this CPU has no FMA";
-    expect_same_bits("-O2 -mfma");
+#endif
+    expect_same_bits(with_fused_floats);
 }
 
 TEST_F(Meaning, StableValueChanges) {
@@ -230,7 +248,9 @@ TEST_F(Meaning, AwkwardCalleesAreRecompiledOrCalledWhereTheyAre) {
     build_file("awkward.c", "-O2 -Wno-psabi");
     start();
     wait_for_winner({0, 8, 9, 10, 11, 12});
-    for (unsigned site = 1; site <= 6; ++site)
+    // AArch64 passes the wide vector of site 5 in memory, whatever the CPU.
+    for (const unsigned site :
+         HALO_PROCESSOR == std::string("aarch64") ? Sites{1, 2, 3, 4, 6} : Sites{1, 2, 3, 4, 5, 6})
         EXPECT_FALSE(runs_new_code(site)) << site;
     EXPECT_EQ(finish(), 0);
 }

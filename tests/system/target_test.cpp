@@ -3,6 +3,7 @@
 
 #include "base/clock.hpp"
 #include "elf/catalog.hpp"
+#include "processor/tracing.hpp"
 #include "sample/unwinder.hpp"
 #include "target/arena.hpp"
 #include "target/gates.hpp"
@@ -180,15 +181,9 @@ TEST_F(Target, SixtyFourThreadsThroughAHundredThousandSwaps) {
     attach(Permit::InAThread);
 
     // A version counts its call and goes on to its function's body. Any other body would answer wrongly.
-    using namespace std::string_literals;
     std::vector<std::pair<const FunctionRecord*, Placement>> versions;
     for (const FunctionRecord* gated : {&function("work"), &function("other_work")}) {
-        const Image version{
-            .bytes = "\xf0\x48\xff\x05...." // lock incq count(%rip)
-                     "\xe9...."s,           // jmp body
-            .counters_size = 8,
-            .fixups = {{4, true, Fixup::Base::Counters, -4},
-                       {9, true, Fixup::Base::Module, static_cast<std::int64_t>(gated->body()) - 4}}};
+        const Image version = host::make_meter(~std::uint64_t{0}, bias + gated->body(), 0);
         for (unsigned i = 0; i < versions_of_each; ++i)
             versions.emplace_back(gated, arena->place(version, 0));
     }

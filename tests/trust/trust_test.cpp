@@ -265,7 +265,7 @@ TEST_F(Trust, ASetuidProgramIgnoresItsCaller) {
     EXPECT_EQ(poll(&called, 1, 0), 0);
     EXPECT_THAT(status_for(alice), HasSubstr("/app"));
     EXPECT_THAT(status_for(mallory), AllOf(HasSubstr("version"), Not(HasSubstr("/app"))));
-    EXPECT_THAT(sh("nm -u '" BUILD_DIRECTORY "/lib/halo/runtime.o'"), Not(HasSubstr("env")));
+    EXPECT_THAT(sh("nm -u '" BUILD_DIRECTORY "/lib/halo/x86_64/runtime.o'"), Not(HasSubstr("env")));
 }
 
 TEST_F(Trust, ASetgidProgramSharesNothingWithItsCaller) {

@@ -26,9 +26,9 @@ bool is_there(const fs::path& file) {
 }
 
 Diagnosis architecture(const Machine& machine) {
-    if (machine.architecture == "x86_64")
+    if (machine.architecture == "x86_64" || machine.architecture == "aarch64")
         return {"architecture", Ok, machine.architecture};
-    return {"architecture", Lacking, machine.architecture, "use an x86-64 machine"};
+    return {"architecture", Lacking, machine.architecture, "use an x86-64 or AArch64 machine"};
 }
 
 Diagnosis kernel(const Machine& machine) {

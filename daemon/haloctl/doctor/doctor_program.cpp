@@ -139,9 +139,10 @@ Diagnoses examine_program(const fs::path& exe, const Machine& machine) {
     try {
         file = open_program(exe);
     } catch (const Error& error) {
-        return {lack_from("file", error.what(), "name an x86-64 program or library that halo-cc has linked")};
+        return {lack_from("file", error.what(), "name a program or library that halo-cc has linked")};
     }
-    Diagnoses findings{{"file", Ok, exe.string() + " is an x86-64 program or library"}};
+    Diagnoses findings{
+        {"file", Ok, fmt::format("{} is an {} program or library", exe.string(), file->format().facts.name)}};
     add_code(findings, file);
     findings.push_back(privilege(*file));
     if (!machine.is_private)

@@ -90,7 +90,7 @@ private:
             char* place = &dwarf.bytes[relocation.getOffset()];
             const std::uint64_t value =
                 offset_of(*relocation.getSymbol()) + must(relocation.getAddend(), reading);
-            if (relocation.getType() == ELF::R_X86_64_64) {
+            if (is_contained<std::uint64_t>({ELF::R_X86_64_64, ELF::R_AARCH64_ABS64}, relocation.getType())) {
                 support::endian::write64le(place, value);
                 dwarf.addresses.push_back(relocation.getOffset());
             } else {

@@ -1,14 +1,14 @@
 #include "worker/emit/link.hpp"
 
+#include "processor/backend.hpp"
+#include "processor/relocations.hpp"
 #include "worker/emit/debug_info.hpp"
 #include "worker/load/expected.hpp"
 #include "worker/load/names.hpp"
 
-#include <llvm/ExecutionEngine/JITLink/ELF_x86_64.h>
-#include <llvm/ExecutionEngine/JITLink/x86_64.h>
+#include <llvm/ExecutionEngine/JITLink/ELF.h>
 
 using namespace llvm;
-using namespace llvm::jitlink::x86_64;
 
 namespace halo::worker {
 namespace {
@@ -16,19 +16,14 @@ namespace {
 using Base = Fixup::Base;
 using jitlink::Block, jitlink::Edge, jitlink::Symbol;
 
-constexpr std::string_view linking = "link the new code";
+using Form = Relocations::Plain::Form;
 
-bool is_supported(Edge::Kind kind) {
-    return is_contained({Pointer64, Delta32, Delta64, BranchPCRel32, RequestGOTAndTransformToDelta32,
-                         RequestGOTAndTransformToPCRel32GOTLoadRelaxable,
-                         RequestGOTAndTransformToPCRel32GOTLoadREXRelaxable},
-                        kind);
-}
+constexpr std::string_view linking = "link the new code";
+constexpr char tables_name[] = "$tables";
 
 bool is_hot_code(const jitlink::Section& part) {
     return (part.getMemProt() & orc::MemProt::Exec) != orc::MemProt::None &&
-           !part.getName().starts_with(".text.split") && !part.getName().starts_with(".text.unlikely") &&
-           part.getName() != PLTTableManager::getSectionName();
+           !part.getName().starts_with(".text.split") && !part.getName().starts_with(".text.unlikely");
 }
 
 /// Links at address 0. A graph keeps its blocks in no order, and equal objects must give equal images, so
@@ -36,10 +31,11 @@ bool is_hot_code(const jitlink::Section& part) {
 class Linker {
 public:
     Linker(StringRef object, const SectionModule& section)
-        : graph_(must(jitlink::createLinkGraphFromELFObject_x86_64({object, "code"},
-                                                                   std::make_shared<orc::SymbolStringPool>()),
+        : graph_(must(jitlink::createLinkGraphFromELFObject({object, "code"},
+                                                            std::make_shared<orc::SymbolStringPool>()),
                       linking)),
-          slots_(*graph_), stubs_(*graph_, slots_), section_(section) {
+          relocations_(Backend::of(section.module()).relocations()), section_(section),
+          tables_(graph_->createSection(tables_name, orc::MemProt::Read)) {
         for (Block* block : blocks()) {
             const jitlink::Section& part = block->getSection();
             // Only the loader would write to .data: it holds addresses for the unwinder, or constants.
@@ -60,6 +56,8 @@ public:
         for (Block* block : blocks())
             for (const Edge& edge : block->edges())
                 relocate(*block, edge);
+        for (const auto& [block, edge] : shortcuts_)
+            add_fixup(*block, edge);
         if (const Symbol* entry = graph_->findDefinedSymbolByName(graph_->intern(SectionModule::entry_name)))
             image_.entry = entry->getAddress().getValue();
         for (const Symbol* symbol : graph_->defined_symbols())
@@ -108,34 +106,75 @@ private:
                             : binding->kind == Binding::Kind::Door ? Base::Door
                                                                    : Base::InnerDoor,
                     .slot = binding->address};
-        // A library's slots are out of reach, and one with a stub in its PLT may not be bound yet.
-        if (library_of(binding->address) != 0) {
-            const std::optional<std::uint64_t> stub = section_.program().stub_of(binding->address);
-            return stub ? in_file(*stub) : Fixup{.base = Base::Slot, .slot = binding->address};
+        // A library's slots are out of reach of all but an address in full. One with an entry in its PLT may
+        // not be bound yet.
+        const bool is_near = library_of(binding->address) == 0;
+        if (is_near || relocations_.stub.kind == relocations_.pointer) {
+            Symbol& slot = graph_->addAbsoluteSymbol(symbol.getName(), {}, 0, jitlink::Linkage::Strong,
+                                                     jitlink::Scope::Local, false);
+            outside_[&slot] = in_module;
+            slots_for_calls_[&symbol] = &slot;
+            // The module has a word that holds this address, so the image needs none.
+            if (is_near)
+                slots_[{&symbol, 0}] = &slot;
+        } else if (const std::optional<std::uint64_t> entry = section_.program().stub_of(binding->address)) {
+            return in_file(*entry);
         }
-        // The module has a word that holds this address, so the image needs none.
-        Symbol& slot = graph_->addAbsoluteSymbol(symbol.getName(), {}, 0, jitlink::Linkage::Strong,
-                                                 jitlink::Scope::Local, false);
-        outside_[&slot] = in_module;
-        slots_.registerPreExistingEntry(symbol, slot);
         return {.base = Base::Slot, .slot = binding->address};
     }
 
-    /// Leads an edge through a slot if it asks for one, and through a stub if it calls another module.
-    void route(Block& block, Edge& edge) {
-        if (!is_supported(edge.getKind()))
+    [[nodiscard]] const Relocations::Plain& meaning_of(const Edge& edge) const {
+        const auto* found = std::ranges::find(relocations_.plain, edge.getKind(), &Relocations::Plain::kind);
+        if (found == relocations_.plain.end())
             throw Error("the new code has a relocation of type {}", graph_->getEdgeKindName(edge.getKind()));
+        return *found;
+    }
+
+    Symbol& add_to_tables(StringRef bytes, unsigned position, Edge::Kind kind, Symbol& target,
+                          Edge::AddendT addend) {
+        Block& block =
+            graph_->createContentBlock(tables_, {bytes.data(), bytes.size()},
+                                       orc::ExecutorAddr(tables_.blocks_size()), sizeof(std::uint64_t), 0);
+        block.addEdge(kind, position, target, addend);
+        return graph_->addAnonymousSymbol(block, 0, bytes.size(), false, false);
+    }
+
+    Symbol& slot_for(Symbol& target, Edge::AddendT addend) {
+        Symbol*& slot = slots_[{&target, addend}];
+        return *(slot = slot ? slot : &add_to_tables("........", 0, relocations_.pointer, target, addend));
+    }
+
+    Symbol& stub_for(Symbol& target, Edge::AddendT addend) {
+        Symbol& slot =
+            slots_for_calls_.contains(&target) ? *slots_for_calls_.at(&target) : slot_for(target, addend);
+        const auto& [code, position, kind, skew] = relocations_.stub;
+        Symbol*& stub = stubs_[&slot];
+        return *(stub = stub ? stub : &add_to_tables(code, position, kind, slot, skew));
+    }
+
+    /// Leads an edge through a slot if it asks for one, and through a stub if it is a call that may not
+    /// reach.
+    void route(Block& block, Edge& edge) {
         Symbol& target = edge.getTarget();
         if (!target.isDefined() && !outside_.contains(&target))
             outside_[&target] = bind(target);
-        const bool is_far = !target.isDefined() && (outside_.at(&target).base == Base::Slot ||
-                                                    library_of(outside_.at(&target).slot) != 0);
-        const bool led =
-            slots_.visitEdge(*graph_, &block, edge) || (is_far && stubs_.visitEdge(*graph_, &block, edge));
-        if (led && edge.getTarget().isDefined()) {
-            edge.getTarget().getBlock().setAddress(block.getFixupAddress(edge));
-            edge.getTarget().getBlock().setAlignment(PointerSize);
+        for (const auto& [asking, plain] : relocations_.through_slot) {
+            if (edge.getKind() == asking) {
+                edge.setKind(plain);
+                return edge.setTarget(slot_for(target, 0));
+            }
         }
+        const Relocations::Plain& meaning = meaning_of(edge);
+        if (meaning.form != Form::Call || target.isDefined())
+            return;
+        const bool is_far =
+            outside_.at(&target).base == Base::Slot || library_of(outside_.at(&target).slot) != 0;
+        if (!is_far && meaning.field != Fixup::Field::Shortcut)
+            return;
+        if (!is_far)
+            shortcuts_.emplace_back(&block, edge);
+        edge.setTarget(stub_for(target, edge.getAddend()));
+        edge.setAddend(0);
     }
 
     /// One segment, with the hot code first.
@@ -149,7 +188,7 @@ private:
         }
         jitlink::BasicLayout layout(*graph_);
         for (auto& [group, segment] : layout.segments()) {
-            image_.bytes.assign(segment.ContentSize, '\xcc');
+            image_.bytes.assign(segment.ContentSize, relocations_.padding);
             segment.WorkingMem = image_.bytes.data();
         }
         must(layout.apply(), linking);
@@ -158,24 +197,32 @@ private:
     }
 
     void relocate(Block& block, const Edge& edge) {
+        const Form form = meaning_of(edge).form;
+        if (form != Form::Place && edge.getTarget().isDefined())
+            return must(relocations_.apply(*graph_, block, edge), linking);
+        if (form == Form::Inside)
+            throw Error("the new code names the program by {}", graph_->getEdgeKindName(edge.getKind()));
+        add_fixup(block, edge);
+    }
+
+    void add_fixup(const Block& block, const Edge& edge) {
         const Symbol& target = edge.getTarget();
-        const bool relative = edge.getKind() != Pointer64;
-        if (relative && target.isDefined())
-            return must(applyFixup(*graph_, block, edge, nullptr), linking);
-        if (edge.getKind() == Delta64)
-            throw Error("the new code holds a 64-bit distance to the program");
+        const Relocations::Plain& meaning = meaning_of(edge);
         Fixup& fixup = image_.fixups.emplace_back(target.isDefined() ? Fixup() : outside_.at(&target));
         fixup.position = block.getFixupAddress(edge).getValue();
-        fixup.relative = relative;
-        // A fixup counts from the start of its field, as Delta32 does. The other kinds count from the end.
-        fixup.addend += target.getAddress().getValue() + edge.getAddend() -
-                        (relative && edge.getKind() != Delta32 ? 4 : 0);
+        fixup.relative = meaning.form != Form::Place;
+        fixup.field = meaning.field;
+        fixup.addend += target.getAddress().getValue() + edge.getAddend() + meaning.skew;
     }
 
     std::unique_ptr<jitlink::LinkGraph> graph_;
-    GOTTableManager slots_;
-    PLTTableManager stubs_;
+    const Relocations& relocations_;
     const SectionModule& section_;
+    jitlink::Section& tables_; ///< the image's own slots and stubs
+    std::map<std::pair<const Symbol*, Edge::AddendT>, Symbol*> slots_;
+    std::map<const Symbol*, Symbol*> slots_for_calls_;
+    std::map<const Symbol*, Symbol*> stubs_; ///< by their slots
+    std::vector<std::pair<const Block*, Edge>> shortcuts_;
     std::map<std::size_t, const Block*> by_offset_; ///< in the object
     std::map<const Symbol*, Fixup> outside_;
     Image image_;

@@ -1,8 +1,8 @@
 #include "worker/extract/eligibility.hpp"
 
 #include "model/exclusion.hpp"
+#include "processor/backend.hpp"
 #include "shim/abi/choices.hpp"
-#include "worker/extract/assembly.hpp"
 #include "worker/extract/float_choices.hpp"
 #include "worker/extract/intrinsics.hpp"
 #include "worker/extract/link_time.hpp"
@@ -59,7 +59,7 @@ bool names_foreign_label(const Value& operand, const Function& function) {
 /// How such a value is passed depends on the CPU that the code is compiled for.
 bool passes_wide_vectors(const FunctionType& type) {
     const auto is_wide = [](const auto& self, const Type* each) -> bool {
-        return (each->isVectorTy() && each->getPrimitiveSizeInBits() > 128) ||
+        return (each->isScalableTy() || (each->isVectorTy() && each->getPrimitiveSizeInBits() > 128)) ||
                any_of(each->subtypes(), [&](const Type* part) { return self(self, part); });
     };
     return is_wide(is_wide, &type);
@@ -74,7 +74,9 @@ bool is_portable(CallingConv::ID convention) {
 
 std::string call_obstacle(ProgramFile& program, const CallBase& call) {
     if (call.isInlineAsm())
-        return is_movable_assembly(call) ? "" : "has inline assembly that is not known to be safe to move";
+        return Backend::of(*call.getModule()).is_movable_assembly(call)
+                   ? ""
+                   : "has inline assembly that is not known to be safe to move";
     const StringRef callee = call.getCalledOperand()->getName();
     if (callee.starts_with("llvm.")) {
         const bool sees_frames = callee.contains("returnaddress") ||
@@ -86,7 +88,7 @@ std::string call_obstacle(ProgramFile& program, const CallBase& call) {
             return "handles a coroutine; build it with -O1 or more, and without -flto=thin";
         if (callee.contains(".type."))
             return "was built for control-flow integrity";
-        return is_known_intrinsic(callee)
+        return is_known_intrinsic(*call.getModule(), callee)
                    ? ""
                    : "uses " + callee.str() + ", which is not known to be safe to move";
     }

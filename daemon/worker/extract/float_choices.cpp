@@ -1,11 +1,12 @@
 #include "worker/extract/float_choices.hpp"
 
+#include "processor/backend.hpp"
 #include "shim/abi/choices.hpp"
 #include "worker/extract/float_mode.hpp"
 #include "worker/extract/link_time.hpp"
-#include "worker/load/target.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -54,18 +55,17 @@ bool may_be(FPClassTest kind, const Value& value, const DataLayout& layout,
            });
 }
 
-/// For wider types, and at -Oz, the code generator calls libm's fmax, which has its own choice of zero.
-bool is_done_in_sse(const Instruction& instruction) {
-    const Type* type = instruction.getType()->getScalarType();
-    return (type->isFloatTy() || type->isDoubleTy()) && !instruction.getFunction()->hasMinSize() &&
-           has_feature(*instruction.getFunction(), "sse2");
+/// For wider types the code generator calls libm's fmax, which has its own choice of zero.
+bool has_known_zero(const Instruction& instruction) {
+    const Function& function = *instruction.getFunction();
+    return is_float_or_double(*instruction.getType()->getScalarType()) &&
+           Backend::of(function).knows_zero(function);
 }
 
-/// Which of two zeros fmax yields depends on the order in which the code generator got them. In SSE a
-/// constant is always second, as pin_float_results() spells out.
+/// Which of two zeros fmax yields may depend on the order in which the code generator got them.
 bool may_pick_either_zero(const Instruction& instruction) {
     if (!is_fmax_or_fmin(instruction) ||
-        (isa<Constant>(instruction.getOperand(1)) && is_done_in_sse(instruction)))
+        (isa<Constant>(instruction.getOperand(1)) && has_known_zero(instruction)))
         return false;
     const auto may = [&](unsigned operand, FPClassTest kind) {
         SmallPtrSet<const Value*, 8> seen;
@@ -142,7 +142,7 @@ const char* instruction_obstacle(const ProgramFile& program, const Instruction& 
     if (flags.allowReassoc() || flags.allowReciprocal() || flags.approxFunc() ||
         may_reorder_sums(instruction) || (flags.any() && ignores_special_values(function)))
         return "was built with -ffast-math or a pragma that lets results vary; set tune.float = \"relaxed\"";
-    if (mode == FloatMode::Exact && flags.allowContract() && has_fma(function))
+    if (mode == FloatMode::Exact && flags.allowContract() && Backend::of(function).fuses(function))
         return "was built with -ffp-contract=fast, which lets results vary; set tune.float = \"contract\"";
     if (may_pick_either_zero(instruction))
         return "uses fmax or fmin, whose sign of zero the build chose; set tune.float = \"relaxed\"";
@@ -164,6 +164,26 @@ bool link_may_have_chosen(ProgramFile& program, const Function& function, FloatM
     });
 }
 
+bool is_fused(const Instruction& instruction) {
+    const auto* call = dyn_cast<IntrinsicInst>(&instruction);
+    return call && call->getIntrinsicID() == Intrinsic::fmuladd;
+}
+
+bool has_loop(const Function* function) {
+    SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
+    FindFunctionBackedges(*function, back_edges);
+    return !back_edges.empty();
+}
+
+/// Nothing tells what a link's vectorizer did, with a loop from one function and a product from another.
+bool may_have_split_sums(ProgramFile& program, const Function& function) {
+    const auto fuses = [](const Function* each) { return any_of(instructions(*each), is_fused); };
+    if (!Backend::of(function).facts.splits_sums || function.hasFnAttribute(split_sums_attribute))
+        return function.hasFnAttribute(split_sums_attribute) && fuses(&function);
+    const auto joined = joined_by_link(program, function);
+    return any_of(joined, fuses) && any_of(joined, has_loop);
+}
+
 } // namespace
 
 const char* float_obstacle(ProgramFile& program, const Function& function, FloatMode mode) {
@@ -172,6 +192,9 @@ const char* float_obstacle(ProgramFile& program, const Function& function, Float
     for (const Instruction& instruction : instructions(function))
         if (const char* found = instruction_obstacle(program, instruction, mode))
             return found;
+    if (mode == FloatMode::Exact && may_have_split_sums(program, function))
+        return "has a sum of products that the build may have fused only in part; build it with "
+               "-ffp-contract=off, or set tune.float = \"contract\"";
     if (link_may_have_chosen(program, function, mode))
         return "was built with -flto, and the link may have rewritten its calls of libm; set tune.float = "
                "\"relaxed\"";

@@ -1,9 +1,9 @@
 #include "worker/extract/float_mode.hpp"
 
+#include "processor/backend.hpp"
 #include "worker/extract/restart.hpp"
 #include "worker/load/calls.hpp"
 
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -13,36 +13,15 @@ using namespace llvm;
 namespace halo::worker {
 namespace {
 
-constexpr ControlRegister sse{"stmxcsr", 0xffc0, 0x1f80};
-constexpr ControlRegister x87{"fnstcw", 0x0f3f, 0x033f};
-
 bool is_long_double(const Value* value) {
     return value->getType()->isX86_FP80Ty();
 }
 
-SmallVector<ControlRegister> registers_of(const SectionModule& section) {
+FloatUse float_use_of(const SectionModule& section) {
     FloatUse use = FloatUse::None;
     for (const SectionModule::Member& member : section.members())
         use = std::max(use, float_use(*member.function));
-    return control_registers(use);
-}
-
-Value* is_in_another_mode(IRBuilder<>& builder, ArrayRef<ControlRegister> registers, Value* room) {
-    Value* differs = builder.getFalse();
-    for (const auto& [store, modes, usual] : registers) {
-        CallInst* call = builder.CreateCall(
-            InlineAsm::get(FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
-                           std::string(store) + " $0", "=*m", true),
-            room);
-        call->addParamAttr(
-            0, Attribute::get(builder.getContext(), Attribute::ElementType, builder.getInt32Ty()));
-        call->addParamAttr(0, Attribute::getWithCaptureInfo(builder.getContext(), CaptureInfo::none()));
-        call->setOnlyAccessesInaccessibleMemOrArgMem();
-        call->setDoesNotThrow();
-        Value* mode = builder.CreateAnd(builder.CreateLoad(builder.getInt16Ty(), room), modes);
-        differs = builder.CreateOr(builder.CreateICmpNE(mode, builder.getInt16(usual)), differs);
-    }
-    return differs;
+    return use;
 }
 
 Value* make_room(Function& function) {
@@ -65,21 +44,15 @@ FloatUse float_use(const Function& function) {
         if (!computes_with_floats(each))
             continue;
         if (is_long_double(&each) || any_of(each.operand_values(), is_long_double))
-            return FloatUse::X87;
-        use = FloatUse::Sse;
+            return FloatUse::Extended;
+        use = FloatUse::Plain;
     }
     return use;
 }
 
-SmallVector<ControlRegister> control_registers(FloatUse use) {
-    SmallVector<ControlRegister> registers{sse, x87};
-    registers.truncate(static_cast<std::size_t>(use));
-    return registers;
-}
-
 void require_default_mode(SectionModule& section) {
-    const SmallVector<ControlRegister> registers = registers_of(section);
-    if (registers.empty())
+    const FloatUse use = float_use_of(section);
+    if (use == FloatUse::None)
         return;
     Function& root = *section.root().function;
     Value* room = make_room(root);
@@ -87,13 +60,13 @@ void require_default_mode(SectionModule& section) {
     BasicBlock* body = entry.splitBasicBlock(entry.getFirstNonPHIOrDbgOrAlloca());
     entry.getTerminator()->eraseFromParent();
     IRBuilder<> builder(&entry);
-    builder.CreateCondBr(is_in_another_mode(builder, registers, room),
+    builder.CreateCondBr(Backend::of(root).is_in_another_mode(builder, use, room),
                          restart_in_original(section, section.root()), body,
                          MDBuilder(root.getContext()).createUnlikelyBranchWeights());
 }
 
-void watch_mode(Function& function, ArrayRef<ControlRegister> registers, Constant& flag, bool at_entry) {
-    if (registers.empty())
+void watch_mode(Function& function, FloatUse use, Constant& flag, bool at_entry) {
+    if (use == FloatUse::None)
         return;
     SmallVector<CallBase*> calls;
     for (Instruction& each : instructions(function))
@@ -107,8 +80,8 @@ void watch_mode(Function& function, ArrayRef<ControlRegister> registers, Constan
     Value* room = make_room(function);
     const auto watch = [&](BasicBlock::iterator point) {
         IRBuilder<> builder(&*point);
-        builder.SetInsertPoint(
-            SplitBlockAndInsertIfThen(is_in_another_mode(builder, registers, room), point, false));
+        builder.SetInsertPoint(SplitBlockAndInsertIfThen(
+            Backend::of(function).is_in_another_mode(builder, use, room), point, false));
         builder.CreateStore(builder.getInt8(1), &flag);
     };
     for (CallBase* call : calls)
@@ -118,12 +91,12 @@ void watch_mode(Function& function, ArrayRef<ControlRegister> registers, Constan
 }
 
 void watch_mode(SectionModule& section, std::size_t counter) {
-    const SmallVector<ControlRegister> registers = registers_of(section);
+    const FloatUse use = float_use_of(section);
     Type* word = Type::getInt64Ty(section.module().getContext());
     Constant* flag =
         ConstantExpr::getGetElementPtr(word, section.counters(), ConstantInt::get(word, counter));
     for (const SectionModule::Member& member : section.members())
-        watch_mode(*member.function, registers, *flag, false);
+        watch_mode(*member.function, use, *flag, false);
 }
 
 } // namespace halo::worker

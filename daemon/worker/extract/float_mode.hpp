@@ -6,15 +6,8 @@
 /// denormals, and trap on nothing. Any code in the process may set another, at any time.
 namespace halo::worker {
 
-struct ControlRegister {
-    const char* store;   ///< the instruction that writes it to memory
-    std::uint16_t modes; ///< the other bits are flags, or unused
-    std::uint16_t usual;
-};
-
 bool computes_with_floats(const llvm::Instruction& instruction);
 FloatUse float_use(const llvm::Function& function);
-llvm::SmallVector<ControlRegister> control_registers(FloatUse use);
 
 /// Makes the root leave each call that comes in another mode to the original code, if any member computes
 /// with floats.
@@ -24,7 +17,6 @@ void require_default_mode(SectionModule& section);
 void watch_mode(SectionModule& section, std::size_t counter);
 /// The same for one function, which sets the byte `flag`. If it watches `at_entry`, it relies on no other
 /// function to.
-void watch_mode(llvm::Function& function, llvm::ArrayRef<ControlRegister> registers, llvm::Constant& flag,
-                bool at_entry);
+void watch_mode(llvm::Function& function, FloatUse use, llvm::Constant& flag, bool at_entry);
 
 } // namespace halo::worker

@@ -1,4 +1,5 @@
 #include "worker/extract/intrinsics.hpp"
+#include "processor/backend.hpp"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -33,17 +34,7 @@ constexpr StringRef general[] = {
     "annotation", "assume", "donothing", "expect", "experimental.noalias.scope.decl", "fake.use", "invariant",
     "is.constant", "launder.invariant.group", "lifetime", "objectsize", "ptr.annotation", "sideeffect",
     "strip.invariant.group", "var.annotation"};
-
-/// Families of instructions that compute on their operands.
-constexpr StringRef x86[] = {
-    "addcarry", "aesni", "avx", "avx2", "avx512", "bmi", "clflushopt", "clwb", "fma", "pclmulqdq", "rdrand", "rdseed",
-    "rdtsc", "rdtscp", "sha1msg1", "sha1msg2", "sha1nexte", "sha1rnds4", "sha256msg1", "sha256msg2", "sha256rnds2",
-    "sse", "sse2", "sse3", "sse41", "sse42", "ssse3", "subborrow", "vcvtps2ph", "vgf2p8affineinvqb", "vgf2p8affineqb",
-    "vgf2p8mulb"};
 // clang-format on
-
-/// Their members that set a mode, or clear registers.
-constexpr StringRef x86_exceptions[] = {"avx.vzeroall", "avx.vzeroupper", "sse.ldmxcsr", "sse.stmxcsr"};
 
 bool is_among(ArrayRef<StringRef> families, StringRef name) {
     return any_of(families, [&](StringRef family) {
@@ -53,10 +44,12 @@ bool is_among(ArrayRef<StringRef> families, StringRef name) {
 
 } // namespace
 
-bool is_known_intrinsic(StringRef name) {
+bool is_known_intrinsic(const Module& module, StringRef name) {
+    const Backend::Facts& own = Backend::of(module).facts;
     name.consume_front("llvm.");
-    return name.consume_front("x86.") ? is_among(x86, name) && !is_among(x86_exceptions, name)
-                                      : is_among(general, name);
+    if (!name.consume_front((Triple::getArchTypePrefix(module.getTargetTriple().getArch()) + ".").str()))
+        return is_among(general, name);
+    return is_among(own.intrinsics, name) && !is_among(own.intrinsic_exceptions, name);
 }
 
 } // namespace halo::worker

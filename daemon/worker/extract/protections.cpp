@@ -1,7 +1,7 @@
 #include "worker/extract/protections.hpp"
 
+#include "processor/backend.hpp"
 #include "worker/load/markers.hpp"
-#include "worker/load/target.hpp"
 
 #include <fmt/core.h>
 #include <llvm/CodeGen/StackProtector.h>
@@ -17,12 +17,9 @@ namespace {
 /// These have no bearing on new code, or only through attributes.
 constexpr StringRef idle_flags[] = {
     "CG Profile", "Code Model", "DWARF64", "Debug Info Version", "Dwarf Version", "EnableSplitLTOUnit",
-    "Large Data Threshold", "PIC Level", "PIE Level", "ProfileSummary", "RtLibUseGOT", "SemanticInterposition",
-    "SkipRaxSetup", "ThinLTO", "UnifiedLTO", "Virtual Function Elim", "debug-info-assignment-tracking",
-    "direct-access-external-data", "frame-pointer", "openmp", "probe-stack", "stack-probe-size", "uwtable",
-    "wchar_size"};
-/// New code has these if any member's file does.
-constexpr StringRef hardening_flags[] = {"cf-protection-branch", "cf-protection-return", "indirect_branch_cs_prefix"};
+    "PIC Level", "PIE Level", "ProfileSummary", "RtLibUseGOT", "SemanticInterposition", "ThinLTO", "UnifiedLTO",
+    "Virtual Function Elim", "debug-info-assignment-tracking", "direct-access-external-data", "frame-pointer", "openmp",
+    "probe-stack", "stack-probe-size", "uwtable", "wchar_size"};
 /// All members must agree on these.
 constexpr StringRef convention_flags[] = {
     "override-stack-alignment", "stack-protector-guard", "stack-protector-guard-offset", "stack-protector-guard-reg"};
@@ -34,7 +31,7 @@ constexpr StringRef known_attributes[] = {
     "disable_sanitizer_instrumentation", "frame-pointer", "hot", "implicit-section-name", "inline-max-stacksize",
     "inlinehint", "less-precise-fpmad", "memory", "min-legal-vector-width", "minsize", "modular-format",
     "mustprogress", "no-infs-fp-math", "no-inline-line-tables", "no-jump-tables", "no-nans-fp-math",
-    "no-signed-zeros-fp-math", "no-stack-arg-probe", "no-trapping-math", "nobuiltin", "nocallback", "nocf_check",
+    "no-signed-zeros-fp-math", "no-stack-arg-probe", "no-trapping-math", "nobuiltin", "nocallback",
     "noduplicate", "nofree", "noimplicitfloat", "noinline", "nomerge", "nonlazybind", "noprofile", "norecurse",
     "noredzone", "noreturn", "nosanitize_bounds", "nosanitize_coverage", "nosync", "nounwind",
     "null_pointer_is_valid", "optdebug", "optnone", "optsize", "prefer-vector-width", "probe-stack",
@@ -42,11 +39,6 @@ constexpr StringRef known_attributes[] = {
     "speculatable", "speculative_load_hardening", "ssp", "sspreq", "sspstrong", "stack-probe-size",
     "stack-protector-buffer-size", "stackrealign", "target-cpu", "target-features", "tune-cpu", "unsafe-fp-math",
     "use-sample-profile", "uwtable", "warn-stack-size", "willreturn", "zero-call-used-regs"};
-
-/// Features that harden code, and need nothing from outside it.
-constexpr StringRef hardening_features[] = {
-    "harden-sls-ijmp", "harden-sls-ret", "lvi-cfi", "lvi-load-hardening", "retpoline-indirect-branches",
-    "retpoline-indirect-calls", "seses"};
 // clang-format on
 
 bool is_halos(StringRef name) {
@@ -64,12 +56,14 @@ bool needs_own_frame(const Function& function, bool has_canary) {
 } // namespace
 
 std::string build_obstacle(const Function& function, const Function& root) {
+    const Backend& backend = Backend::of(function);
+    const Backend::Facts& own = backend.facts;
     SmallVector<Module::ModuleFlagEntry> flags;
     function.getParent()->getModuleFlagsMetadata(flags);
     for (const Module::ModuleFlagEntry& flag : flags)
         if (const StringRef name = flag.Key->getString();
-            !is_halos(name) && !is_contained(idle_flags, name) && !is_contained(hardening_flags, name) &&
-            !is_contained(convention_flags, name))
+            !is_halos(name) && !is_contained(idle_flags, name) && !is_contained(own.idle_flags, name) &&
+            !is_contained(own.hardening_flags, name) && !is_contained(convention_flags, name))
             return fmt::format("was built with the flag \"{}\", which new code cannot keep", name.str());
     for (const StringRef name : convention_flags)
         if (function.getParent()->getModuleFlag(name) != root.getParent()->getModuleFlag(name))
@@ -78,12 +72,12 @@ std::string build_obstacle(const Function& function, const Function& root) {
         const StringRef name = attribute.isStringAttribute()
                                    ? attribute.getKindAsString()
                                    : Attribute::getNameFromAttrKind(attribute.getKindAsEnum());
-        if (!is_halos(name) && !name.starts_with("no-builtin") && !is_contained(known_attributes, name))
+        if (!is_halos(name) && !name.starts_with("no-builtin") && !is_contained(known_attributes, name) &&
+            !is_contained(own.known_attributes, name) && !is_contained(own.hardening_attributes, name))
             return fmt::format("has the attribute \"{}\", which new code cannot keep", name.str());
     }
-    if (has_feature(function, "retpoline-external-thunk"))
-        return "was built for thunks that new code cannot reach";
-    return has_feature(function, "sse2") ? "" : "was built without SSE2";
+    const char* found = backend.obstacle(function);
+    return found ? found : "";
 }
 
 void keep_protections(Module& module, ArrayRef<Copy> copies) {
@@ -91,7 +85,8 @@ void keep_protections(Module& module, ArrayRef<Copy> copies) {
     for (const Copy& copy : copies) {
         Function& source = *copy.source;
         Function* function = copy.function;
-        for (const StringRef name : concat<const StringRef>(hardening_flags, convention_flags))
+        for (const StringRef name :
+             concat<const StringRef>(Backend::of(module).facts.hardening_flags, convention_flags))
             if (Metadata* value = source.getParent()->getModuleFlag(name))
                 module.setModuleFlag(Module::Override, name, value);
         spares_red_zone |= source.hasFnAttribute(Attribute::NoRedZone);
@@ -119,15 +114,16 @@ void keep_protections(Module& module, ArrayRef<Copy> copies) {
 }
 
 void protect_additions(Module& module, const Function& root) {
+    const Backend::Facts& own = Backend::of(module).facts;
     for (Function& function : module) {
         if (function.isDeclaration())
             continue;
-        for (const StringRef feature : hardening_features) {
-            if (!has_feature(root, feature) || has_feature(function, feature))
-                continue;
-            const StringRef own = function.getFnAttribute("target-features").getValueAsString();
-            function.addFnAttr("target-features", (own + (own.empty() ? "+" : ",+") + feature).str());
-        }
+        for (const StringRef feature : own.hardening_features)
+            if (has_feature(root, feature) && !has_feature(function, feature))
+                add_features(function, "+" + feature);
+        for (const StringRef name : own.hardening_attributes)
+            if (root.hasFnAttribute(name) && !function.hasFnAttribute(name))
+                function.addFnAttr(root.getFnAttribute(name));
         for (const auto kind : {Attribute::NoRedZone, Attribute::SpeculativeLoadHardening})
             if (root.hasFnAttribute(kind))
                 function.addFnAttr(kind);

@@ -4,6 +4,7 @@
 
 #include "worker/extract/recursion.hpp"
 
+#include "processor/backend.hpp"
 #include "shim/abi/machine.h"
 #include "worker/extract/restart.hpp"
 #include "worker/load/calls.hpp"
@@ -20,7 +21,7 @@ using namespace llvm;
 namespace halo::worker {
 namespace {
 
-constexpr unsigned page_bits = std::countr_zero(abi::page_size);
+constexpr unsigned page_bits = std::countr_zero(abi::least_page_size);
 constexpr unsigned table_bits = 10;
 constexpr unsigned pages_searched = 32;
 constexpr unsigned most_shallow_pages = 4;
@@ -36,8 +37,9 @@ public:
 
     /// The entry that this frame's page has if it is not deep.
     Value* own_key() {
-        CallInst* stack = builder_.CreateCall(
-            InlineAsm::get(FunctionType::get(builder_.getInt64Ty(), false), "movq %rsp, $0", "=r", true));
+        CallInst* stack = builder_.CreateCall(InlineAsm::get(
+            FunctionType::get(builder_.getInt64Ty(), false),
+            Backend::of(*builder_.GetInsertBlock()->getParent()).facts.read_stack_pointer, "=r", true));
         stack->setDoesNotThrow();
         stack->setOnlyAccessesInaccessibleMemory();
         stack->addFnAttr(Attribute::WillReturn);

@@ -104,7 +104,8 @@ void prepare_copy(Function& function, bool is_root) {
     for (const auto kind : {Attribute::Memory, Attribute::Speculatable, Attribute::OptimizeForSize,
                             Attribute::MinSize, Attribute::AllocKind})
         function.removeFnAttr(kind);
-    if (function.hasOptNone()) {
+    const bool was_optimized = !function.hasOptNone();
+    if (!was_optimized) {
         function.removeFnAttr(Attribute::OptimizeNone);
         function.removeFnAttr(Attribute::NoInline);
     }
@@ -126,7 +127,7 @@ void prepare_copy(Function& function, bool is_root) {
         DominatorTree dominators(function);
         PromoteMemToReg(promotable, dominators);
     }
-    pin_float_results(function);
+    pin_float_results(function, was_optimized);
 }
 
 } // namespace

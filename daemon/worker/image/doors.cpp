@@ -1,11 +1,10 @@
-// A door runs at a function's entry, where rax, r10, r11, the flags and the red zone are free. It leaves the
-// stack as it is, so one rule for unwinding covers all doors.
 #include "worker/image/doors.hpp"
 
 #include "base/bytes.hpp"
+#include "processor/backend.hpp"
+#include "processor/door_code.hpp"
 #include "shim/abi/arena.hpp"
 #include "worker/emit/link.hpp"
-#include "worker/extract/float_mode.hpp"
 #include "worker/instrument/harness.hpp"
 #include "worker/optimize/pipeline.hpp"
 
@@ -16,47 +15,13 @@ using namespace llvm;
 namespace halo::worker {
 namespace {
 
-/// Leaves the key of this page of stack in r10, the table in rax, and the key's place in r11.
-constexpr char find_page[] = R"(
-    movq %rsp, %r10
-    shrq $12, %r10
-    addl %r10d, %r10d
-    imull ${factor}, %r10d, %r11d
-    shrl ${shift}, %r11d
-    leaq halo.pages(%rip), %rax
-    cmpl (%rax,%r11,4), %r10d
-)";
-
-/// Takes those three, and sets the zero flag if the page is deep.
-constexpr char judge[] = R"(
-halo.judge:
-    .cfi_startproc
-    leal 1(%r10), %eax
-    leaq halo.pages(%rip), %r10
-    cmpl (%r10,%r11,4), %eax
-    je 1f
-    .irp register, rdi, rsi, rdx, rcx, r8, r9
-    pushq %\register
-    .cfi_adjust_cfa_offset 8
-    .endr
-    leal -1(%rax), %edi
-    movq %r10, %rsi
-    call halo_judge_page
-    .irp register, r9, r8, rcx, rdx, rsi, rdi
-    popq %\register
-    .cfi_adjust_cfa_offset -8
-    .endr
-    cmpb $1, %al
-1:  ret
-    int3
-    .cfi_endproc
-    .type halo.judge, @function
-    .size halo.judge, . - halo.judge
-)";
+/// The rare ways of so many doors follow their usual ones, where a conditional branch can still reach them.
+constexpr std::size_t doors_in_a_group = 1024;
 
 class Writer {
 public:
-    Writer(SectionModule& section, bool counts) : section_(section), counts_(counts) {
+    Writer(SectionModule& section, bool counts)
+        : section_(section), code_(Backend::of(section.module()).door_code()), counts_(counts) {
         const auto region = [](Fixup::Base base) {
             return Binding{Binding::Kind::Region, static_cast<std::uint64_t>(base)};
         };
@@ -67,13 +32,15 @@ public:
 
     void add(const Door& door, const FunctionRecord& record) {
         const std::uint64_t id = door.function;
+        const std::string copy = fmt::format("halo.copy.{}", id);
+        if (++count_ % doors_in_a_group == 0)
+            usual_ += std::exchange(rare_, "");
         line(usual_, ".balign 16");
         if (record.gate != 0) {
             label(usual_, "trial", Entry::Way::Trial, id);
             unless_running(usual_, fmt::format(".Lclose{}", id));
         }
         label(usual_, "door", Entry::Way::Door, id);
-        line(usual_, "endbr64");
         if (counts_) {
             unless_running(usual_, fmt::format(".Loriginal{}", id));
             spend(usual_);
@@ -83,16 +50,15 @@ public:
             label(usual_, "inner", Entry::Way::InnerDoor, id);
         check_depth(usual_, door);
         line(usual_, ".Lshallow{}:", id);
-        for (const auto& [store, modes, usual] : control_registers(door.floats))
-            line(usual_, "{} -4(%rsp)\nmovzwl -4(%rsp), %eax\nandl ${}, %eax\ncmpl ${}, %eax\njne .Lmode{}",
-                 store, modes, usual, id);
-        line(usual_, "jmp halo.copy.{}", id);
+        for (const char* check : ArrayRef(code_.check_mode).take_front(static_cast<std::size_t>(door.floats)))
+            line(usual_, check, fmt::format(".Lmode{}", id));
+        line(usual_, code_.jump, copy);
         if (!counts_ && door.floats != FloatUse::None) {
             label(usual_, "inner", Entry::Way::InnerDoor, id);
             check_depth(usual_, door);
-            line(usual_, "jmp halo.copy.{}", id);
+            line(usual_, code_.jump, copy);
         }
-        section_.bind(fmt::format("halo.copy.{}", id), {Binding::Kind::Copy, id});
+        section_.bind(copy, {Binding::Kind::Copy, id});
         add_ways_out(door, record);
     }
 
@@ -107,44 +73,53 @@ public:
     }
 
     [[nodiscard]] std::string text() const {
-        return fmt::format(
-            ".text\n.type halo_doors, @function\nhalo_doors:\n.cfi_startproc\n{}{}.cfi_endproc\n"
-            ".size halo_doors, . - halo_doors\n{}{}",
-            usual_, rare_, judge, directory_);
+        return ".text\n" + function("halo_doors", usual_ + rare_) + function("halo.judge", code_.judge) +
+               directory_;
     }
 
 private:
+    static std::string function(std::string_view name, std::string_view body) {
+        return fmt::format(
+            ".type {0}, @function\n{0}:\n.cfi_startproc\n{1}\n.cfi_endproc\n.size {0}, . - {0}\n", name,
+            body);
+    }
+
     /// A marker's calls count whether the stack is deep or not.
-    static void check_depth(std::string& text, const Door& door) {
+    void check_depth(std::string& text, const Door& door) const {
         if (door.marker >= 0) {
             unless_running(text, "2f");
             mark(text, 1, door.marker);
             line(text, "2:");
         }
-        line(text, find_page, fmt::arg("factor", abi::StackPages::factor),
-             fmt::arg("shift", 32 - abi::StackPages::bits));
-        line(text, "jne .Lunknown{}", door.function);
+        line(text, code_.check_page, abi::StackPages::factor, 32 - abi::StackPages::bits,
+             fmt::format(".Lunknown{}", door.function));
     }
 
     void add_ways_out(const Door& door, const FunctionRecord& record) {
         const std::uint64_t id = door.function;
-        line(rare_, ".Lunknown{0}:\ncall halo.judge\njne .Lshallow{0}\njmp .Loriginal{0}", id);
+        const std::string original = fmt::format(".Loriginal{}", id);
+        line(rare_, ".Lunknown{}:", id);
+        line(rare_, code_.call_judge, fmt::format(".Lshallow{}", id));
+        line(rare_, code_.jump, original);
         if (door.marker >= 0) {
             label(rare_, "plain", Entry::Way::Plain, id);
             unless_running(rare_, fmt::format(".Lclose{}", id));
             mark(rare_, 0, door.marker);
-            line(rare_, "jmp .Loriginal{}", id);
+            line(rare_, code_.jump, original);
         }
-        if (record.gate != 0)
-            line(rare_, ".Lclose{0}:\nmovb $0, halo.file+{1}(%rip)\njmp .Loriginal{0}", id, record.gate);
+        if (record.gate != 0) {
+            line(rare_, ".Lclose{}:", id);
+            line(rare_, code_.close_gate, record.gate);
+            line(rare_, code_.jump, original);
+        }
         line(rare_, ".Lmode{}:", id);
         if (counts_)
-            line(rare_, "movb $1, halo.pool+{}(%rip)", offsetof(abi::Pool, met_other_mode));
-        line(rare_, ".Loriginal{}:", id);
+            line(rare_, code_.set, offsetof(abi::Pool, met_other_mode));
+        line(rare_, "{}:", original);
         static_assert(offsetof(abi::LoopControl, iterations) == 0);
         if (record.is_loop())
-            line(rare_, "movq ${}, (%rdi)", door.chunk);
-        line(rare_, "jmp halo.file+{}", record.body());
+            line(rare_, code_.set_iterations, door.chunk);
+        line(rare_, code_.jump, fmt::format("halo.file+{}", record.body()));
     }
 
     static void line(std::string& text, std::string_view format, const auto&... values) {
@@ -154,26 +129,27 @@ private:
     void label(std::string& text, std::string_view kind, Entry::Way way, std::uint64_t function) {
         const std::string name = fmt::format("halo.{}.{}", kind, function);
         section_.export_as(name, way, function);
-        line(text, "{}:", name);
+        line(text, "{}:\n{}", name, way == Entry::Way::Door ? code_.landing : code_.landing_from_gate);
     }
 
-    static void unless_running(std::string& text, std::string_view target) {
-        line(text, "cmpb $0, halo.pool+{}(%rip)\nje {}", offsetof(abi::Pool, running), target);
+    void unless_running(std::string& text, std::string_view target) const {
+        line(text, code_.unless_set, offsetof(abi::Pool, running), target);
     }
 
-    static void spend(std::string& text) {
-        line(text, "subq $1, halo.pool+{}(%rip)\njns 1f\nmovb $0, halo.pool+{}(%rip)\n1:",
-             offsetof(abi::Pool, credits), offsetof(abi::Pool, running));
+    void spend(std::string& text) const {
+        line(text, code_.spend, offsetof(abi::Pool, credits), offsetof(abi::Pool, running));
     }
 
-    static void mark(std::string& text, unsigned arm, unsigned marker) {
-        line(text, "incq halo.pool+{}(%rip)",
+    void mark(std::string& text, unsigned arm, unsigned marker) const {
+        line(text, code_.increment,
              offsetof(abi::Pool, marks) + (arm * abi::Pool::markers + marker) * sizeof(std::uint64_t));
         spend(text);
     }
 
     SectionModule& section_;
+    const DoorCode& code_;
     bool counts_;
+    std::size_t count_ = 0;
     std::string usual_;
     std::string rare_;
     std::string directory_;

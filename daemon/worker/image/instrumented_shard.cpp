@@ -80,7 +80,7 @@ std::vector<std::uint64_t> choose_members(ProgramFile& program, Job job,
     return members;
 }
 
-/// A door uses rax, r10 and r11.
+/// A door uses the registers that the usual convention leaves free.
 bool can_have_door(const Function& function) {
     return is_contained({CallingConv::C, CallingConv::Fast}, function.getCallingConv()) &&
            !function.isVarArg() && !function.getAttributes().hasAttrSomewhere(Attribute::Nest);
@@ -178,7 +178,7 @@ JobResult build_instrumented_shard(ProgramFile& program, const Job& job) {
         byte, section.region({Binding::Kind::Region, static_cast<std::uint64_t>(Fixup::Base::Pool)}),
         ConstantInt::get(byte, offsetof(abi::Pool, met_other_mode)));
     for (const auto& [member, facts] : zip(section.members(), counted)) {
-        watch_mode(*member.function, control_registers(facts.floats), *flag, true);
+        watch_mode(*member.function, facts.floats, *flag, true);
         export_member(section, member);
     }
 

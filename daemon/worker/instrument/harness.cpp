@@ -12,6 +12,8 @@ using namespace llvm;
 namespace halo::worker {
 namespace {
 
+constexpr std::string_view reading = "read the harness";
+
 StringRef bitcode;
 
 constexpr std::pair<const char*, Fixup::Base> regions[] = {{"halo_arena", Fixup::Base::Arena},
@@ -27,8 +29,13 @@ void set_harness(std::string_view content) {
 
 void link_harness(SectionModule& section) {
     Module& module = section.module();
-    auto harness =
-        must(parseBitcodeFile(MemoryBufferRef(bitcode, "harness"), module.getContext()), "read the harness");
+    std::unique_ptr<Module> harness;
+    for (BitcodeModule& each : must(getBitcodeModuleList(MemoryBufferRef(bitcode, "harness")), reading))
+        if (auto lazy = must(each.getLazyModule(module.getContext(), false, false), reading);
+            lazy->getTargetTriple().getArch() == module.getTargetTriple().getArch())
+            harness = std::move(lazy);
+    if (!harness)
+        throw Error("there is no harness for its processor");
     harness->setTargetTriple(module.getTargetTriple());
     if (Linker::linkModules(module, std::move(harness), Linker::LinkOnlyNeeded))
         throw Error("cannot link the harness");

@@ -4,7 +4,7 @@
 
 namespace halo::worker {
 
-/// The bitcode of shim/arena/harness.cpp, which must last as long as the process.
+/// The bitcode of shim/arena/harness.cpp for each processor, which must last as long as the process.
 void set_harness(std::string_view content);
 
 /// Adds the harness functions that the section declares.

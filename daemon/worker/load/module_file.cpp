@@ -2,6 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "shim/abi/runtime.hpp"
+#include "shim/processor/aarch64/file.hpp"
 #include "worker/load/expected.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -21,16 +22,24 @@ bool holds(ArrayRef<std::pair<std::uint64_t, std::uint64_t>> ranges, std::uint64
 } // namespace
 
 ModuleFile::ModuleFile(StringRef content, StringRef companion, std::uint64_t base)
-    : elf_(must(object::ELF64LEFile::create(content), reading)), companion_(companion), base_(base) {
+    : elf_(must(object::ELF64LEFile::create(content), reading)),
+      format_(Format::of(elf_.getHeader().e_machine)), companion_(companion), base_(base) {
+    if (!format_)
+        throw Error("it is for a processor that Halo does not support");
     find_imports();
     imports_vector_library_ = any_of(imports_.keys(), [](StringRef name) {
         return name.starts_with("_ZGV") && name.size() > 4 && isLower(name[4]);
     });
     uses_float_environment_ =
         any_of(abi::float_environment_functions, [&](const char* name) { return imports_.contains(name); });
+    std::uint64_t code_size = 0;
     for (const auto& section : must(elf_.sections(), reading)) {
         const StringRef name = must(elf_.getSectionName(section), reading);
         const std::uint64_t address = base + section.sh_addr;
+        code_size += section.sh_flags & ELF::SHF_EXECINSTR ? section.sh_size : 0;
+        if (code_size > format_->facts.most_code)
+            throw Error("its code is over the limit of {} MiB; split it into libraries",
+                        format_->facts.most_code >> 20);
         if (name == abi::record_section) {
             take_records({section.sh_addr, section.sh_addr + section.sh_size});
         } else if (name == abi::link_section) {
@@ -40,7 +49,7 @@ ModuleFile::ModuleFile(StringRef content, StringRef companion, std::uint64_t bas
             take_records(link_.records);
         } else if (name == abi::runtime_section) {
             const StringRef runtime = bytes(address, section.sh_size);
-            runtime_ = read_runtime(runtime, address);
+            runtime_ = read_runtime(runtime, address, *format_);
             const auto twins = read_at<std::array<std::int32_t, 2>>(runtime, offsetof(abi::Runtime, twins));
             is_folded_ = std::int64_t{twins[0]} - twins[1] == sizeof twins[0];
             for (const auto& [helper, slot] : runtime_.helper_slots)
@@ -49,6 +58,8 @@ ModuleFile::ModuleFile(StringRef content, StringRef companion, std::uint64_t bas
             uses_float_environment_ = true;
         } else if (name.starts_with(".plt") || name == ".iplt") {
             plts_.emplace_back(address, address + section.sh_size);
+        } else if (name == abi::aarch64::witness_section) {
+            witnesses_.emplace_back(address, address + section.sh_size);
         } else if (name == ".data" || name == ".bss") {
             variables_.emplace_back(address, address + section.sh_size);
         }
@@ -69,7 +80,7 @@ void ModuleFile::find_imports() {
         const StringRef names = must(elf_.getStringTableForSymtab(*symbols), reading);
         for (const auto& relocation : must(elf_.relas(section), reading)) {
             const auto type = relocation.getType(false);
-            if (type != ELF::R_X86_64_JUMP_SLOT && type != ELF::R_X86_64_GLOB_DAT)
+            if (type != format_->facts.jump_slot && type != format_->facts.data_slot)
                 continue;
             const auto* symbol = must(elf_.getRelocationSymbol(relocation, symbols), reading);
             if (!symbol)
@@ -93,17 +104,21 @@ StringRef ModuleFile::bytes(std::uint64_t address, std::uint64_t size) const {
 std::optional<std::uint64_t> ModuleFile::slot_behind(std::uint64_t plt_entry) const {
     if (!holds(plts_, plt_entry))
         return std::nullopt;
-    const StringRef entry = bytes(plt_entry, 16);
-    StringRef rest = entry;
-    rest.consume_front("\xf3\x0f\x1e\xfa"); // endbr64
-    rest.consume_front("\xf2");             // bnd
-    if (!rest.consume_front("\xff\x25"))    // jmp *slot(%rip)
-        return std::nullopt;
-    return plt_entry + (entry.size() - rest.size()) + 4 + read_at<std::int32_t>(rest, 0);
+    return format_->slot_behind(bytes(plt_entry, format_->facts.plt_bytes), plt_entry);
 }
 
 std::vector<ReferenceRecord> ModuleFile::references(const FunctionRecord& record) const {
-    return read_references(record_bytes_, records_address_, record);
+    std::vector<ReferenceRecord> all = read_references(record_bytes_, records_address_, record);
+    for (auto& [name, kind, target] : all) {
+        if (!holds(witnesses_, target))
+            continue;
+        const std::optional<std::uint64_t> named =
+            format_->witnessed(bytes(target, format_->facts.witness_bytes), target);
+        if (!named)
+            throw damaged("its records do not match its code");
+        target = *named;
+    }
+    return all;
 }
 
 std::optional<std::uint64_t> ModuleFile::import(StringRef name) const {

@@ -43,6 +43,7 @@ private:
     void take_records(AddressRange range);
 
     llvm::object::ELF64LEFile elf_;
+    const Format* format_;
     llvm::StringRef companion_;
     CompanionLink link_;
     std::uint64_t base_;
@@ -50,6 +51,7 @@ private:
     std::uint64_t records_address_ = 0;
     std::vector<FunctionRecord> records_;
     Ranges plts_;
+    Ranges witnesses_;
     Ranges variables_;
     llvm::StringMap<std::uint64_t> imports_;
     SlotValues own_definitions_;

@@ -103,6 +103,8 @@ Function& ProgramFile::source(const FunctionRecord& record) {
         keep_as_built(*function);
         if (files_.front().uses_float_environment() || file_of(record.entry).uses_float_environment())
             function->addFnAttr(float_environment_attribute);
+        if (const FunctionRecord* whole = this->record(record.function()); whole && whole->has_split_sums)
+            function->addFnAttr(split_sums_attribute);
     }
     return *function;
 }

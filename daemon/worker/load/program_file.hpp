@@ -32,6 +32,8 @@ struct Binding {
 
 /// An attribute of each function in a program that changes or reads the floating-point environment.
 inline constexpr char float_environment_attribute[] = "halo-float-environment";
+/// Of one in which the build's vectorizer has undone fused multiply-adds.
+inline constexpr char split_sums_attribute[] = "halo-split-sums";
 
 /// A module built by halo-cc, with its libraries. The IR of a file is read only when one of its functions is
 /// asked for.

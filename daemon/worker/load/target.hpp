@@ -6,14 +6,12 @@
 
 namespace halo::worker {
 
-bool has_feature(const llvm::Function& function, llvm::StringRef feature);
-bool has_fma(const llvm::Function& function);
-
 /// Spells out how the original build fused, converted and called libm, so that no CPU or constant changes a
 /// result.
-void pin_float_results(llvm::Function& function);
+void pin_float_results(llvm::Function& function, bool was_optimized);
 
-Processor host_processor();
+/// The first call must come before the sandbox.
+const Processor& host_processor();
 
 /// Applies the knobs that choose the CPU and that free floating-point arithmetic.
 void retarget(llvm::Module& module, const Job& job);

@@ -1,5 +1,6 @@
 #include "worker/optimize/canaries.hpp"
 
+#include "processor/backend.hpp"
 #include "worker/load/calls.hpp"
 #include "worker/load/markers.hpp"
 
@@ -24,10 +25,6 @@ constexpr std::size_t most_carried = 4;
 constexpr std::uint64_t largest_frame = 512;
 /// The build's frame may have had so much padding, in which a small overrun went unnoticed.
 constexpr std::uint64_t slack = 16;
-
-// The reference is at %fs:40.
-constexpr unsigned thread_segment = 257;
-constexpr std::uint64_t reference_offset = 40;
 
 using Points = SmallSetVector<Instruction*, 4>;
 
@@ -169,9 +166,8 @@ struct AllowInlining : PassInfoMixin<AllowInlining> {
 void spell_out(CallInst& marker) {
     IRBuilder<> builder(&marker);
     Type* word = builder.getInt64Ty();
-    Value* reference = builder.CreateLoad(
-        word, builder.CreateIntToPtr(builder.getInt64(reference_offset), builder.getPtrTy(thread_segment)),
-        true);
+    Value* reference =
+        builder.CreateLoad(word, Backend::of(*marker.getModule()).canary_reference(builder), true);
     Value* place = marker.getArgOperand(0);
     if (marker.getCalledOperand()->getName() == set_name) {
         builder.CreateStore(reference, place, true);

@@ -1,4 +1,5 @@
 #include "worker/optimize/landings.hpp"
+#include "processor/backend.hpp"
 
 #include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/CodeGen/Passes.h>
@@ -30,8 +31,8 @@ private:
     static inline char id_;
 };
 
-/// A function that passes an exception on needs its own rbp after libgcc has overwritten the saved one. So it
-/// goes through a frame that saves rbp again, as __cxa_throw does.
+/// A function that passes an exception on needs its own frame pointer after libgcc has overwritten the saved
+/// one. So it goes through a frame that saves it again, as __cxa_throw does.
 Function* make_resumer(Module& module) {
     LLVMContext& context = module.getContext();
     Type* nothing = Type::getVoidTy(context);
@@ -40,7 +41,8 @@ Function* make_resumer(Module& module) {
     resumer->setUWTableKind(UWTableKind::Async);
     resumer->addFnAttr("frame-pointer", "none");
     IRBuilder<> builder(BasicBlock::Create(context, "", resumer));
-    builder.CreateCall(InlineAsm::get(FunctionType::get(nothing, false), "", "~{rbp}", true));
+    builder.CreateCall(
+        InlineAsm::get(FunctionType::get(nothing, false), "", Backend::of(module).facts.frame_pointer, true));
     const auto through_slot = AttributeList().addFnAttribute(context, Attribute::NonLazyBind);
     builder.CreateCall(module.getOrInsertFunction("_Unwind_Resume", type, through_slot), resumer->getArg(0))
         ->setTailCallKind(CallInst::TCK_NoTail);

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "model/knob_table.hpp"
 #include "model/pass_sequence.hpp"
+#include "processor/backend.hpp"
 #include "worker/extract/protections.hpp"
 #include "worker/instrument/harness.hpp"
 #include "worker/load/as_built.hpp"
@@ -24,7 +25,7 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
-#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/RegisterTargetPassConfigCallback.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Scalar/LoopDataPrefetch.h>
 
@@ -62,13 +63,10 @@ struct Problems : DiagnosticHandler {
     Notes* notes = nullptr;
 };
 
-std::unique_ptr<TargetMachine> make_machine(const Triple& triple, const Configuration& configuration,
+std::unique_ptr<TargetMachine> make_machine(const Module& module, const Configuration& configuration,
                                             Effort effort) {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
+    const Triple& triple = module.getTargetTriple();
+    Backend::of(module).initialize();
     std::string error;
     const Target* target = TargetRegistry::lookupTarget(triple, error);
     if (!target)
@@ -79,8 +77,8 @@ std::unique_ptr<TargetMachine> make_machine(const Triple& triple, const Configur
     const CodeGenOptLevel level = effort == Effort::Quick ? CodeGenOptLevel::Less
                                   : aggressive            ? CodeGenOptLevel::Aggressive
                                                           : CodeGenOptLevel::Default;
-    return std::unique_ptr<TargetMachine>(
-        target->createTargetMachine(triple, "x86-64", "", options, Reloc::PIC_, CodeModel::Small, level));
+    return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+        triple, Backend::of(module).facts.least_cpu, "", options, Reloc::PIC_, CodeModel::Small, level));
 }
 
 /// The optimizer may reason about, and call, only library functions that the process can reach and whose
@@ -213,6 +211,7 @@ void set_llvm_options(const Configuration& configuration) {
 std::string generate_code(SectionModule& section, const Configuration& configuration, Effort effort,
                           Notes* notes) {
     Module& module = section.module();
+    const Backend& backend = Backend::of(module);
     auto handler = std::make_unique<Problems>();
     Problems& problems = *handler;
     module.getContext().setDiagnosticHandler(std::move(handler));
@@ -224,10 +223,11 @@ std::string generate_code(SectionModule& section, const Configuration& configura
     verify();
     limit_frames(section,
                  knob_value(configuration, "polly.matmul") ? most_extra_stack_for_matmul : most_extra_stack);
-    const std::unique_ptr<TargetMachine> machine =
-        make_machine(module.getTargetTriple(), configuration, effort);
+    const std::unique_ptr<TargetMachine> machine = make_machine(module, configuration, effort);
     const TargetLibraryInfoImpl library = make_library(section);
     if (effort != Effort::Quick) {
+        for (Function& function : module)
+            backend.pin_rest(function);
         problems.notes = notes;
         optimise(section, *machine, library, configuration, effort, notes);
         problems.notes = nullptr;
@@ -241,14 +241,19 @@ std::string generate_code(SectionModule& section, const Configuration& configura
     }
     mask_selects(module);
     steady_landings(module);
+    backend.prepare_to_emit(module);
     verify();
 
+    const RegisterTargetPassConfigCallback own_passes(
+        [&](TargetMachine&, legacy::PassManagerBase&, TargetPassConfig* passes) {
+            backend.add_machine_passes(*passes);
+        });
     SmallString<0> object;
     raw_svector_ostream stream(object);
     legacy::PassManager passes;
     passes.add(new TargetLibraryInfoWrapperPass(library));
     if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
-        throw Error("LLVM cannot emit x86-64 objects");
+        throw Error("LLVM cannot emit objects");
     passes.run(module);
     if (!problems.first.empty())
         throw Error("{}", problems.first);

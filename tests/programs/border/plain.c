@@ -2,8 +2,11 @@
 
 #include "border.h"
 
+#include <setjmp.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 static const volatile unsigned char* last_key;
 
@@ -41,10 +44,16 @@ void collect(void) {
 
 static enum { UNHARMED, FLIPPED, OVERRUN } harm;
 static int failed_canaries;
-static void* canary_escape[5];
+static jmp_buf canary_escape;
 
 static void flip_reference(void) {
+#ifdef __aarch64__
+    extern uintptr_t reference __asm__("__stack_chk_guard");
+    mprotect((void*)((uintptr_t)&reference & -(uintptr_t)getpagesize()), 1, PROT_READ | PROT_WRITE);
+    reference = ~reference;
+#else
     __asm__ volatile("notq %%fs:40" ::: "memory");
+#endif
 }
 
 void change_canary(char* buffer) {
@@ -59,13 +68,13 @@ void __stack_chk_fail(void) {
     if (harm == FLIPPED)
         flip_reference();
     ++failed_canaries;
-    __builtin_longjmp(canary_escape, 1);
+    longjmp(canary_escape, 1);
 }
 
 int notices_a_changed_canary(uint64_t (*work)(int), int question) {
     failed_canaries = 0;
     harm = question % 16 ? FLIPPED : OVERRUN;
-    if (__builtin_setjmp(canary_escape) == 0)
+    if (setjmp(canary_escape) == 0)
         work(question);
     harm = UNHARMED;
     return failed_canaries;

@@ -1,10 +1,10 @@
+#include "../modes.h"
 #include "large.h"
 
 #include <execinfo.h>
-#include <xmmintrin.h>
 
 void round_upward(int upward) {
-    _MM_SET_ROUNDING_MODE(upward ? _MM_ROUND_UP : _MM_ROUND_NEAREST);
+    set_mode(upward ? MODE_ROUND_UP : 0);
 }
 
 /// Whether a backtrace gets as far as the C library's start.

@@ -134,13 +134,14 @@ TEST(Records, DamageIsAnErrorOrAClaim) {
 
 TEST(Runtime, OffsetsCountFromTheirOwnFields) {
     const std::string whole = bytes_of(abi::Runtime{abi::runtime_version, {100, 150}, 200, -300, {400}});
-    const RuntimeRecord runtime = read_runtime(whole, address);
+    const RuntimeRecord runtime = read_runtime(whole, address, x86_64_format());
     EXPECT_EQ(runtime.room_start, address + 104);
     EXPECT_EQ(runtime.room_end, address + 158);
     EXPECT_EQ(runtime.mailbox, address + 212);
     EXPECT_EQ(runtime.witness, address - 284);
     EXPECT_EQ(runtime.helper_slots.at("memcpy"), address + 420);
-    EXPECT_GT(refusals(whole, [](const std::string& bytes) { read_runtime(bytes, address); }), 0);
+    EXPECT_GT(
+        refusals(whole, [](const std::string& bytes) { read_runtime(bytes, address, x86_64_format()); }), 0);
 }
 
 } // namespace

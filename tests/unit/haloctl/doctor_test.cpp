@@ -73,14 +73,14 @@ TEST_F(Doctor, NamesEachLackOfAMachine) {
     sh("rm -r sys/kernel/btf etc bus proc/sys/kernel/perf_event_paranoid halo/policy.d/new.toml;"
        "echo 3 > proc/sys/kernel/yama/ptrace_scope; echo junk > halo/policy.d/50-app.toml;"
        "echo 'none integrity [confidentiality]' > sys/kernel/security/lockdown");
-    machine.architecture = "aarch64";
+    machine.architecture = "riscv64";
     machine.release = "5.15.0";
     machine.daemon.reset();
     machine.daemon_error = "halod is not running; start it";
     machine.wants_service = true;
     const Diagnoses findings = examine_machine(machine);
     EXPECT_THAT(complaints(findings),
-                ElementsAre(HasSubstr("aarch64"), HasSubstr("6.1 or later"), HasSubstr("DEBUG_INFO_BTF"),
+                ElementsAre(HasSubstr("riscv64"), HasSubstr("6.1 or later"), HasSubstr("DEBUG_INFO_BTF"),
                             HasSubstr("PERF_EVENTS"), HasSubstr("lockdown=integrity"),
                             HasSubstr("ptrace_scope"), HasSubstr("psi=1"), HasSubstr("dbus-daemon"),
                             HasSubstr("no socket"), HasSubstr("org.halo.Halo1.conf"),
@@ -119,7 +119,7 @@ TEST_F(Doctor, NamesEachLackOfAFile) {
                                           {"fifo", "not a regular file"},
                                           {"app.c", "not an ELF file"},
                                           {"script", "a script"},
-                                          {"arm", "not an x86-64"},
+                                          {"arm", "built for AArch64"},
                                           {"plain", "no IR"},
                                           {"unlinked", "linked without it"},
                                           {"stripped", "has been removed"},

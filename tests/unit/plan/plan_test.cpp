@@ -112,7 +112,7 @@ PooledProfile random_profile(unsigned seed) {
     Counted counted;
     for (std::uint64_t entry = 16; entry <= 16 * functions; entry += 16) {
         counted.add(entry, random() % 8 == 0 ? 0 : 1 << random() % 16, 5 + random() % 500).floats =
-            random() % 20 == 0 ? FloatUse::Sse : FloatUse::None;
+            random() % 20 == 0 ? FloatUse::Plain : FloatUse::None;
         for (unsigned calls = random() % 5; calls != 0; --calls)
             counted.call(any(), random() % 1000);
         if (random() % 4 == 0)

@@ -22,7 +22,7 @@ protected:
     void replace(const std::function<void(abi::Mailbox&)>& fill) const {
         void* fresh = map();
         fill(*static_cast<abi::Mailbox*>(fresh));
-        mremap(fresh, abi::page_size, abi::page_size, MREMAP_FIXED | MREMAP_MAYMOVE, page);
+        mremap(fresh, getpagesize(), getpagesize(), MREMAP_FIXED | MREMAP_MAYMOVE, page);
     }
     void load(std::uint64_t time) const {
         replace([&](abi::Mailbox& mailbox) { mailbox.load = abi::Load::at(time); });
@@ -32,7 +32,7 @@ protected:
     }
 
     static void* map() {
-        return mmap(nullptr, abi::page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return mmap(nullptr, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     }
 
     void* page = map();

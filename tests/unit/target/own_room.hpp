@@ -11,7 +11,7 @@ namespace halo {
 /// mapped.
 struct OwnRoom {
     static constexpr std::uint64_t size = 4 << 20;
-    static constexpr std::uint64_t page = abi::page_size;
+    static constexpr std::uint64_t page = abi::least_page_size;
     alignas(page) static inline char table[page];
 
     static Layout layout() {

@@ -155,7 +155,7 @@ private:
         Value* difference =
             builder.CreateXor(builder.CreatePtrToInt(*neighbour, builder.getInt64Ty()),
                               builder.CreatePtrToInt(load.getPointerOperand(), builder.getInt64Ty()));
-        return builder.CreateICmpULT(difference, builder.getInt64(abi::page_size));
+        return builder.CreateICmpULT(difference, builder.getInt64(abi::least_page_size));
     }
 
     bool is_written_here(LoadInst& load) {

@@ -1,4 +1,4 @@
-#include "worker/extract/assembly.hpp"
+#include "processor/x86_64/parts.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>
@@ -9,7 +9,7 @@
 
 using namespace llvm;
 
-namespace halo::worker {
+namespace halo::worker::x86_64 {
 namespace {
 
 struct Form {
@@ -188,4 +188,4 @@ bool is_movable_assembly(const CallBase& call) {
     return true;
 }
 
-} // namespace halo::worker
+} // namespace halo::worker::x86_64

@@ -1,0 +1,1 @@
+halo_test(processor SOURCES format_test.cpp LIBRARIES halo_processor)
