@@ -12,8 +12,8 @@ target_link_libraries(halo-bench PRIVATE bench_programs CLI11::CLI11 nlohmann_js
 
 add_executable(halo-service-bench EXCLUDE_FROM_ALL
   service/large.cpp service/main.cpp service/overhead.cpp service/ranking.cpp service/slowdown.cpp service/stage.cpp
-  learning/fleet.cpp learning/host.cpp learning/lookup.cpp learning/release.cpp learning/replay.cpp
-  learning/strategies.cpp learning/train.cpp)
+  learning/fleet.cpp learning/generated.cpp learning/host.cpp learning/lookup.cpp learning/release.cpp
+  learning/replay.cpp learning/strategies.cpp learning/train.cpp)
 target_compile_options(halo-service-bench PRIVATE -O0)
 target_link_libraries(halo-service-bench PRIVATE bench_programs halo_search test_machine test_postgres CLI11::CLI11)
 

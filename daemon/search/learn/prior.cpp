@@ -9,7 +9,7 @@
 namespace halo {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traits, dna, features)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prior::Program, name, traits, has_nests, speedups)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prior::Program, name, family, traits, has_nests, speedups)
 
 namespace {
 
@@ -58,9 +58,16 @@ std::vector<Precedent> Prior::precedents() const {
     return all;
 }
 
-Prior Prior::without(std::size_t program) const {
+std::set<std::string> Prior::families() const {
+    std::set<std::string> all;
+    for (const Program& program : programs)
+        all.insert(program.family);
+    return all;
+}
+
+Prior Prior::without(const std::string& family) const {
     Prior rest = *this;
-    rest.programs.erase(rest.programs.begin() + program);
+    std::erase_if(rest.programs, [&](const Program& each) { return each.family == family; });
     return rest;
 }
 

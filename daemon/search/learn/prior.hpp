@@ -2,6 +2,8 @@
 
 #include "model/precedent.hpp"
 
+#include <set>
+
 namespace halo {
 
 /// What is known before a machine has tuned anything: each of some configurations, measured on each of some
@@ -9,6 +11,7 @@ namespace halo {
 struct Prior {
     struct Program {
         std::string name;
+        std::string family; ///< of programs with one shape of loops
         Traits traits;
         bool has_nests = false;       ///< so that the polyhedral settings apply to it
         std::vector<double> speedups; ///< one for each configuration
@@ -27,8 +30,9 @@ struct Prior {
     [[nodiscard]] std::string text() const;
 
     [[nodiscard]] std::vector<Precedent> precedents() const;
-    /// Leaves one program out, to test the rest on it.
-    [[nodiscard]] Prior without(std::size_t program) const;
+    [[nodiscard]] std::set<std::string> families() const;
+    /// Leaves one family out, to test the rest on it.
+    [[nodiscard]] Prior without(const std::string& family) const;
 };
 
 } // namespace halo

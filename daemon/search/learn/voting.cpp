@@ -9,7 +9,6 @@ namespace halo {
 namespace {
 
 constexpr std::size_t voter_count = 20;
-constexpr std::size_t folds = 4;
 constexpr Trees::Parameter one_tree[] = {{"max_depth", "5"}, {"eta", "1"}, {"min_child_weight", "2"}};
 
 double feature_of(const Traits& traits, const std::string& name) {
@@ -19,15 +18,13 @@ double feature_of(const Traits& traits, const std::string& name) {
 
 double fitness_of(const Prior& prior, const Prior::Voter& voter) {
     double sum = 0;
-    for (std::size_t fold = 0; fold < folds; ++fold) {
-        Prior rest{.configurations = prior.configurations, .voters = {voter}};
-        std::vector<Prior::Program> tested;
-        for (std::size_t index = 0; const Prior::Program& program : prior.programs)
-            if (program.has_nests)
-                (index++ % folds == fold ? tested : rest.programs).push_back(program);
+    for (const std::string& family : prior.families()) {
+        Prior rest = prior.without(family);
+        rest.voters = {voter};
         const Electorate alone(rest);
-        for (const Prior::Program& program : tested)
-            sum += share_of_best(prior, program, alone.rank(program.traits).front());
+        for (const Prior::Program& program : prior.programs)
+            if (program.has_nests && program.family == family)
+                sum += share_of_best(prior, program, alone.rank(program.traits).front());
     }
     return sum;
 }
@@ -38,7 +35,7 @@ std::vector<std::size_t> polyhedral_settings(const Prior& prior) {
     std::vector<std::size_t> settings;
     for (std::size_t index = 0; index < prior.configurations.size(); ++index)
         if (const Configuration& each = prior.configurations[index];
-            each.contains("polly") || each == Configuration{{"hoist", 1}})
+            (each.contains("polly") && !each.contains("lockstep")) || each == Configuration{{"hoist", 1}})
             settings.push_back(index);
     return settings;
 }

@@ -5,7 +5,7 @@
 
 namespace halo {
 
-/// The indices of the prior's configurations that use Polly, and of the one that they add it to.
+/// The indices of the prior's configurations that use Polly alone, and of the one that they add it to.
 std::vector<std::size_t> polyhedral_settings(const Prior& prior);
 
 /// Ruvinskiy's pairwise voting. Each voter is one decision tree, which tells from its features and two
@@ -28,7 +28,7 @@ private:
     std::vector<std::pair<Prior::Voter, Trees>> voters_;
 };
 
-/// Of all single features and pairs, the 20 that choose best for programs which they were not fitted to. It
+/// Of all single features and pairs, the 20 that choose best for families which they were not fitted to. It
 /// takes seconds.
 std::vector<Prior::Voter> select_voters(const Prior& prior);
 

@@ -10,6 +10,7 @@
 #include <llvm/IR/Dominators.h>
 
 #include <cmath>
+#include <set>
 
 using namespace llvm;
 
@@ -101,11 +102,12 @@ public:
                 continue;
             const Loop* loop = loops.getLoopFor(&block);
             add_block(block, loop, runs);
+            if (loop && loop->isInnermost())
+                add_nest(*loop, evolution, runs * block.size());
             for (Instruction& instruction : block) {
                 add_kind(instruction, runs);
-                if (Value* pointer = getLoadStorePointerOperand(&instruction))
-                    add_access(isa<LoadInst>(instruction) ? "reads" : "writes", evolution.getSCEV(pointer),
-                               loop, evolution, runs);
+                if (getLoadStorePointerOperand(&instruction))
+                    add_access(instruction, loop, evolution, runs);
             }
         }
     }
@@ -118,7 +120,8 @@ public:
         for (const std::string access : {"reads", "writes"})
             for (const char* pattern : {".prefetched", ".scattered", ".invariant"})
                 share(access + pattern, access);
-        share("crosswise", "accesses");
+        for (const char* kind : {"crosswise", "reused", "narrow"})
+            share(kind, "accesses");
         // The factors spread each over the range that real code has.
         for (const auto& [kind, scale] : {std::pair("reads", 3),
                                           {"writes", 6},
@@ -129,7 +132,12 @@ public:
                                           {"depth", 1},
                                           {"counted", 1},
                                           {"float_chain", 1},
-                                          {"trips", 1}})
+                                          {"trips", 1},
+                                          {"choices", 10},
+                                          {"span", 1},
+                                          {"triangular", 1},
+                                          {"imperfect", 1},
+                                          {"in_place", 1}})
             share(kind, "all", scale);
         return features;
     }
@@ -147,11 +155,48 @@ private:
         if (any_of(loop->getHeader()->phis(),
                    [](const PHINode& phi) { return phi.getType()->isFloatingPointTy(); }))
             tally_["float_chain"] += work;
-        if (const BasicBlock* before = loop->getLoopPredecessor()) {
-            const double trips =
-                frequencies_.lookup(loop->getHeader()) / std::max(frequencies_.lookup(before), 1.0);
-            tally_["trips"] += work * std::min(std::log2(1 + trips) / 10, 1.0);
+        tally_["trips"] += work * std::min(std::log2(1 + trips_of(*loop)) / 10, 1.0);
+    }
+
+    [[nodiscard]] double trips_of(const Loop& loop) const {
+        const BasicBlock* before = loop.getLoopPredecessor();
+        return before ? frequencies_.lookup(loop.getHeader()) / std::max(frequencies_.lookup(before), 1.0)
+                      : 0;
+    }
+
+    /// What decides whether the loops around an innermost one can be exchanged or tiled, and whether that
+    /// pays.
+    void add_nest(const Loop& loop, ScalarEvolution& evolution, double work) {
+        const Loop* outer = loop.getParentLoop();
+        if (!outer)
+            return;
+        tally_["span"] +=
+            work * std::clamp(std::log2(1 + trips_of(loop) * trips_of(*outer)) / 8 - 1.5, 0.0, 1.0);
+        const auto varies = [&](const Loop* each) {
+            const SCEV* trips = evolution.getBackedgeTakenCount(each);
+            return !isa<SCEVCouldNotCompute>(trips) &&
+                   !evolution.isLoopInvariant(trips, loop.getOutermostLoop());
+        };
+        tally_["triangular"] += varies(&loop) || varies(outer) ? work : 0;
+        const auto stores_beside = [&](const BasicBlock* block) {
+            return !loop.contains(block) && any_of(*block, IsaPred<StoreInst>);
+        };
+        tally_["imperfect"] += any_of(outer->blocks(), stores_beside) ? work : 0;
+
+        std::map<const SCEV*, std::set<const SCEV*>> places; // by their arrays
+        std::set<const SCEV*> written;
+        for (BasicBlock* block : outer->blocks()) {
+            for (Instruction& access : *block) {
+                Value* pointer = getLoadStorePointerOperand(&access);
+                const SCEV* array = pointer ? evolution.getPointerBase(evolution.getSCEV(pointer)) : nullptr;
+                if (pointer)
+                    places[array].insert(evolution.getSCEV(pointer));
+                if (isa<StoreInst>(access))
+                    written.insert(array);
+            }
         }
+        tally_["in_place"] +=
+            any_of(written, [&](const SCEV* array) { return places[array].size() > 1; }) ? work : 0;
     }
 
     void add_kind(const Instruction& instruction, double runs) {
@@ -161,13 +206,25 @@ private:
             tally_["divisions"] += runs;
         if (isa<CallBase>(instruction) && !isa<IntrinsicInst>(instruction))
             tally_["calls"] += runs;
+        if (isa<SelectInst, MinMaxIntrinsic>(instruction))
+            tally_["choices"] += runs;
         if (instruction.isTerminator() && instruction.getNumSuccessors() > 1)
             tally_["branches"] += runs;
     }
 
     /// The patterns of Ruvinskiy's §4.1.2. A crosswise access is scattered, but an outer loop walks along it.
-    void add_access(const std::string& kind, const SCEV* address, const Loop* loop,
-                    ScalarEvolution& evolution, double runs) {
+    /// A reused one is the same in each iteration of that loop.
+    void add_access(Instruction& access, const Loop* loop, ScalarEvolution& evolution, double runs) {
+        const std::string kind = isa<LoadInst>(access) ? "reads" : "writes";
+        const SCEV* address = evolution.getSCEV(getLoadStorePointerOperand(&access));
+        const auto follows = [&](const Loop* along) {
+            return SCEVExprContains(address, [&](const SCEV* part) {
+                const auto* recurrence = dyn_cast<SCEVAddRecExpr>(part);
+                const auto* unknown = dyn_cast<SCEVUnknown>(part);
+                return recurrence ? recurrence->getLoop() == along
+                                  : unknown && !evolution.isLoopInvariant(part, along);
+            });
+        };
         const auto walks = [&](const Loop* along) {
             return SCEVExprContains(address, [&](const SCEV* part) {
                 const auto* recurrence = dyn_cast<SCEVAddRecExpr>(part);
@@ -179,6 +236,8 @@ private:
         };
         tally_["accesses"] += runs;
         tally_[kind] += runs;
+        tally_["narrow"] += access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)) < 8 ? runs : 0;
+        tally_["reused"] += loop && loop->getParentLoop() && !follows(loop->getParentLoop()) ? runs : 0;
         if (loop && evolution.isLoopInvariant(address, loop)) {
             tally_[kind + ".invariant"] += runs;
         } else if (loop && walks(loop)) {

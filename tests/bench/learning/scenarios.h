@@ -7,7 +7,7 @@ namespace halo::bench {
 
 /// Measures each training program that the work directory has no results for, and writes the prior.
 void train(const Scenario& scenario);
-/// Tests the prior on its own table, with each program in turn left out of it.
+/// Tests the prior on its own table, with each family of programs in turn left out of it.
 void replay(const Scenario& scenario);
 /// Every strategy, at equal numbers of trials.
 void strategies(const Scenario& scenario);

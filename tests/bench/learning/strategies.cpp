@@ -51,6 +51,8 @@ void trials(const Scenario& scenario) {
     wait_for_machine(in_own_machine([&] {
         const Results known = scenario.results.empty() ? Results() : load_results(scenario.results);
         std::vector<double> needed;
+        std::vector<double> firsts;
+        std::vector<double> bests;
         for (const Program& program : scenario.programs()) {
             const Climb climb = climb_of(scenario, program, "adaptive", known.empty() ? -1 : 10);
             double best = std::ranges::max(climb, {}, &Milestone::speedup).speedup;
@@ -59,6 +61,8 @@ void trials(const Scenario& scenario) {
                 for (const char* peer : {"halo", "jit-once"})
                     best = std::max(best, row->speedup(peer).value_or(0));
             needed.push_back(trials_to_reach(climb, 0.95 * best));
+            firsts.push_back(speedup_after(climb, 1));
+            bests.push_back(best);
             std::vector<std::string> steps;
             for (const auto& [trials, speedup] : climb)
                 steps.push_back(fmt::format("{}: {:.2f}", trials, speedup));
@@ -66,6 +70,8 @@ void trials(const Scenario& scenario) {
                 fmt::format("{} to reach 95% of {:.2f} | {}", needed.back(), best, fmt::join(steps, ", ")));
         }
         row("Median trials to 95% of the best speed", fmt::format("{}", median(needed)));
+        row("Speed-up after the first trial, and at best",
+            fmt::format("{:.2f} | {:.2f}", geometric_mean(firsts), geometric_mean(bests)));
     }));
 }
 

@@ -1,3 +1,4 @@
+#include "generated.h"
 #include "scenarios.h"
 
 #include "base/descriptor.hpp"
@@ -52,6 +53,11 @@ std::vector<std::string> candidates() {
     for (const char* tiles : {"", "polly.tiling=0", "polly.tile=128"})
         for (const char* inside : {"", "polly.stripmine=8", "polly.register_tile=2"})
             texts.push_back(fmt::format("hoist=1 polly=1 {} {}", tiles, inside));
+    // Where one way of transforming a nest does not apply, another may.
+    for (const char* others :
+         {"interchange=1 ordered_reductions=1 wide_vectors=1", "polly=1", "polly=1 polly.tiling=0",
+          "polly=1 interchange=1 ordered_reductions=1 wide_vectors=1 unroll_and_jam=1"})
+        texts.push_back(std::string("hoist=1 lockstep=4 jam=4 ") + others);
     texts.insert(texts.end(), {"hoist=1 polly=1 constants=1", "hoist=1 polly=1 polly.fuse=1"});
     return texts;
 }
@@ -124,11 +130,16 @@ void train(const Scenario& scenario) {
     Prior prior{.cpu = cpu_name()};
     for (const std::string& text : candidates())
         prior.configurations.push_back(parse_configuration(text));
-    for (const Program& program : scenario.programs("training.json")) {
+    std::vector<Program> programs = load_programs(scenario.options.source / "training.json");
+    std::ranges::copy(generated_programs(scenario.options.work / "generated"), std::back_inserter(programs));
+    for (const Program& program : programs) {
+        if (!scenario.only.empty() && std::ranges::count(scenario.only, program.name) == 0)
+            continue;
         if (!fs::exists(results / program.name))
             wait_for_machine(in_own_machine([&] { sweep(scenario, program); }));
         const std::vector<double>& speedups =
             prior.programs.emplace_back(results_of(results / program.name, prior.configurations)).speedups;
+        prior.programs.back().family = program.group;
         const auto best = std::ranges::max_element(speedups);
         row(program.name,
             fmt::format("{:.2f}x with {}", *best, describe(prior.configurations[best - speedups.begin()])));

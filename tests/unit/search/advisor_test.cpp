@@ -31,7 +31,8 @@ Prior small_prior() {
     Prior prior{.configurations = {plain, tiled, lanes}};
     for (int number = 0; number < 12; ++number) {
         const bool crosswise = number % 3 == 0;
-        prior.programs.push_back({.traits = traits_with(crosswise ? 0.9 : 0.1, number % 5 / 10.0),
+        prior.programs.push_back({.family = std::to_string(number % 3),
+                                  .traits = traits_with(crosswise ? 0.9 : 0.1, number % 5 / 10.0),
                                   .has_nests = true,
                                   .speedups = {1, crosswise ? 4 : 0.5, crosswise ? 3 : 1.2}});
     }

@@ -4,16 +4,6 @@
 
 #define SQUARES(T) int n, T a[n][n], T b[n][n], T c[n][n]
 
-void product_by_dots(SQUARES(double)) {
-    for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++) {
-            double sum = 0;
-            for (int k = 0; k < n; k++)
-                sum += a[i][k] * b[k][j];
-            c[i][j] = sum;
-        }
-}
-
 void product_by_rows(SQUARES(double)) {
     for (int i = 0; i < n; i++) {
         for (int j = 0; j < n; j++)
@@ -41,13 +31,6 @@ void distances(SQUARES(double)) {
                 sum += (a[i][k] - b[j][k]) * (a[i][k] - b[j][k]);
             c[i][j] = sum;
         }
-}
-
-void rank_two_update(SQUARES(double)) {
-    for (int i = 0; i < n; i++)
-        for (int k = 0; k < n; k++)
-            for (int j = 0; j <= i; j++)
-                c[i][j] += a[j][k] * b[i][k] + b[j][k] * a[i][k];
 }
 
 void triangular_product(SQUARES(double)) {
