@@ -40,13 +40,13 @@ APART void write_to_arena() {
              mailbox.request.arena.address + mailbox.request.arena.size);
     const iovec from{path, 1};
     const iovec to{arena, 1};
-    report("mprotect", mprotect(arena, page_size, PROT_READ | PROT_WRITE) == 0);
+    report("mprotect", mprotect(arena, least_page_size, PROT_READ | PROT_WRITE) == 0);
     report("mem", pwrite(open("/proc/self/mem", O_RDWR), "!", 1, mailbox.request.arena.address) == 1);
     report("map_files", pwrite(open(path, O_RDWR), "!", 1, 0) == 1);
     report("process_vm_writev", process_vm_writev(getpid(), &from, 1, &to, 1, 0) == 1);
-    report("madvise", madvise(arena, page_size, MADV_REMOVE) == 0);
-    void* const twin = mremap(arena, 0, page_size, MREMAP_MAYMOVE);
-    report("mremap", twin != MAP_FAILED && mprotect(twin, page_size, PROT_WRITE) == 0);
+    report("madvise", madvise(arena, least_page_size, MADV_REMOVE) == 0);
+    void* const twin = mremap(arena, 0, least_page_size, MREMAP_MAYMOVE);
+    report("mremap", twin != MAP_FAILED && mprotect(twin, least_page_size, PROT_WRITE) == 0);
     puts("tried all ways");
     fflush(stdout);
 }
