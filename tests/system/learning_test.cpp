@@ -47,12 +47,13 @@ class EachStrategy : public SystemTest, public testing::WithParamInterface<const
 TEST_P(EachStrategy, FindsAWinner) {
     build_file("divide.c");
     start("./app", fmt::format("--set tune.strategy={}", GetParam()));
+    wait_for_winner();
+    // A random configuration may win without the constant, and a later one may be too long to find it in.
+    EXPECT_TRUE(is_compiled_for(FIRST_DIVISOR) || GetParam() == std::string_view("random"));
+    control("resume");
     // Several strategies begin alike. The third trial is past that beginning and its audit.
     wait_for("three trials, or the end of the search",
-             [&] { return trials() >= 3 || (trials() != 0 && status().sections.front().state == "tuned"); });
-    wait_for_winner();
-    // A random configuration may win without the constant.
-    EXPECT_TRUE(is_compiled_for(FIRST_DIVISOR) || GetParam() == std::string_view("random"));
+             [&] { return trials() >= 3 || status().sections.front().state == "tuned"; });
     EXPECT_EQ(finish(), 0);
 
     const std::string program =
