@@ -5,7 +5,6 @@
 #include "elf/container.hpp"
 #include "shim/abi/room.hpp"
 #include "shim/abi/runtime.hpp"
-#include "shim/processor/aarch64/file.hpp"
 
 #include <algorithm>
 #include <span>
@@ -47,7 +46,8 @@ Room find_room(const RuntimeRecord& runtime, const ElfFile& file) {
     AddressRange spares{header + header_size + first * entry_size,
                         header + header_size + starts.size() * entry_size};
     // The page in which the spare entries begin stays the file's own, if it may hold code.
-    const std::optional<ElfSection> past_code = file.section(abi::aarch64::page_section);
+    const std::string_view page_section = file.format().facts.page_section;
+    const auto past_code = page_section.empty() ? std::nullopt : file.section(page_section);
     if (!past_code || past_code->address > page_down(spares.start))
         spares.start += (page_up(spares.start) - spares.start + entry_size - 1) / entry_size * entry_size;
     const AddressRange bytes{page_up(runtime.room_start), page_down(runtime.room_end)};

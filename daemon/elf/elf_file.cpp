@@ -182,14 +182,14 @@ const Format& ElfFile::format() const {
 
 bool ElfFile::has_landing_pads() const {
     const Elf64_Shdr* note = state_->section_named(".note.gnu.property");
-    if (!note || format().facts.machine != EM_AARCH64)
+    if (!note)
         return false;
     // After the note's header and name, each property is a type, a size, and data up to a multiple of 8
     // bytes.
     const auto words = read_table<std::vector<std::uint32_t>>(state_->file, *note);
     for (std::size_t at = 4; at + 2 < words.size(); at += 2 + (words[at + 1] + 7ULL) / 8 * 2)
-        if (words[at] == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
-            return words[at + 2] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
+        if (words[at] == format().facts.guard_property)
+            return words[at + 2] & format().facts.guard_bit;
     return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "processor/format.hpp"
+#include "shim/abi/ir.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -18,10 +19,6 @@ const Backend& Backend::of(const Module& module) {
 
 const Backend& Backend::native() {
     return &Format::native() == &x86_64_format() ? x86_64_backend() : aarch64_backend();
-}
-
-StringRef features_of(const Function& function) {
-    return function.getFnAttribute("target-features").getValueAsString();
 }
 
 bool has_feature(const Function& function, StringRef feature) {

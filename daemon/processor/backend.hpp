@@ -101,7 +101,6 @@ public:
 const Backend& x86_64_backend();
 const Backend& aarch64_backend();
 
-llvm::StringRef features_of(const llvm::Function& function);
 bool has_feature(const llvm::Function& function, llvm::StringRef feature);
 /// These override those that it has. Each starts with + or -.
 void add_features(llvm::Function& function, const llvm::Twine& features);

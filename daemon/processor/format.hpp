@@ -25,6 +25,12 @@ public:
         unsigned plt_bytes;
         /// Files with more code than this have their calls led through the linker's own stubs.
         std::uint64_t most_code;
+        /// These are empty or 0 if the processor's file.hpp has none.
+        std::string_view witness_section;
+        std::string_view page_section;
+        /// The property in .note.gnu.property, and its bit, that has the loader guard a file's code.
+        std::uint32_t guard_property = 0;
+        std::uint32_t guard_bit = 0;
     };
 
     explicit Format(Facts facts) : facts(facts) {}

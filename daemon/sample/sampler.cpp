@@ -68,13 +68,12 @@ SamplerEvent decode(const halo_event& event) {
                     .fault = static_cast<int>(event.fault),
                     .fault_address = event.registers.ip};
     default:
-        return Sample{
-            .pid = event.pid,
-            .thread = event.thread,
-            .forebear = event.parent,
-            .weight = std::chrono::nanoseconds(event.period_ns),
-            .registers = {event.registers.ip, event.registers.sp, event.registers.fp, event.registers.link},
-            .stack = {reinterpret_cast<const std::byte*>(&event + 1), event.stack_size}};
+        return Sample{.pid = event.pid,
+                      .thread = event.thread,
+                      .forebear = event.parent,
+                      .weight = std::chrono::nanoseconds(event.period_ns),
+                      .registers = event.registers,
+                      .stack = {reinterpret_cast<const std::byte*>(&event + 1), event.stack_size}};
     }
 }
 

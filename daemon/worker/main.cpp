@@ -33,7 +33,7 @@ JobResult work() {
              files.size() < 2 * (1 + most_libraries) && fcntl(fd, F_GETFD) >= 0; ++fd)
             files.push_back(map_file(fd));
         worker::set_harness(map_file(Worker::harness_descriptor));
-        worker::host_processor();
+        worker::host_processor(); // keeps what the sandbox would not let it read
         worker::enter_sandbox();
         return worker::build(decode<Job>(job), files);
     } catch (const std::exception& error) {

@@ -87,7 +87,7 @@ bool takes_runtime(const Arguments& arguments) {
         if (asks_for_partial_link(argument) ||
             asks_to_precompile(std::exchange(previous, argument), argument))
             return false;
-    return runtime_folder(arguments);
+    return true;
 }
 
 /// The options of a link that lays the file out for halo-split. Null for a linker that cannot.
@@ -119,12 +119,12 @@ int main(int argc, char** argv) {
     Arguments command{HALO_COMPILER};
     if (is_enabled(expanded))
         command.push_back(compile.c_str());
-    if (is_enabled(expanded) && takes_runtime(expanded))
+    const bool links_runtime = is_enabled(expanded) && runtime && takes_runtime(expanded);
+    if (links_runtime)
         command.push_back(link.c_str());
     const char* const layout = split_config(expanded);
     const std::string split = "--config=" + (parts / (layout ? layout : "")).string();
-    if (is_enabled(expanded) && takes_runtime(expanded) && layout &&
-        llvm::is_contained(expanded, llvm::StringRef(split_option)))
+    if (links_runtime && layout && llvm::is_contained(expanded, llvm::StringRef(split_option)))
         command.push_back(split.c_str());
 
     // A response file may hold more than exec takes, so it is passed on unless it hides one of our switches.

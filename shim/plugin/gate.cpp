@@ -1,11 +1,11 @@
 #include "shim/plugin/gate.hpp"
 
 #include "shim/abi/file.hpp"
+#include "shim/abi/ir.hpp"
 #include "shim/abi/machine.h"
 #include "shim/abi/runtime.hpp"
 #include "shim/processor/target.hpp"
 
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -18,12 +18,6 @@ namespace halo::plugin {
 namespace {
 
 constexpr unsigned worthwhile_instructions = 100;
-
-bool has_loop(const Function& function) {
-    SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
-    FindFunctionBackedges(function, back_edges);
-    return !back_edges.empty();
-}
 
 /// The harness must be able to pass the arguments on.
 bool can_divert(const Function& function) {

@@ -60,10 +60,6 @@ inline const Target* Target::of(const llvm::Module& module) {
                                                        : nullptr;
 }
 
-inline llvm::StringRef features_of(const llvm::Function& function) {
-    return function.getFnAttribute("target-features").getValueAsString();
-}
-
 /// `target - base - skip` as 32 bits that the static linker resolves.
 inline llvm::Constant* offset(llvm::Constant* target, llvm::Constant* base, int skip = 0) {
     using llvm::ConstantExpr;

@@ -1,5 +1,6 @@
 #include "base/bytes.hpp"
 #include "processor/aarch64/parts.hpp"
+#include "shim/abi/ir.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>

@@ -86,7 +86,11 @@ public:
                   .check_bytes = sizeof abi::aarch64::check + 4,
                   .witness_bytes = 8,
                   .plt_bytes = 20,
-                  .most_code = 120 << 20}) {}
+                  .most_code = 120 << 20,
+                  .witness_section = abi::aarch64::witness_section,
+                  .page_section = abi::aarch64::page_section,
+                  .guard_property = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+                  .guard_bit = GNU_PROPERTY_AARCH64_FEATURE_1_BTI}) {}
 
     [[nodiscard]] std::optional<std::uint64_t> gate_of(std::string_view code, std::uint64_t address,
                                                        unsigned check_size) const override {

@@ -1,4 +1,5 @@
 #include "processor/x86_64/parts.hpp"
+#include "shim/abi/ir.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>

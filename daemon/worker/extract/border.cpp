@@ -1,11 +1,11 @@
 #include "worker/extract/border.hpp"
 
+#include "shim/abi/ir.hpp"
 #include "worker/extract/promises.hpp"
 #include "worker/load/calls.hpp"
 #include "worker/load/markers.hpp"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
@@ -182,12 +182,6 @@ void keep_arguments_alive(CallBase& call) {
         else if (argument->getType()->isIntegerTy(64) && parameter.use_empty())
             mark_alive(builder, *builder.CreateIntToPtr(argument, builder.getPtrTy()));
     }
-}
-
-bool has_loop(const Function& function) {
-    SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
-    FindFunctionBackedges(function, back_edges);
-    return !back_edges.empty();
 }
 
 /// After a tail call, the marker of the caller's own caller serves.

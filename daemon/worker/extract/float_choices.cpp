@@ -2,11 +2,11 @@
 
 #include "processor/backend.hpp"
 #include "shim/abi/choices.hpp"
+#include "shim/abi/ir.hpp"
 #include "worker/extract/float_mode.hpp"
 #include "worker/extract/link_time.hpp"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -155,9 +155,10 @@ const char* instruction_obstacle(const ProgramFile& program, const Instruction& 
 
 /// Whether the link may have chosen a result in the function, or in one that it inlined there. Calling the
 /// latter's own code would not bring that choice back.
-bool link_may_have_chosen(ProgramFile& program, const Function& function, FloatMode mode) {
-    return any_of(joined_by_link(program, function), [&](const Function* joined) {
-        return any_of(instructions(*joined), [&](const Instruction& each) {
+bool link_may_have_chosen(ProgramFile& program, const Function& function, ArrayRef<const Function*> joined,
+                          FloatMode mode) {
+    return any_of(joined, [&](const Function* part) {
+        return any_of(instructions(*part), [&](const Instruction& each) {
             return may_be_rewritten(each) || (function.hasMinSize() && is_fmax_or_fmin(each)) ||
                    instruction_obstacle(program, each, mode);
         });
@@ -169,19 +170,13 @@ bool is_fused(const Instruction& instruction) {
     return call && call->getIntrinsicID() == Intrinsic::fmuladd;
 }
 
-bool has_loop(const Function* function) {
-    SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
-    FindFunctionBackedges(*function, back_edges);
-    return !back_edges.empty();
-}
-
 /// Nothing tells what a link's vectorizer did, with a loop from one function and a product from another.
-bool may_have_split_sums(ProgramFile& program, const Function& function) {
+bool may_have_split_sums(const Function& function, ArrayRef<const Function*> joined) {
     const auto fuses = [](const Function* each) { return any_of(instructions(*each), is_fused); };
-    if (!Backend::of(function).facts.splits_sums || function.hasFnAttribute(split_sums_attribute))
-        return function.hasFnAttribute(split_sums_attribute) && fuses(&function);
-    const auto joined = joined_by_link(program, function);
-    return any_of(joined, fuses) && any_of(joined, has_loop);
+    if (function.hasFnAttribute(split_sums_attribute))
+        return fuses(&function);
+    return Backend::of(function).facts.splits_sums && any_of(joined, fuses) &&
+           any_of(make_pointee_range(joined), has_loop);
 }
 
 } // namespace
@@ -192,10 +187,11 @@ const char* float_obstacle(ProgramFile& program, const Function& function, Float
     for (const Instruction& instruction : instructions(function))
         if (const char* found = instruction_obstacle(program, instruction, mode))
             return found;
-    if (mode == FloatMode::Exact && may_have_split_sums(program, function))
+    const auto joined = joined_by_link(program, function);
+    if (mode == FloatMode::Exact && may_have_split_sums(function, joined))
         return "has a sum of products that the build may have fused only in part; build it with "
                "-ffp-contract=off, or set tune.float = \"contract\"";
-    if (link_may_have_chosen(program, function, mode))
+    if (link_may_have_chosen(program, function, joined, mode))
         return "was built with -flto, and the link may have rewritten its calls of libm; set tune.float = "
                "\"relaxed\"";
     return nullptr;

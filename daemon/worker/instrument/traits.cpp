@@ -10,6 +10,7 @@
 #include <llvm/IR/Dominators.h>
 
 #include <cmath>
+#include <llvm/ADT/MapVector.h>
 #include <set>
 
 using namespace llvm;
@@ -96,6 +97,7 @@ public:
         DominatorTree dominators(function);
         LoopInfo loops(dominators);
         ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+        MapVector<const Loop*, double> nests; // with their work
         for (BasicBlock& block : function) {
             const double runs = frequencies_.lookup(&block);
             if (runs == 0)
@@ -103,13 +105,15 @@ public:
             const Loop* loop = loops.getLoopFor(&block);
             add_block(block, loop, runs);
             if (loop && loop->isInnermost())
-                add_nest(*loop, evolution, runs * block.size());
+                nests[loop] += runs * block.size();
             for (Instruction& instruction : block) {
                 add_kind(instruction, runs);
                 if (getLoadStorePointerOperand(&instruction))
                     add_access(instruction, loop, evolution, runs);
             }
         }
+        for (const auto& [loop, work] : nests)
+            add_nest(*loop, evolution, work);
     }
 
     std::map<std::string, double> features() {

@@ -2,7 +2,6 @@
 
 #include "base/bytes.hpp"
 #include "shim/abi/runtime.hpp"
-#include "shim/processor/aarch64/file.hpp"
 #include "worker/load/expected.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -58,7 +57,7 @@ ModuleFile::ModuleFile(StringRef content, StringRef companion, std::uint64_t bas
             uses_float_environment_ = true;
         } else if (name.starts_with(".plt") || name == ".iplt") {
             plts_.emplace_back(address, address + section.sh_size);
-        } else if (name == abi::aarch64::witness_section) {
+        } else if (!name.empty() && name == StringRef(format_->facts.witness_section)) {
             witnesses_.emplace_back(address, address + section.sh_size);
         } else if (name == ".data" || name == ".bss") {
             variables_.emplace_back(address, address + section.sh_size);

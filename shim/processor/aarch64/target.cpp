@@ -1,5 +1,6 @@
 #include "shim/processor/target.hpp"
 
+#include "shim/abi/ir.hpp"
 #include "shim/processor/aarch64/file.hpp"
 
 #include <llvm/ADT/StringExtras.h>

@@ -1,5 +1,6 @@
 #include "shim/processor/target.hpp"
 
+#include "shim/abi/ir.hpp"
 #include "shim/processor/x86_64/file.hpp"
 
 using namespace llvm;
