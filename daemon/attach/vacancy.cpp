@@ -65,7 +65,7 @@ void VacancyCheck::sampled(const Sample& sample, std::span<const std::uint64_t> 
     strike_out(stack);
     // A fiber's stack may lie inside a thread's, with the thread's own frames below it.
     if (image_.is_start_of_thread(stack.back(), program_entry_))
-        shallowest_[sample.thread] = std::max(shallowest_[sample.thread], sample.registers.sp);
+        shallowest_[sample.thread] = std::max<std::uint64_t>(shallowest_[sample.thread], sample.registers.sp);
 }
 
 std::vector<AddressRange> VacancyCheck::unused_stack(const AddressSpace& space) const {
