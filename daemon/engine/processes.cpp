@@ -48,7 +48,7 @@ void Processes::on(const Sample& sample, Time now) {
     const ProcessImage* image = process.stack_reader();
     const bool has_stack = image && !sample.stack.empty();
     const std::vector<std::uint64_t> stack =
-        has_stack ? image->unwind(sample) : std::vector{sample.registers.ip};
+        has_stack ? image->unwind(sample) : std::vector<std::uint64_t>{sample.registers.ip};
     if (has_stack && !image->address_space().find(stack.back()))
         process.next_look = std::min<Time>(process.next_look, now + next_look_for_maps);
     std::vector<const Instance*> instances;

@@ -3,7 +3,7 @@ pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_library(halo_loops STATIC
   optimize/loops/body.cpp optimize/loops/footprint.cpp optimize/loops/hoist.cpp optimize/loops/jammed_body.cpp
   optimize/loops/lane_tests.cpp optimize/loops/lanes.cpp optimize/loops/lockstep.cpp optimize/loops/passes.cpp
-  optimize/loops/threads.cpp optimize/loops/vector_body.cpp optimize/loops/widen.cpp)
+  optimize/loops/scratch.cpp optimize/loops/threads.cpp optimize/loops/vector_body.cpp optimize/loops/widen.cpp)
 target_link_libraries(halo_loops PUBLIC halo_llvm)
 target_precompile_headers(halo_loops PRIVATE
   <llvm/Analysis/AliasAnalysis.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>

@@ -98,7 +98,8 @@ static_assert(sizeof(Lane) == HALO_LANE_BYTES && offsetof(Lane, owner) == offset
 struct alignas(cache_line) Team {
     enum State : std::uint32_t { Absent, Starting, Idle, Called, Working, Hopeless };
     static constexpr unsigned most_ranges = 16;
-    using Body = void (*)(void* context, std::uint64_t first, std::uint64_t end);
+    /// `room` is for its own copies of the loop's scratch arrays. With null it uses the real ones.
+    using Body = void (*)(void* context, std::uint64_t first, std::uint64_t end, char* room);
 
     std::atomic<std::int32_t> holder; ///< the process ID while a thread uses the team
     std::int32_t process;             ///< whose team it is; the child of a fork needs its own
@@ -109,6 +110,9 @@ struct alignas(cache_line) Team {
 
     Body body;
     void* context;
+    char* rooms; ///< one for each thread
+    std::uint64_t room_size;
+    std::uint64_t end;   ///< of all ranges
     std::uint64_t piece; ///< the iterations that a thread takes at a time
     /// Each thread begins with a range of its own, whose data its cache may still hold, and then helps the
     /// others.

@@ -175,8 +175,8 @@ LoopOutcome halo_loop(LoopControl* state, std::int64_t chunk) {
 }
 
 /// Runs `count` iterations of a loop, on several threads if that pays. Each has about `work` instructions, or
-/// 0 if they may depend on each other.
-void halo_share(Team::Body body, void* context, std::uint64_t count, std::uint64_t work) {
+/// 0 if they may depend on each other. A thread needs `room` bytes for scratch arrays.
+void halo_share(Team::Body body, void* context, std::uint64_t count, std::uint64_t work, std::uint64_t room) {
     constexpr std::uint64_t least_work = 1 << 20;
     // Signals wait for the end of a slice, which takes some tens of milliseconds.
     constexpr std::uint64_t work_of_slice = 1 << 28;
@@ -189,7 +189,7 @@ void halo_share(Team::Body body, void* context, std::uint64_t count, std::uint64
     for (const unsigned most = halo_arena.most_threads.load(std::memory_order_acquire);
          most > 1 && count - done > 1 && work > least_work / (count - done);) {
         halo::team::Hold hold(halo_scratch.team);
-        if (!hold.muster(halo_arena, most, leader))
+        if (!hold.muster(halo_arena, most, leader) || !hold.make_rooms(room))
             break;
         const std::uint64_t slice =
             std::max(std::bit_floor(work_of_slice / work), least_for_thread * halo_scratch.team.size);
@@ -198,7 +198,7 @@ void halo_share(Team::Body body, void* context, std::uint64_t count, std::uint64
         done = end;
     }
     if (done != count)
-        body(context, done, count);
+        body(context, done, count, nullptr);
 }
 
 /// Counts one value in a profile of `ways` values. The first values to arrive keep their ways.

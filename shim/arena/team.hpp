@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <csignal>
 #include <iterator>
+#include <sys/mman.h>
 
 /// The threads that help one of the program's with a loop.
 ///
@@ -68,8 +69,11 @@ inline void take_pieces(Team& team, unsigned thread) {
     const unsigned ranges = std::min(team.size, Team::most_ranges);
     for (unsigned turn = 0; turn < ranges; ++turn) {
         auto& [next, end] = team.ranges[(thread + turn) % ranges];
-        for (std::uint64_t first; (first = next.fetch_add(team.piece, std::memory_order_relaxed)) < end;)
-            team.body(team.context, first, std::min(first + team.piece, end));
+        for (std::uint64_t first; (first = next.fetch_add(team.piece, std::memory_order_relaxed)) < end;) {
+            const std::uint64_t until = std::min(first + team.piece, end);
+            team.body(team.context, first, until,
+                      until == team.end ? nullptr : team.rooms + thread * team.room_size);
+        }
     }
 }
 
@@ -173,6 +177,8 @@ public:
     }
     Hold(const Hold&) = delete;
     ~Hold() {
+        if (mapped_ != 0)
+            system_call(SYS_munmap, team_.rooms, mapped_);
         if (is_held_)
             team_.holder.store(0, std::memory_order_release);
         system_call(SYS_rt_sigprocmask, SIG_SETMASK, &blocked_, 0, sizeof blocked_);
@@ -203,6 +209,18 @@ public:
         return fits && team_.size == size && team_.state.load(std::memory_order_acquire) == Team::Idle;
     }
 
+    /// Whether each thread has been given so many bytes, at the start of a page.
+    bool make_rooms(std::uint64_t size) {
+        team_.room_size = (size + abi::least_page_size - 1) & -std::uint64_t{abi::least_page_size};
+        mapped_ = team_.room_size * team_.size;
+        const long rooms = mapped_ == 0 ? 0
+                                        : system_call(SYS_mmap, 0, mapped_, PROT_READ | PROT_WRITE,
+                                                      MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        team_.rooms = reinterpret_cast<char*>(rooms);
+        mapped_ = rooms < 0 ? 0 : mapped_;
+        return rooms >= 0;
+    }
+
     void run(Team::Body body, void* context, std::uint64_t first, std::uint64_t end) {
         // Large pieces suit vectors and tiles, and many let a thread that is held up do less.
         constexpr std::uint64_t least_piece = 32;
@@ -211,6 +229,7 @@ public:
         team_.piece = std::min(share, std::max(std::bit_floor(share / pieces_for_each), least_piece));
         team_.body = body;
         team_.context = context;
+        team_.end = end;
         const unsigned ranges = std::min(team_.size, Team::most_ranges);
         const std::uint64_t length = ((end - first - 1) / team_.piece + ranges) / ranges * team_.piece;
         for (unsigned range = 0; range < ranges; ++range) {
@@ -229,6 +248,7 @@ private:
     Team& team_;
     std::int32_t process_;
     Signals blocked_ = 0;
+    std::uint64_t mapped_ = 0;
     bool is_held_;
 };
 

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <map>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -18,6 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned size = 5;
+constexpr std::ptrdiff_t room_size = 5000;
 abi::ArenaHeader arena{.dlsym = reinterpret_cast<std::uint64_t>(&dlsym)};
 Team helpers;
 
@@ -34,26 +36,37 @@ void start_helpers() {
 struct Visits {
     std::vector<unsigned> counts;
     std::set<pid_t> threads;
+    std::map<pid_t, char*> rooms;
     std::mutex mutex;
 
-    static void visit(void* context, std::uint64_t first, std::uint64_t end) {
+    static void visit(void* context, std::uint64_t first, std::uint64_t end, char* room) {
         auto& visits = *static_cast<Visits*>(context);
         std::this_thread::sleep_for(100us);
         for (; first < end; ++first)
             ++visits.counts.at(first);
         const std::scoped_lock lock(visits.mutex);
         visits.threads.insert(gettid());
+        EXPECT_EQ(room == nullptr, end == visits.counts.size());
+        if (room) {
+            std::fill_n(room, room_size, 1);
+            for (const auto& [thread, other] : visits.rooms)
+                EXPECT_TRUE(thread == gettid() || std::abs(other - room) >= room_size);
+            visits.rooms[gettid()] = room;
+        }
     }
 };
 
-TEST(Teams, RunEachIterationOnceAndEndWhenIdle) {
+TEST(Teams, RunEachIterationOnceInRoomsOfTheirOwnAndEndWhenIdle) {
     const std::size_t alone = threads_of(getpid()).size();
     start_helpers();
     Visits visits;
     for (std::size_t count = 1; count < 700 || visits.threads.size() < size; count += 3) {
         ASSERT_LT(count, 100'000U);
         visits.counts.assign(count, 0);
-        Hold(helpers).run(Visits::visit, &visits, 0, count);
+        visits.rooms.clear();
+        Hold hold(helpers);
+        ASSERT_TRUE(hold.make_rooms(room_size));
+        hold.run(Visits::visit, &visits, 0, count);
         ASSERT_EQ(std::ranges::count(visits.counts, 1), count);
     }
     EXPECT_EQ(visits.threads.size(), size);

@@ -25,7 +25,56 @@ public:
         return loop("i", [&] { return loop("j", [&] { return chance(4) ? update() : with_inner_loop(); }); });
     }
 
+    std::string nearly_parallel() {
+        return fmt::format("for ({} i = {}; i < n; i++) {{ {} }}", counter_type(), mostly("0", {"1", "2"}),
+                           chance(2) ? with_scratch() : with_mirror());
+    }
+
 private:
+    std::string mostly(const std::string& usual, const std::vector<std::string>& others) {
+        return chance(6) ? any(others) : usual;
+    }
+    std::string counter_type() { return any({"int", "long", "long", "unsigned"}); }
+
+    std::string with_scratch() {
+        const auto each = [&](const std::string& body) {
+            return fmt::format("{} for ({} j = {}; j < {}; j += {}) {{ {} }}",
+                               mostly("", {"if (flag)", "if (a[i] * 2 > a[0])"}), counter_type(),
+                               mostly("0", {"1", "i"}), mostly("m", {"n", "i", "m - 1 + (m < 1)", "9"}),
+                               mostly("1", {"2"}), body);
+        };
+        const auto slot = [&] {
+            return mostly("b[j]", {"b[j + 1]", "b[0]", "b[j & 7]", "b[24 - j]", "a[j]", "b[i]"});
+        };
+        std::string body =
+            mostly("", {"c[i * pitch] += b[2];", "b[1] = a[i];", "if (a[i] > a[1]) continue;"});
+        body += each(
+            fmt::format("{} {} {} {}; {}", mostly("", {"if (a[j] < a[i])", "if (a[j] < a[i]) break;"}),
+                        slot(), mostly("=", {"+="}), any({"0", "a[i + j]", "c[i * pitch + j] * 3"}),
+                        chance(2) ? fmt::format("for (int k = 0; k < n; k++) {} += a[k + j];", slot()) : ""));
+        if (chance(3))
+            body += each(fmt::format("{} += {} + i;", slot(), slot()));
+        return body + each(fmt::format("c[i * pitch + j] = {} + 1;", slot())) +
+               mostly("", {"b[m] = i;", "if (i == 2) b[0] = 5;"});
+    }
+
+    std::string with_mirror() {
+        const auto place = [&](const char* row, const char* column) {
+            const auto shifted = [&](const std::string& index) {
+                return chance(12) ? "(" + index + " + 1)" : index;
+            };
+            return fmt::format("c[{} * {} + {}]", shifted(row), chance(12) ? "23" : "pitch", shifted(column));
+        };
+        const std::string head = fmt::format(
+            "for ({} {}; j++)", counter_type(),
+            any({"j = i; j < n", "j = i + 1; j < n", "j = i; j < m", "j = 0; j <= i", "j = 0; j < i",
+                 "j = 1; j <= i",
+                 any({"j = 0; j < n", "j = 0; j <= i + 1", "j = i - (i > 0); j < n", "j = i; j < i + m"})}));
+        return fmt::format("{} {} {{ {} += a[i] + j; {} {} = {} * 2 + i; }}",
+                           chance(3) ? place("i", "i") + " += 1;" : "", head, place("i", "j"),
+                           chance(4) ? "} " + head + " {" : "", place("j", "i"), place("i", "j"));
+    }
+
     bool chance(unsigned one_in) { return random_() % one_in == 0; }
     std::string any(const std::vector<std::string>& choices) { return choices[random_() % choices.size()]; }
     [[nodiscard]] std::string setting(const std::string& name) const {
@@ -116,6 +165,12 @@ std::string function_source(const std::string& name, const std::string& element,
 std::string kernel_source(const std::string& name, const std::string& element, std::mt19937& random) {
     return function_source(name, element,
                            "T *a = p->a, *b = p->b, *c = p->c;\n  " + Writer(random, false).nest());
+}
+
+std::string nearly_parallel_source(const std::string& name, const std::string& element,
+                                   std::mt19937& random) {
+    return function_source(
+        name, element, "T *a = p->a, *b = p->b, *c = p->c;\n  " + Writer(random, false).nearly_parallel());
 }
 
 std::string matrix_kernel_source(const std::string& name, const std::string& element, std::mt19937& random) {

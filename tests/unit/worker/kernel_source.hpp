@@ -24,6 +24,9 @@ inline constexpr int kernel_reach = 1400;
 /// shapes that the loop passes transform with those that they must refuse.
 std::string kernel_source(const std::string& name, const std::string& element, std::mt19937& random);
 
+/// The same for a loop whose iterations use a scratch array or fill a symmetric matrix, or very nearly do.
+std::string nearly_parallel_source(const std::string& name, const std::string& element, std::mt19937& random);
+
 /// The same over two-dimensional arrays of the kernel's own, which it copies in and out. LLVM's and Polly's
 /// transformations of nests can work out all dependences in those.
 std::string matrix_kernel_source(const std::string& name, const std::string& element, std::mt19937& random);

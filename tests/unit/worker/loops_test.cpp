@@ -3,6 +3,7 @@
 
 #include "base/descriptor.hpp"
 #include "kernel_source.hpp"
+#include "shim/abi/arena.hpp"
 #include "worker/optimize/loops/passes.hpp"
 
 #include <fmt/core.h>
@@ -34,16 +35,20 @@ struct Variant {
 unsigned loops_shared = 0;
 
 /// Stands in for the threads. If the iterations are independent, their order does not matter.
-void share_backwards(void (*body)(void*, std::uint64_t, std::uint64_t), void* context, std::uint64_t count,
-                     std::uint64_t work) {
+void share_backwards(abi::Team::Body body, void* context, std::uint64_t count, std::uint64_t work,
+                     std::uint64_t room_size) {
     if (work == 0)
-        return body(context, 0, count);
+        return body(context, 0, count, nullptr);
     loops_shared += count > 1;
+    alignas(64) std::array<char, 1 << 16> room{};
+    ASSERT_LT(room_size, room.size());
     for (std::uint64_t end = count; end != 0;) {
         const std::uint64_t first = end - std::min(end, 1 + end % 5);
-        body(context, first, end);
+        std::fill_n(room.begin(), room_size, 0x42);
+        body(context, first, end, end == count ? nullptr : room.data());
         end = first;
     }
+    ASSERT_TRUE(std::all_of(room.begin() + room_size, room.end(), std::logical_not()));
 }
 
 /// C source after clang's simplifications, optionally transformed, and compiled in this process.
@@ -151,7 +156,8 @@ bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
 }
 
 template <typename T>
-void compare_random_kernels(const char* element, const Variant& variant, unsigned seed) {
+void compare_random_kernels(const char* element, const Variant& variant, unsigned seed,
+                            decltype(kernel_source)& source_of = kernel_source) {
     // --gtest_random_seed=N explores other kernels.
     seed += 1000 * GTEST_FLAG_GET(random_seed);
     std::mt19937 random(seed);
@@ -159,7 +165,7 @@ void compare_random_kernels(const char* element, const Variant& variant, unsigne
     std::string all;
     while (sources.size() < 40) {
         const std::string name = fmt::format("kernel{}", sources.size());
-        all += sources[name] = kernel_source(name, element, random);
+        all += sources[name] = source_of(name, element, random);
     }
     const std::string bitcode = bitcode_of(all);
     const Compiled plain(bitcode, std::nullopt);
@@ -198,19 +204,38 @@ TEST(LoopPasses, SharedIterationsMayRunInAnyOrder) {
     EXPECT_GT(loops_shared, 500U);
 }
 
-TEST(LoopPasses, TrianglesAndRowsThatAreClearedAreSharedOnlyWhileApart) {
+TEST(LoopPasses, ScratchArraysAndMirroredStoresKeepTheBitsWhenShared) {
+    loops_shared = 0;
+    compare_random_kernels<double>("double", {.lockstep = {.threads = 1}}, 9, nearly_parallel_source);
+    compare_random_kernels<unsigned>("unsigned", {.lockstep = {.registers = 1, .threads = 1}}, 10,
+                                     nearly_parallel_source);
+    EXPECT_GT(loops_shared, 500U);
+}
+
+TEST(LoopPasses, TheUsualShapesAreSharedOnlyWhileApart) {
     const std::string bitcode = bitcode_of(R"(
         struct arguments { int n, m, pitch, flag; double *a, *b, *c; };
         #define KERNEL(name, body) void name(struct arguments* p) { \
-            long n = p->n, m = p->m, pitch = p->pitch; double *a = p->a, *c = p->c; \
+            long n = p->n, m = p->m, pitch = p->pitch; double *a = p->a, *b = p->b, *c = p->c; \
             for (long i = 0; i < n; i++) { body } }
         KERNEL(lower, for (long j = 0; j <= i; j++) c[i * pitch + j] = c[i * pitch + j] / 2 + a[j * pitch + i];)
         KERNEL(upper, for (long j = i; j < m; j++) c[i * pitch + j] = c[i * pitch + j] / 2 + a[j] + i;)
         KERNEL(cleared, for (long j = 0; j < m; j++) c[i * pitch + j] = 0;
-                        if (a[i] > 0.01) c[i * pitch + 1] = a[i + 1];))");
+                        if (a[i] > 0.01) c[i * pitch + 1] = a[i + 1];)
+        KERNEL(scratch, for (long j = 0; j < m; j++) b[j] = c[i * pitch + j] * a[j];
+                        for (long j = 0; j < m; j++) c[i * pitch + j] = b[j] + b[m - 1 - j];)
+        KERNEL(local, double t[24] = {0};
+                      for (long j = 0; j < m; j++) t[j & 15] += a[i + j];
+                      for (long j = 0; j < m; j++) c[i * pitch + j] = t[j] / 2;)
+        KERNEL(above, for (long j = i; j < n; j++) c[j * pitch + i] = c[i * pitch + j] = a[i] / a[j];)
+        KERNEL(beside, c[i * pitch + i] = 1;
+                       for (long j = i + 1; j < n; j++) c[j * pitch + i] = c[i * pitch + j] = a[i] / a[j];)
+        KERNEL(below, for (long j = 0; j <= i; j++) c[j * pitch + i] = c[i * pitch + j] = a[i] / a[j];)
+        KERNEL(under, for (long j = 0; j < i; j++) c[j * pitch + i] = c[i * pitch + j] + a[j];))");
     const Compiled plain(bitcode, std::nullopt);
     const Compiled transformed(bitcode, Variant{.lockstep = {.threads = 1}});
-    for (const char* name : {"lower", "upper", "cleared"}) {
+    for (const char* name :
+         {"lower", "upper", "cleared", "scratch", "local", "above", "beside", "below", "under"}) {
         loops_shared = 0;
         for (unsigned input = 0; input < 1000; ++input)
             ASSERT_TRUE(same_bits(outcome<double>(plain.kernel(name), input),

@@ -15,10 +15,8 @@ constexpr std::int64_t longest_step = std::int64_t{1} << 27;
 /// An index that is only known to lie in a range this wide, such as a byte, still bounds a table look-up.
 constexpr std::int64_t widest_guess = 1 << 20;
 
-const SCEV* common_period(const SCEV* a, const SCEV* b) {
-    if (!a || !b)
-        return nullptr;
-    return a->isZero() ? b : b->isZero() || a == b ? a : nullptr;
+bool is_usable(const SCEV* count) {
+    return !isa<SCEVCouldNotCompute>(count) && count->getType()->getScalarSizeInBits() <= 64;
 }
 
 } // namespace
@@ -45,18 +43,38 @@ void Footprints::require_within(const SCEV* value, std::int64_t least, std::int6
 }
 
 const SCEV* Footprints::most_repeats(const Loop& loop) {
-    const auto is_usable = [](const SCEV* count) {
-        return !isa<SCEVCouldNotCompute>(count) && count->getType()->getScalarSizeInBits() <= 64;
-    };
     if (const SCEV* count = evolution_.getSymbolicMaxBackedgeTakenCount(&loop);
         is_usable(count) && known_before(count))
         return widen(count, false);
-    // Where an exact count comes out negative, the loop is not entered, or it would never end.
-    const SCEV* exact = evolution_.getBackedgeTakenCount(&loop);
-    if (!bounds_triangles || &loop == &loop_ || !is_usable(exact))
+    if (!bounds_triangles || &loop == &loop_)
         return nullptr;
-    const Footprint range = whole(decompose(widen(exact, false), false));
-    return range.bounded ? range.high : nullptr;
+    const Footprint range = repeats_of(loop);
+    const Footprint all = range.bounded ? whole(range) : range;
+    return all.bounded ? all.high : nullptr;
+}
+
+// Where an exact count comes out negative, the loop is not entered, or it would never end.
+Footprint Footprints::repeats_of(const Loop& loop) {
+    const SCEV* exact = evolution_.getBackedgeTakenCount(&loop);
+    if (!is_usable(exact))
+        return {.bounded = false};
+    const SCEV* count = widen(exact, false);
+    SmallVector<const SCEV*> terms(isa<SCEVAddExpr>(count) ? count->operands() : ArrayRef(count));
+    for (const SCEV*& term : terms)
+        term = without_idle_maximum(term);
+    return decompose(evolution_.getAddExpr(terms), false);
+}
+
+/// LLVM counts `for (j = i; j < n; ++j)` up to max(n, i + 1), even inside a loop that keeps i below n.
+const SCEV* Footprints::without_idle_maximum(const SCEV* value) {
+    if (!isa<SCEVSMaxExpr>(value) || value->operands().size() != 2 || known_before(value) ||
+        !known_before(value->operands()[0]))
+        return value;
+    const Footprint other = whole(decompose(value->operands()[1], true));
+    if (!other.bounded)
+        return value;
+    at_most_.emplace_back(other.high, value->operands()[0]);
+    return value->operands()[0];
 }
 
 Footprint Footprints::sweep(Footprint footprint, const SCEV* step, const Loop& loop) {
@@ -67,6 +85,7 @@ Footprint Footprints::sweep(Footprint footprint, const SCEV* step, const Loop& l
         return footprint;
     }
     footprint.period = common_period(footprint.period, step);
+    footprint.sweeps.push_back(&loop);
     require_within(count, 0, most_iterations);
     require_within(step, -longest_step, longest_step);
     const SCEV* zero = evolution_.getZero(step->getType());
@@ -134,7 +153,8 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
                    .row = sum.bounded    ? term.row
                           : term.bounded ? sum.row
                                          : nullptr,
-                   .regular = sum.regular && term.regular};
+                   .regular = sum.regular && term.regular,
+                   .sweeps = to_vector<2>(concat<const Loop* const>(sum.sweeps, term.sweeps))};
         }
         return sum;
     }
@@ -201,6 +221,12 @@ Value* Footprints::valid() {
         if (!evolution_.isKnownPredicate(ICmpInst::ICMP_SLE, less, more))
             all = builder.CreateAnd(builder.CreateICmpSLE(expand(less), expand(more)), all);
     return all;
+}
+
+const SCEV* common_period(const SCEV* a, const SCEV* b) {
+    if (!a || !b)
+        return nullptr;
+    return a->isZero() ? b : b->isZero() || a == b ? a : nullptr;
 }
 
 Value* address_of(Instruction& access) {

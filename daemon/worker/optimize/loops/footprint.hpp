@@ -24,6 +24,13 @@ struct Footprint {
     llvm::LoadInst* row = nullptr;
     /// Whether, at the same point of its inner loops, the next iteration's address is `stride` further on.
     bool regular = true;
+    /// The loops that move the address, once for each term of it.
+    llvm::SmallVector<const llvm::Loop*, 2> sweeps;
+
+    /// The inner loop, if there is just one, each iteration of which moves the address by `period`.
+    [[nodiscard]] const llvm::Loop* line() const {
+        return bounded && period && sweeps.size() == 1 ? sweeps[0] : nullptr;
+    }
 };
 
 /// Works out footprints in one loop, and writes the code that tests them before it.
@@ -42,6 +49,8 @@ public:
 
     /// How often a loop inside this one goes round at most, in 64 bits. Null if that is not known.
     const llvm::SCEV* most_repeats(const llvm::Loop& loop);
+    /// The same for each iteration of this one, as if it were an address.
+    Footprint repeats_of(const llvm::Loop& loop);
 
     /// These add code to the preheader.
     llvm::Value* expand(const llvm::SCEV* value);
@@ -58,6 +67,7 @@ private:
     Footprint opaque(const llvm::SCEV* value, bool is_signed);
     Footprint sweep(Footprint footprint, const llvm::SCEV* step, const llvm::Loop& loop);
     const llvm::SCEV* widen(const llvm::SCEV* value, bool is_signed);
+    const llvm::SCEV* without_idle_maximum(const llvm::SCEV* value);
     void require_within(const llvm::SCEV* value, std::int64_t least, std::int64_t most);
 
     llvm::Loop& loop_;
@@ -66,6 +76,9 @@ private:
     llvm::SCEVExpander expander_;
     llvm::SmallVector<std::pair<const llvm::SCEV*, const llvm::SCEV*>> at_most_; ///< signed
 };
+
+/// That of two footprints together. Null if they have none.
+const llvm::SCEV* common_period(const llvm::SCEV* a, const llvm::SCEV* b);
 
 /// Of a load, a store or a memset.
 llvm::Value* address_of(llvm::Instruction& access);

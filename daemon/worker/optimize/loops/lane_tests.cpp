@@ -45,8 +45,8 @@ Function* row_scanner(Module& module) {
 } // namespace
 
 LaneTests::LaneTests(Lanes& lanes, const SCEV* widest)
-    : footprints_(lanes.footprints), evolution_(lanes.evolution), before_(footprints_.builder),
-      always_(before_.getTrue()) {
+    : is_for_threads_(lanes.form == Lanes::Form::Threads), footprints_(lanes.footprints),
+      evolution_(lanes.evolution), before_(footprints_.builder), always_(before_.getTrue()) {
     for (const auto& [store, other, kind] : lanes.conflicts) {
         const Footprint written = lanes.accesses.lookup(store);
         const Footprint touched = lanes.accesses.lookup(other);
@@ -55,6 +55,8 @@ LaneTests::LaneTests(Lanes& lanes, const SCEV* widest)
         Value* excused = kind == Lanes::Overlap::WithinLanes
                              ? meet_only_within_lanes(written, touched, widest)
                              : before_.getFalse();
+        if (is_for_threads_ && lanes.base_of(*store) == lanes.base_of(*other))
+            excused = before_.CreateOr(are_mirrored(written, touched), excused);
         if (store == other)
             always_ = before_.CreateAnd(excused, always_);
         else if (!touched.bounded)
@@ -80,19 +82,79 @@ Value* LaneTests::meet_only_within_lanes(const Footprint& written, const Footpri
     Value* stretches = at_most(evolution_.getMinusSCEV(evolution_.getSMaxExpr(written.high, touched.high),
                                                        evolution_.getSMinExpr(written.low, touched.low)),
                                stride);
-    if (!written.period || written.period != touched.period || written.period->isZero() ||
-        written.size != touched.size)
+    const SCEV* period = is_for_threads_ || written.period == touched.period
+                             ? common_period(written.period, touched.period)
+                             : nullptr;
+    if (!period || period->isZero() || written.size != touched.size)
         return stretches;
 
-    // Each lane has a column: both walk down the same one, and the group is no wider than a row.
-    const SCEV* row = evolution_.getAbsExpr(written.period, false);
-    Value* offset = before_.CreateSRem(
-        footprints_.expand(evolution_.getMinusSCEV(written.low, touched.low)),
-        before_.CreateBinaryIntrinsic(Intrinsic::smax, footprints_.expand(row), before_.getInt64(1)));
-    const auto number = [&](std::uint64_t value) { return evolution_.getConstant(stride->getType(), value); };
+    // Each lane has a column: both walk down the same one, and the group is no wider than a row. The columns
+    // of a triangle each start a row further down.
+    Value* row = before_.CreateBinaryIntrinsic(
+        Intrinsic::smax, footprints_.expand(evolution_.getAbsExpr(period, false)), before_.getInt64(1));
+    Value* offset =
+        before_.CreateSRem(footprints_.expand(evolution_.getMinusSCEV(written.low, touched.low)), row);
+    Value* sideways =
+        is_for_threads_ ? before_.CreateURem(footprints_.expand(stride), row) : footprints_.expand(stride);
     return before_.CreateOr(
-        stretches, before_.CreateAnd({before_.CreateIsNull(offset), at_most(number(written.size), stride),
-                                      at_most(evolution_.getMulExpr(stride, widest), row)}));
+        stretches,
+        before_.CreateAnd(
+            {before_.CreateIsNull(offset), before_.CreateICmpSLE(before_.getInt64(written.size), sideways),
+             before_.CreateICmpSLE(before_.CreateMul(sideways, footprints_.expand(widest)), row)}));
+}
+
+/// Whether the two are `m[i][j]` and `m[j][i]` in iteration i, with j never below i or never above it. An
+/// element then belongs to the iteration that is the lesser of its indices, or the greater.
+Value* LaneTests::are_mirrored(const Footprint& a, const Footprint& b) {
+    if (!a.line() || !b.line() || a.period == b.period || a.size != b.size || a.stride->isZero() ||
+        b.stride->isZero())
+        return before_.getFalse();
+    const Footprint repeats[] = {footprints_.repeats_of(*a.line()), footprints_.repeats_of(*b.line())};
+    if (!repeats[0].bounded || !repeats[1].bounded)
+        return before_.getFalse();
+    const auto value = [&](const SCEV* each) { return footprints_.expand(each); };
+    const auto is = [&](const SCEV* one, const SCEV* other) {
+        return before_.CreateICmpEQ(value(one), value(other));
+    };
+    const auto number = [&](std::int64_t each) {
+        return evolution_.getConstant(a.low->getType(), each, true);
+    };
+    // The most that `repeats + slope * i` comes to.
+    const auto peak = [&](std::int64_t slope) {
+        const auto of = [&](Footprint line) {
+            line.stride = evolution_.getAddExpr(line.stride, number(slope));
+            return footprints_.whole(line).high;
+        };
+        return evolution_.getSMaxExpr(of(repeats[0]), of(repeats[1]));
+    };
+    const SCEV* element = evolution_.getSMinExpr(a.period, b.period);
+    const SCEV* row = evolution_.getSMaxExpr(a.period, b.period);
+    const auto fits_a_row = [&](const SCEV* last) {
+        return before_.CreateICmpSLE(
+            value(evolution_.getMulExpr(element, evolution_.getAddExpr(last, number(1)))), value(row));
+    };
+    const SCEV* diagonal = evolution_.getAddExpr(a.period, b.period);
+    const SCEV* last = footprints_.whole({.low = number(0), .high = number(0), .stride = number(1)}).high;
+
+    // In the first iteration, j starts this far from i.
+    Value* any = before_.getFalse();
+    for (const std::int64_t gap : {-1, 0, 1}) {
+        Value* shape = before_.getFalse();
+        if (gap >= 0)
+            shape = before_.CreateAnd(
+                {is(a.stride, diagonal), is(b.stride, diagonal),
+                 fits_a_row(evolution_.getSMaxExpr(last, evolution_.getAddExpr(peak(1), number(gap))))});
+        if (gap <= 0)
+            shape = before_.CreateOr(
+                before_.CreateAnd({is(a.stride, b.period), is(b.stride, a.period),
+                                   before_.CreateICmpSLE(value(peak(-1)), before_.getInt64(-gap)),
+                                   fits_a_row(evolution_.getAddExpr(last, number(-gap)))}),
+                shape);
+        Value* starts = is(evolution_.getMinusSCEV(a.low, b.low),
+                           evolution_.getMulExpr(number(gap), evolution_.getMinusSCEV(a.period, b.period)));
+        any = before_.CreateOr(before_.CreateAnd(starts, shape), any);
+    }
+    return before_.CreateAnd(before_.CreateICmpSLE(before_.getInt64(a.size), value(element)), any);
 }
 
 Value* LaneTests::rows_avoid(const Footprint& written, const Footprint& touched) {

@@ -30,8 +30,10 @@ private:
     Span span(const Footprint& footprint);
     llvm::Value* meet_only_within_lanes(const Footprint& written, const Footprint& touched,
                                         const llvm::SCEV* widest);
+    llvm::Value* are_mirrored(const Footprint& a, const Footprint& b);
     llvm::Value* rows_avoid(const Footprint& written, const Footprint& touched);
 
+    bool is_for_threads_; ///< whose tests may take longer, and so can know more shapes
     Footprints& footprints_;
     llvm::ScalarEvolution& evolution_;
     llvm::IRBuilder<>& before_;

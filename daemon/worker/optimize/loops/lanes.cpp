@@ -30,8 +30,7 @@ bool is_exact(Intrinsic::ID intrinsic) {
 /// Whether it does the same on any thread, and touches no memory but what a footprint describes.
 bool can_share(const Instruction& instruction) {
     if (const auto* call = dyn_cast<IntrinsicInst>(&instruction))
-        return (is_annotation(*call) && !call->isLifetimeStartOrEnd()) ||
-               (isa<MemSetInst>(call) && !call->isVolatile()) ||
+        return is_annotation(*call) || (isa<MemSetInst>(call) && !call->isVolatile()) ||
                (isTriviallyVectorizable(call->getIntrinsicID()) && call->doesNotAccessMemory());
     if (instruction.isTerminator())
         return isa<BranchInst, SwitchInst>(instruction);
@@ -170,6 +169,14 @@ bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) 
             if (isa<LoadInst, StoreInst, MemSetInst>(instruction))
                 accesses[&instruction] = footprints.of(instruction);
 
+    if (form == Form::Threads)
+        scratch = find_scratch(*this, dominators);
+    const auto are_private = [&](Instruction* a, Instruction* b) {
+        return any_of(scratch, [&](const Scratch& each) {
+            return is_contained(each.accesses, a) && is_contained(each.accesses, b);
+        });
+    };
+
     SmallPtrSet<Instruction*, 8> paired;
     for (const auto& [store, written] : accesses) {
         if (isa<LoadInst>(store))
@@ -177,7 +184,8 @@ bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) 
         if (!written.bounded || !written.regular || !footprints.whole(written).bounded)
             return false;
         for (const auto& [other, touched] : accesses) {
-            if (paired.contains(other) || (other != store && never_overlap(*store, *other, loop, aliases)))
+            if (paired.contains(other) || are_private(store, other) ||
+                (other != store && never_overlap(*store, *other, loop, aliases)))
                 continue;
             const bool rows = touched.row && can_scan_rows(*touched.row, aliases, dominators);
             if (!touched.bounded && !rows)
@@ -187,6 +195,11 @@ bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) 
         paired.insert(store);
     }
     return !conflicts.empty() && conflicts.size() <= most_conflicts;
+}
+
+Value* Lanes::base_of(Instruction& access) const {
+    const auto* base = dyn_cast<SCEVUnknown>(evolution.getPointerBase(evolution.getSCEV(address_of(access))));
+    return base && footprints.known_before(base) ? base->getValue() : nullptr;
 }
 
 bool Lanes::is_contiguous(Instruction& access) const {

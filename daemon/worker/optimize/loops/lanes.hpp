@@ -1,6 +1,7 @@
 #pragma once
 
 #include "worker/optimize/loops/footprint.hpp"
+#include "worker/optimize/loops/scratch.hpp"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/Dominators.h>
@@ -38,6 +39,8 @@ public:
     Lanes(llvm::Loop& loop, Form form, llvm::FunctionAnalysisManager& analyses);
 
     [[nodiscard]] bool varies(const llvm::Value* value) const { return varying_.contains(value); }
+    /// The pointer from which its address is computed. Null unless that is known before the loop.
+    [[nodiscard]] llvm::Value* base_of(llvm::Instruction& access) const;
     /// Whether neighbouring lanes touch neighbouring elements.
     [[nodiscard]] bool is_contiguous(llvm::Instruction& access) const;
     /// Of the accesses in the deepest loops, those that take an instruction for each lane.
@@ -54,6 +57,7 @@ public:
     llvm::MapVector<llvm::PHINode*, const llvm::SCEV*> steps; ///< of the counters
     llvm::MapVector<llvm::Instruction*, Footprint> accesses;
     llvm::SmallVector<Conflict> conflicts;
+    llvm::SmallVector<Scratch, 1> scratch; ///< only for threads; the accesses of one array have no conflicts
 
 private:
     bool find_counters();

@@ -21,7 +21,7 @@ constexpr unsigned recomputed_depth = 5;
 /// The tests could pass, and nothing after the loop needs a value of its last iteration.
 bool is_promising(const Lanes& lanes) {
     const auto stays_put = [&](const Lanes::Conflict& each) {
-        return lanes.accesses.lookup(each.store).stride->isZero();
+        return each.store == each.other && lanes.accesses.lookup(each.store).stride->isZero();
     };
     const auto is_outcome = [&](const PHINode& phi) {
         return !lanes.loop.isLoopInvariant(phi.getIncomingValue(0));
@@ -70,6 +70,19 @@ bool is_cheap(const Value& value) {
                MinMaxIntrinsic>(value);
 }
 
+/// A local array of the loop's body stays in the frame of the function that the loop leaves.
+void forget_lifetimes(const Loop& loop) {
+    SetVector<Instruction*> markers;
+    for (BasicBlock* block : loop.blocks())
+        for (Instruction& instruction : *block)
+            if (instruction.isLifetimeStartOrEnd() && isa<AllocaInst>(instruction.getOperand(0)))
+                for (User* user : instruction.getOperand(0)->users())
+                    if (isa<LifetimeIntrinsic>(user))
+                        markers.insert(cast<Instruction>(user));
+    for (Instruction* marker : markers)
+        marker->eraseFromParent();
+}
+
 class Sharing {
 public:
     explicit Sharing(Lanes& lanes)
@@ -81,21 +94,27 @@ public:
         Type* word = builder_.getInt64Ty();
         const SCEV* count = evolution.getAddExpr(
             evolution.getTruncateOrZeroExtend(lanes_.last_iteration, word), evolution.getOne(word));
+        forget_lifetimes(loop_);
         const LaneTests tests(lanes_, count);
+        const ScratchCopies copies(lanes_);
         Value* work = lanes_.footprints.expand(work_of(loop_, lanes_));
         Value* iterations = lanes_.footprints.expand(count);
-        work = builder_.CreateSelect(tests.pass(builder_, builder_.getInt64(0), iterations), work,
-                                     builder_.getInt64(0));
+        work = builder_.CreateSelect(
+            builder_.CreateAnd(copies.fit, tests.pass(builder_, builder_.getInt64(0), iterations)), work,
+            builder_.getInt64(0));
 
         // These stand for the parameters, and are the first that the new function uses.
         Value* first = builder_.CreateFreeze(PoisonValue::get(word));
         Value* end = builder_.CreateFreeze(PoisonValue::get(word));
+        Value* room = builder_.CreateFreeze(PoisonValue::get(builder_.getPtrTy()));
         BasicBlock& entry = restrict_to(*first, *end);
+        builder_.SetInsertPoint(entry.getTerminator());
+        copies.use(builder_, *room);
         SmallVector<BasicBlock*> region{&entry};
         append_range(region, loop_.blocks());
-        Value* context = pass_inputs(region, *first, *end);
+        Value* context = pass_inputs(region, {first, end, room});
         builder_.SetInsertPoint(entry.begin());
-        for (Value* parameter : {context, first, end})
+        for (Value* parameter : {context, first, end, room})
             builder_.CreateFreeze(parameter);
 
         Function& function = *before_.getParent();
@@ -103,12 +122,13 @@ public:
             CodeExtractor(region, nullptr, false, nullptr, nullptr, nullptr, false, false, nullptr, "shared")
                 .extractCodeRegion(CodeExtractorAnalysisCache(function));
         auto* call = body ? cast<CallInst>(body->user_back()) : nullptr;
-        if (!call || !equal(call->args(), ArrayRef{context, first, end}) || !call->getType()->isVoidTy())
+        if (!call || !equal(call->args(), ArrayRef{context, first, end, room}) ||
+            !call->getType()->isVoidTy())
             reportFatalInternalError("a loop cannot be moved into a function");
         builder_.SetInsertPoint(call);
         const FunctionCallee share = function.getParent()->getOrInsertFunction(
-            share_function, builder_.getVoidTy(), builder_.getPtrTy(), builder_.getPtrTy(), word, word);
-        builder_.CreateCall(share, {body, context, iterations, work})->setDoesNotThrow();
+            share_function, builder_.getVoidTy(), builder_.getPtrTy(), builder_.getPtrTy(), word, word, word);
+        builder_.CreateCall(share, {body, context, iterations, work, copies.size})->setDoesNotThrow();
         call->eraseFromParent();
     }
 
@@ -147,7 +167,7 @@ private:
     }
 
     /// Has the region read all else that it needs from one struct, and returns that.
-    Value* pass_inputs(ArrayRef<BasicBlock*> region, const Value& first, const Value& end) {
+    Value* pass_inputs(ArrayRef<BasicBlock*> region, ArrayRef<Value*> parameters) {
         for (unsigned depth = 0; depth < recomputed_depth; ++depth)
             for (Value* input : inputs_of(region))
                 if (is_cheap(*input)) {
@@ -156,7 +176,7 @@ private:
                     replace_in(region, *input, *copy);
                 }
         SetVector<Value*> inputs = inputs_of(region);
-        inputs.remove_if([&](const Value* input) { return input == &first || input == &end; });
+        inputs.remove_if([&](const Value* input) { return is_contained(parameters, input); });
         auto* layout = StructType::get(builder_.getContext(),
                                        map_to_vector(inputs, [](Value* input) { return input->getType(); }));
         Value* context = new AllocaInst(layout, 0, "", before_.getParent()->getEntryBlock().begin());

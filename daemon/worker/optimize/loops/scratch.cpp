@@ -1,0 +1,141 @@
+#include "worker/optimize/loops/scratch.hpp"
+
+#include "worker/optimize/loops/lanes.hpp"
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+using namespace llvm;
+
+namespace halo::worker {
+namespace {
+
+constexpr std::uint64_t largest_array = 1 << 20;
+/// A copy has the same place as its array in a block of this size.
+constexpr std::uint64_t kept_alignment = 64;
+
+bool can_move(Instruction& access, const Lanes& lanes) {
+    const Footprint footprint = lanes.accesses.lookup(&access);
+    const auto* fill = dyn_cast<MemSetInst>(&access);
+    const Align alignment = fill ? fill->getDestAlign().valueOrOne() : getLoadStoreAlignment(&access);
+    return footprint.bounded && footprint.stride->isZero() && alignment <= kept_alignment &&
+           lanes.base_of(access);
+}
+
+/// Whether the block is reached in all iterations, or in none.
+bool is_uniform(BasicBlock* block, const Loop& loop, const DominatorTree& dominators) {
+    for (BasicBlock* above = nullptr; block != loop.getHeader(); block = above) {
+        above = dominators.getNode(block)->getIDom()->getBlock();
+        const SmallPtrSet<BasicBlock*, 1> around{block};
+        const bool is_chosen_once =
+            block->getUniquePredecessor() == above && loop.hasLoopInvariantOperands(above->getTerminator());
+        if (!is_chosen_once && block != loop.getLoopLatch() &&
+            isPotentiallyReachable(above, loop.getLoopLatch(), &around))
+            return false;
+    }
+    return true;
+}
+
+/// If a store is sure to write every byte of its footprint, the instruction after which it has.
+Instruction* end_of_fill(Instruction& store, Lanes& lanes, const DominatorTree& dominators) {
+    const Footprint footprint = lanes.accesses.lookup(&store);
+    if (lanes.footprints.known_before(lanes.evolution.getSCEV(address_of(store))))
+        return &store;
+    const Loop* walk = footprint.line();
+    const auto* step = walk ? dyn_cast<SCEVConstant>(footprint.period) : nullptr;
+    if (!step || step->getAPInt().abs() != footprint.size ||
+        walk != lanes.loops.getLoopFor(store.getParent()))
+        return nullptr;
+    BasicBlock* latch = walk->getLoopLatch();
+    const SCEV* repeats = lanes.evolution.getBackedgeTakenCount(walk);
+    return latch && walk->getExitingBlock() == latch && dominators.dominates(store.getParent(), latch) &&
+                   lanes.footprints.known_before(repeats) &&
+                   repeats == lanes.evolution.getSymbolicMaxBackedgeTakenCount(walk)
+               ? latch->getTerminator()
+               : nullptr;
+}
+
+/// Whether the access may touch what the fill has written, and comes after that.
+bool follows(Instruction& access, Instruction& fill, Instruction& end, Lanes& lanes,
+             const DominatorTree& dominators) {
+    ScalarEvolution& evolution = lanes.evolution;
+    const Footprint filled = lanes.accesses.lookup(&fill);
+    const Footprint touched = lanes.accesses.lookup(&access);
+    const auto is_below = [&](const Footprint& a, const Footprint& b) {
+        return evolution.isKnownNonNegative(evolution.getMinusSCEV(b.low, a.high));
+    };
+    if (lanes.base_of(access) != lanes.base_of(fill) || is_below(filled, touched) ||
+        is_below(touched, filled))
+        return false;
+    const auto comes_after = [&](const Instruction& earlier) {
+        return earlier.getParent() == access.getParent()
+                   ? earlier.comesBefore(&access)
+                   : dominators.dominates(earlier.getParent(), access.getParent());
+    };
+    return comes_after(end) || (comes_after(fill) && touched.size == filled.size && touched.size != 0 &&
+                                evolution.getSCEV(address_of(access)) == evolution.getSCEV(address_of(fill)));
+}
+
+} // namespace
+
+SmallVector<Scratch, 1> find_scratch(Lanes& lanes, const DominatorTree& dominators) {
+    SmallVector<Instruction*> left;
+    copy_if(make_first_range(lanes.accesses), std::back_inserter(left),
+            [&](Instruction* access) { return can_move(*access, lanes); });
+    SmallVector<Scratch, 1> found;
+    for (Instruction* fill : SmallVector<Instruction*>(left)) {
+        Instruction* end = !isa<LoadInst>(fill) && is_contained(left, fill)
+                               ? end_of_fill(*fill, lanes, dominators)
+                               : nullptr;
+        if (!end || !is_uniform(fill->getParent(), lanes.loop, dominators))
+            continue;
+        Scratch& scratch = found.emplace_back(Scratch{{fill}});
+        copy_if(left, std::back_inserter(scratch.accesses),
+                [&](Instruction* access) { return follows(*access, *fill, *end, lanes, dominators); });
+        erase_if(left, [&](Instruction* access) { return is_contained(scratch.accesses, access); });
+    }
+    return found;
+}
+
+ScratchCopies::ScratchCopies(Lanes& lanes) {
+    Footprints& footprints = lanes.footprints;
+    IRBuilder<>& builder = footprints.builder;
+    size = builder.getInt64(0);
+    fit = builder.getTrue();
+    for (const Scratch& scratch : lanes.scratch) {
+        const Footprint filled = lanes.accesses.lookup(scratch.accesses.front());
+        Value* low = footprints.expand(filled.low);
+        Value* high = footprints.expand(filled.high);
+        Value* length = builder.CreateSub(high, low);
+        fit = builder.CreateAnd(builder.CreateICmpULE(length, builder.getInt64(largest_array)), fit);
+        for (Instruction* access : drop_begin(scratch.accesses)) {
+            const Footprint touched = lanes.accesses.lookup(access);
+            fit = builder.CreateAnd({builder.CreateICmpSLE(low, footprints.expand(touched.low)),
+                                     builder.CreateICmpSLE(footprints.expand(touched.high), high), fit});
+        }
+        Value* base = lanes.base_of(*scratch.accesses.front());
+        Value* start = builder.CreateAdd(size, builder.CreateAnd(low, kept_alignment - 1));
+        copies_.push_back(
+            {&scratch, base,
+             builder.CreateAdd(start, builder.CreateSub(builder.CreatePtrToInt(base, low->getType()), low))});
+        size = builder.CreateAnd(
+            builder.CreateAdd(builder.CreateAdd(start, length), builder.getInt64(kept_alignment - 1)),
+            -kept_alignment);
+    }
+}
+
+void ScratchCopies::use(IRBuilder<>& builder, Value& room) const {
+    for (const auto& [scratch, base, offset] : copies_) {
+        Value* moved =
+            builder.CreateSelect(builder.CreateIsNull(&room), base, builder.CreatePtrAdd(&room, offset));
+        for (Instruction* access : scratch->accesses) {
+            IRBuilder<> there(access);
+            Use& address =
+                access->getOperandUse(isa<StoreInst>(access) ? StoreInst::getPointerOperandIndex() : 0);
+            address = there.CreatePtrAdd(moved, there.CreatePtrDiff(there.getInt8Ty(), address, base));
+        }
+    }
+}
+
+} // namespace halo::worker

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+
+namespace halo::worker {
+
+class Lanes;
+
+/// An array that each iteration of a loop fills before it reads any of it. So each thread can have a copy of
+/// its own, if the one that takes the last iteration uses the real array.
+struct Scratch {
+    /// The first fills it. A test before the loop has to show that the others stay inside.
+    llvm::SmallVector<llvm::Instruction*> accesses;
+};
+
+llvm::SmallVector<Scratch, 1> find_scratch(Lanes& lanes, const llvm::DominatorTree& dominators);
+
+/// Lays out one thread's copies of a loop's scratch arrays, by code in the preheader.
+class ScratchCopies {
+public:
+    explicit ScratchCopies(Lanes& lanes);
+
+    /// Leads the accesses to the copies at `room`, unless that is null. The builder stands before the loop.
+    void use(llvm::IRBuilder<>& builder, llvm::Value& room) const;
+
+    llvm::Value* size; ///< of all, in bytes
+    llvm::Value* fit;  ///< whether all accesses stay inside, and the size is fair
+
+private:
+    struct Copy {
+        const Scratch* scratch;
+        llvm::Value* base;   ///< from which the addresses are computed
+        llvm::Value* offset; ///< of that in the room
+    };
+
+    llvm::SmallVector<Copy> copies_;
+};
+
+} // namespace halo::worker
