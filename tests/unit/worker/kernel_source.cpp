@@ -48,14 +48,22 @@ private:
         };
         std::string body =
             mostly("", {"c[i * pitch] += b[2];", "b[1] = a[i];", "if (a[i] > a[1]) continue;"});
-        body += each(
-            fmt::format("{} {} {} {}; {}", mostly("", {"if (a[j] < a[i])", "if (a[j] < a[i]) break;"}),
-                        slot(), mostly("=", {"+="}), any({"0", "a[i + j]", "c[i * pitch + j] * 3"}),
-                        chance(2) ? fmt::format("for (int k = 0; k < n; k++) {} += a[k + j];", slot()) : ""));
+        const auto copy = [&](const char* to, const char* from) {
+            return fmt::format("__builtin_memmove({}, {}, {} * sizeof(T));", to, from,
+                               mostly("m", {"n", "9", "i"}));
+        };
+        body +=
+            chance(5)
+                ? copy("b", "a + i")
+                : each(fmt::format(
+                      "{} {} {} {}; {}", mostly("", {"if (a[j] < a[i])", "if (a[j] < a[i]) break;"}), slot(),
+                      mostly("=", {"+="}), any({"0", "a[i + j]", "c[i * pitch + j] * 3"}),
+                      chance(2) ? fmt::format("for (int k = 0; k < n; k++) {} += a[k + j];", slot()) : ""));
         if (chance(3))
             body += each(fmt::format("{} += {} + i;", slot(), slot()));
-        return body + each(fmt::format("c[i * pitch + j] = {} + 1;", slot())) +
-               mostly("", {"b[m] = i;", "if (i == 2) b[0] = 5;"});
+        body +=
+            chance(3) ? copy("c + i * pitch", "b") : each(fmt::format("c[i * pitch + j] = {} + 1;", slot()));
+        return body + mostly("", {"b[m] = i;", "if (i == 2) b[0] = 5;"});
     }
 
     std::string with_mirror() {

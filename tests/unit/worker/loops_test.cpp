@@ -227,6 +227,11 @@ TEST(LoopPasses, TheUsualShapesAreSharedOnlyWhileApart) {
         KERNEL(local, double t[24] = {0};
                       for (long j = 0; j < m; j++) t[j & 15] += a[i + j];
                       for (long j = 0; j < m; j++) c[i * pitch + j] = t[j] / 2;)
+        KERNEL(copied, __builtin_memmove(b, c + i * pitch, m * sizeof *b);
+                       for (long j = 0; j < m; j++) b[j] *= a[j];
+                       __builtin_memmove(c + i * pitch, b, m * sizeof *b);)
+        KERNEL(neighbours, double* next = c + n * pitch;
+                           for (long j = i; j < n; j++) c[j * pitch + i] = c[i * pitch + j] = next[i] / next[j];)
         KERNEL(above, for (long j = i; j < n; j++) c[j * pitch + i] = c[i * pitch + j] = a[i] / a[j];)
         KERNEL(beside, c[i * pitch + i] = 1;
                        for (long j = i + 1; j < n; j++) c[j * pitch + i] = c[i * pitch + j] = a[i] / a[j];)
@@ -234,8 +239,8 @@ TEST(LoopPasses, TheUsualShapesAreSharedOnlyWhileApart) {
         KERNEL(under, for (long j = 0; j < i; j++) c[j * pitch + i] = c[i * pitch + j] + a[j];))");
     const Compiled plain(bitcode, std::nullopt);
     const Compiled transformed(bitcode, Variant{.lockstep = {.threads = 1}});
-    for (const char* name :
-         {"lower", "upper", "cleared", "scratch", "local", "above", "beside", "below", "under"}) {
+    for (const char* name : {"lower", "upper", "cleared", "scratch", "local", "copied", "neighbours", "above",
+                             "beside", "below", "under"}) {
         loops_shared = 0;
         for (unsigned input = 0; input < 1000; ++input)
             ASSERT_TRUE(same_bits(outcome<double>(plain.kernel(name), input),

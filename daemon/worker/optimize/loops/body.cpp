@@ -70,9 +70,9 @@ void Body::describe(Instruction& access, Instruction& original, unsigned number,
         // Two that are a fixed distance apart meet in a later group, which the optimizer must go on seeing.
         const bool other_lanes = allowed == Lanes::Overlap::WithinLanes &&
                                  lanes_.accesses.lookup(store).low == lanes_.accesses.lookup(other).low;
-        for (const unsigned each : seq(store == &original ? of : 0))
+        for (const unsigned each : seq(store->getUser() == &original ? of : 0))
             if (allowed == Lanes::Overlap::None || (other_lanes && each != number))
-                apart.push_back(scope(*other, each));
+                apart.push_back(scope(instruction_of(*other), each));
     }
 
     LLVMContext& context = access.getContext();

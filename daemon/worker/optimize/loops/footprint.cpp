@@ -85,7 +85,7 @@ Footprint Footprints::sweep(Footprint footprint, const SCEV* step, const Loop& l
         return footprint;
     }
     footprint.period = common_period(footprint.period, step);
-    footprint.sweeps.push_back(&loop);
+    footprint.sweeps.emplace_back(&loop, step);
     require_within(count, 0, most_iterations);
     require_within(step, -longest_step, longest_step);
     const SCEV* zero = evolution_.getZero(step->getType());
@@ -101,6 +101,36 @@ Footprint Footprints::whole(Footprint footprint) {
         footprint = sweep(footprint, footprint.stride, loop_);
     footprint.stride = evolution_.getZero(builder.getInt64Ty());
     return footprint;
+}
+
+// The bounds change linearly from one iteration to the next, so the first and the last decide.
+Footprint Footprints::tight_whole(const Footprint& footprint) {
+    const SCEV* zero = evolution_.getZero(builder.getInt64Ty());
+    SmallVector<const SCEV*> lows;
+    SmallVector<const SCEV*> highs;
+    for (const SCEV* iteration : {zero, most_repeats(loop_)}) {
+        const auto at = [&](const SCEV* start, const SCEV* stride) {
+            return evolution_.getAddExpr(start, evolution_.getMulExpr(stride, iteration));
+        };
+        const SCEV*& low = lows.emplace_back(at(footprint.low, footprint.stride));
+        const SCEV*& high = highs.emplace_back(at(footprint.high, footprint.stride));
+        for (const auto& [inner, step] : footprint.sweeps) {
+            const Footprint repeats = repeats_of(*inner);
+            if (!repeats.bounded || repeats.stride->isZero())
+                continue;
+            const SCEV* unused =
+                evolution_.getMinusSCEV(most_repeats(*inner), at(repeats.high, repeats.stride));
+            require_within(unused, 0, most_iterations);
+            low = evolution_.getMinusSCEV(low,
+                                          evolution_.getMulExpr(evolution_.getSMinExpr(step, zero), unused));
+            high = evolution_.getMinusSCEV(high,
+                                           evolution_.getMulExpr(evolution_.getSMaxExpr(step, zero), unused));
+        }
+    }
+    Footprint result = whole(footprint);
+    result.low = evolution_.getSMinExpr(lows);
+    result.high = evolution_.getSMaxExpr(highs);
+    return result;
 }
 
 Footprint Footprints::opaque(const SCEV* value, bool is_signed) {
@@ -154,7 +184,8 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
                           : term.bounded ? sum.row
                                          : nullptr,
                    .regular = sum.regular && term.regular,
-                   .sweeps = to_vector<2>(concat<const Loop* const>(sum.sweeps, term.sweeps))};
+                   .sweeps = std::move(sum.sweeps)};
+            append_range(sum.sweeps, term.sweeps);
         }
         return sum;
     }
@@ -169,6 +200,8 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
         }
         for (const SCEV** part : {&result.low, &result.high, &result.stride, &result.period})
             *part = *part ? evolution_.getMulExpr(widen(factor, true), *part) : nullptr;
+        for (const SCEV*& step : make_second_range(result.sweeps))
+            step = evolution_.getMulExpr(widen(factor, true), step);
         require_within(result.stride, -longest_step, longest_step);
         if (factor->getAPInt().isNegative())
             std::swap(result.low, result.high);
@@ -187,17 +220,18 @@ Footprint Footprints::decompose(const SCEV* value, bool is_signed) {
     return opaque(value, is_signed);
 }
 
-Footprint Footprints::of(Instruction& access) {
-    Footprint result = decompose(evolution_.getSCEV(address_of(access)), true);
-    if (const auto* fill = dyn_cast<MemSetInst>(&access)) {
-        const SCEV* length = evolution_.getSCEV(fill->getLength());
+Footprint Footprints::of(const Access& access) {
+    Footprint result = decompose(evolution_.getSCEV(access), true);
+    const Instruction& instruction = instruction_of(access);
+    if (const auto* block = dyn_cast<MemIntrinsic>(&instruction)) {
+        const SCEV* length = evolution_.getSCEV(block->getLength());
         result.bounded &= known_before(length);
         result.high = result.bounded ? evolution_.getAddExpr(result.high, widen(length, false)) : result.high;
         result.period = nullptr;
         result.row = nullptr;
         return result;
     }
-    result.size = access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
+    result.size = instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
     result.high =
         evolution_.getAddExpr(result.high, evolution_.getConstant(builder.getInt64Ty(), result.size));
     return result;
@@ -229,9 +263,12 @@ const SCEV* common_period(const SCEV* a, const SCEV* b) {
     return a->isZero() ? b : b->isZero() || a == b ? a : nullptr;
 }
 
-Value* address_of(Instruction& access) {
-    const auto* fill = dyn_cast<MemSetInst>(&access);
-    return fill ? fill->getRawDest() : getLoadStorePointerOperand(&access);
+Access& address_of(Instruction& instruction) {
+    return instruction.getOperandUse(isa<StoreInst>(instruction) ? StoreInst::getPointerOperandIndex() : 0);
+}
+
+bool is_write(const Access& access) {
+    return !isa<LoadInst>(access.getUser()) && &access == &address_of(instruction_of(access));
 }
 
 AAMDNodes lasting_alias_facts(const Instruction& access, const Loop& loop) {
@@ -243,14 +280,14 @@ AAMDNodes lasting_alias_facts(const Instruction& access, const Loop& loop) {
     return facts;
 }
 
-bool never_overlap(Instruction& a, Instruction& b, const Loop& loop, AAResults& aliases) {
+bool never_overlap(const Access& a, const Access& b, const Loop& loop, AAResults& aliases) {
     // Alias analysis answers for one iteration, so it is asked only about what holds for all of them.
-    const auto everywhere = [&](Instruction& access) {
-        const Value* pointer = address_of(access);
+    const auto everywhere = [&](const Access& pointer) {
+        const Instruction& access = instruction_of(pointer);
         const AAMDNodes types = lasting_alias_facts(access, loop);
-        if (loop.isLoopInvariant(pointer) && !isa<MemSetInst>(access))
+        if (loop.isLoopInvariant(pointer) && !isa<MemIntrinsic>(access))
             return MemoryLocation(pointer, MemoryLocation::get(&access).Size, types);
-        const Value* object = getUnderlyingObject(pointer, 0);
+        const Value* object = getUnderlyingObject(pointer.get(), 0);
         return MemoryLocation::getBeforeOrAfter(object, types);
     };
     BatchAAResults across_iterations(aliases);

@@ -8,7 +8,17 @@
 
 namespace halo::worker {
 
-/// The bytes that one load or store touches in iteration n of a loop, its inner loops included: from
+/// The operand that is the address in a load or a store, or one of those in a memset or a memcpy.
+using Access = llvm::Use;
+
+/// That of a load, or else the one that is written.
+Access& address_of(llvm::Instruction& instruction);
+bool is_write(const Access& access);
+inline llvm::Instruction& instruction_of(const Access& access) {
+    return *llvm::cast<llvm::Instruction>(access.getUser());
+}
+
+/// The bytes that one access touches in iteration n of a loop, its inner loops included: from
 /// `low + n * stride` up to `high + n * stride`. All three are 64-bit integers that are known before the
 /// loop.
 struct Footprint {
@@ -24,12 +34,12 @@ struct Footprint {
     llvm::LoadInst* row = nullptr;
     /// Whether, at the same point of its inner loops, the next iteration's address is `stride` further on.
     bool regular = true;
-    /// The loops that move the address, once for each term of it.
-    llvm::SmallVector<const llvm::Loop*, 2> sweeps;
+    /// The terms of the address that a loop moves, and by how much.
+    llvm::SmallVector<std::pair<const llvm::Loop*, const llvm::SCEV*>, 2> sweeps;
 
     /// The inner loop, if there is just one, each iteration of which moves the address by `period`.
     [[nodiscard]] const llvm::Loop* line() const {
-        return bounded && period && sweeps.size() == 1 ? sweeps[0] : nullptr;
+        return bounded && period && sweeps.size() == 1 ? sweeps[0].first : nullptr;
     }
 };
 
@@ -43,9 +53,11 @@ public:
 
     /// Whether a value can be computed in the preheader.
     [[nodiscard]] bool known_before(const llvm::SCEV* value) const;
-    Footprint of(llvm::Instruction& access);
+    Footprint of(const Access& access);
     /// The footprint of all iterations together.
     Footprint whole(Footprint footprint);
+    /// The same, but with each inner loop only as long as it is in the iteration at hand.
+    Footprint tight_whole(const Footprint& footprint);
 
     /// How often a loop inside this one goes round at most, in 64 bits. Null if that is not known.
     const llvm::SCEV* most_repeats(const llvm::Loop& loop);
@@ -80,15 +92,11 @@ private:
 /// That of two footprints together. Null if they have none.
 const llvm::SCEV* common_period(const llvm::SCEV* a, const llvm::SCEV* b);
 
-/// Of a load, a store or a memset.
-llvm::Value* address_of(llvm::Instruction& access);
-
 /// The alias metadata of an access that holds between different iterations too.
 llvm::AAMDNodes lasting_alias_facts(const llvm::Instruction& access, const llvm::Loop& loop);
 
 /// Whether two accesses are apart in every pair of iterations, by their types or their allocations.
-bool never_overlap(llvm::Instruction& a, llvm::Instruction& b, const llvm::Loop& loop,
-                   llvm::AAResults& aliases);
+bool never_overlap(const Access& a, const Access& b, const llvm::Loop& loop, llvm::AAResults& aliases);
 
 /// Whether an instruction only informs the optimizer.
 bool is_annotation(const llvm::Instruction& instruction);

@@ -279,9 +279,10 @@ private:
         SmallVector<std::pair<Footprint, Footprint>> pairs;
         for (Instruction* store : writers) {
             for (LoadInst* setting : settings_) {
-                if (never_overlap(*store, *setting, current, aliases))
+                if (never_overlap(address_of(*store), address_of(*setting), current, aliases))
                     continue;
-                pairs.emplace_back(footprints.whole(footprints.of(*store)), footprints.of(*setting));
+                pairs.emplace_back(footprints.whole(footprints.of(address_of(*store))),
+                                   footprints.of(address_of(*setting)));
                 if (!pairs.back().first.bounded || !pairs.back().second.bounded || pairs.size() > most_tests)
                     return nullptr;
             }

@@ -67,7 +67,8 @@ LaneTests::LaneTests(Lanes& lanes, const SCEV* widest)
     always_ = before_.CreateAnd(footprints_.valid(), always_);
 }
 
-LaneTests::Span LaneTests::span(const Footprint& footprint) {
+LaneTests::Span LaneTests::span(const Footprint& each) {
+    const Footprint footprint = is_for_threads_ ? footprints_.tight_whole(each) : each;
     return {footprints_.expand(footprint.low), footprints_.expand(footprint.high),
             footprints_.expand(footprint.stride)};
 }

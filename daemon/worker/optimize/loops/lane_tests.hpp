@@ -10,7 +10,7 @@ public:
     /// The number of iterations in the `widest` group has 64 bits, like all numbers here.
     LaneTests(Lanes& lanes, const llvm::SCEV* widest);
 
-    /// For the group of `width` iterations from number `first` on.
+    /// For the group of `width` iterations from number `first` on. That of threads is the whole loop.
     llvm::Value* pass(llvm::IRBuilder<>& builder, llvm::Value* first, llvm::Value* width) const;
 
 private:
@@ -27,7 +27,7 @@ private:
         llvm::Value* excused; ///< whether the two may overlap, since they can only do so within a lane
     };
 
-    Span span(const Footprint& footprint);
+    Span span(const Footprint& each);
     llvm::Value* meet_only_within_lanes(const Footprint& written, const Footprint& touched,
                                         const llvm::SCEV* widest);
     llvm::Value* are_mirrored(const Footprint& a, const Footprint& b);

@@ -30,7 +30,7 @@ bool is_exact(Intrinsic::ID intrinsic) {
 /// Whether it does the same on any thread, and touches no memory but what a footprint describes.
 bool can_share(const Instruction& instruction) {
     if (const auto* call = dyn_cast<IntrinsicInst>(&instruction))
-        return is_annotation(*call) || (isa<MemSetInst>(call) && !call->isVolatile()) ||
+        return is_annotation(*call) || (isa<MemIntrinsic>(call) && !call->isVolatile()) ||
                (isTriviallyVectorizable(call->getIntrinsicID()) && call->doesNotAccessMemory());
     if (instruction.isTerminator())
         return isa<BranchInst, SwitchInst>(instruction);
@@ -131,7 +131,7 @@ bool Lanes::can_scan_rows(LoadInst& row, AAResults& aliases, const DominatorTree
            dominators.dominates(row.getParent(), walk->getLoopLatch()) &&
            dominators.dominates(walk->getHeader(), loop.getLoopLatch()) &&
            all_of(accesses, [&](const auto& entry) {
-               return isa<LoadInst>(entry.first) || never_overlap(*entry.first, row, loop, aliases);
+               return !is_write(*entry.first) || never_overlap(*entry.first, address_of(row), loop, aliases);
            });
 }
 
@@ -148,8 +148,8 @@ bool Lanes::update_in_order(Instruction& store, Instruction& other) const {
            evolution.getSCEV(getLoadStorePointerOperand(&other)) == address;
 }
 
-Lanes::Overlap Lanes::allowed_overlap(Instruction& store, Instruction& other) const {
-    if (update_in_order(store, other))
+Lanes::Overlap Lanes::allowed_overlap(Access& store, Access& other) const {
+    if (update_in_order(instruction_of(store), instruction_of(other)))
         return Overlap::InOrder;
     const Footprint written = accesses.lookup(&store);
     const Footprint touched = accesses.lookup(&other);
@@ -164,22 +164,27 @@ Lanes::Overlap Lanes::allowed_overlap(Instruction& store, Instruction& other) co
 }
 
 bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) {
-    for (BasicBlock* block : loop.blocks())
-        for (Instruction& instruction : *block)
-            if (isa<LoadInst, StoreInst, MemSetInst>(instruction))
-                accesses[&instruction] = footprints.of(instruction);
+    const auto add = [&](Access& access) { accesses[&access] = footprints.of(access); };
+    for (BasicBlock* block : loop.blocks()) {
+        for (Instruction& instruction : *block) {
+            if (auto* copy = dyn_cast<MemTransferInst>(&instruction))
+                add(copy->getRawSourceUse());
+            if (isa<LoadInst, StoreInst, MemIntrinsic>(instruction))
+                add(address_of(instruction));
+        }
+    }
 
     if (form == Form::Threads)
         scratch = find_scratch(*this, dominators);
-    const auto are_private = [&](Instruction* a, Instruction* b) {
+    const auto are_private = [&](Access* a, Access* b) {
         return any_of(scratch, [&](const Scratch& each) {
             return is_contained(each.accesses, a) && is_contained(each.accesses, b);
         });
     };
 
-    SmallPtrSet<Instruction*, 8> paired;
+    SmallPtrSet<Access*, 8> paired;
     for (const auto& [store, written] : accesses) {
-        if (isa<LoadInst>(store))
+        if (!is_write(*store))
             continue;
         if (!written.bounded || !written.regular || !footprints.whole(written).bounded)
             return false;
@@ -197,13 +202,13 @@ bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) 
     return !conflicts.empty() && conflicts.size() <= most_conflicts;
 }
 
-Value* Lanes::base_of(Instruction& access) const {
-    const auto* base = dyn_cast<SCEVUnknown>(evolution.getPointerBase(evolution.getSCEV(address_of(access))));
+Value* Lanes::base_of(const Access& access) const {
+    const auto* base = dyn_cast<SCEVUnknown>(evolution.getPointerBase(evolution.getSCEV(access)));
     return base && footprints.known_before(base) ? base->getValue() : nullptr;
 }
 
 bool Lanes::is_contiguous(Instruction& access) const {
-    const Footprint footprint = accesses.lookup(&access);
+    const Footprint footprint = accesses.lookup(&address_of(access));
     const auto* stride = dyn_cast<SCEVConstant>(footprint.stride);
     return footprint.regular && stride &&
            stride->getAPInt() * 8 ==
@@ -211,9 +216,10 @@ bool Lanes::is_contiguous(Instruction& access) const {
 }
 
 unsigned Lanes::scattered_accesses() const {
-    return count_if(make_first_range(accesses), [&](Instruction* access) {
-        return loops.getLoopFor(access->getParent())->isInnermost() &&
-               varies(getLoadStorePointerOperand(access)) && !is_contiguous(*access);
+    return count_if(make_first_range(accesses), [&](Access* access) {
+        Instruction& instruction = instruction_of(*access);
+        return loops.getLoopFor(instruction.getParent())->isInnermost() && varies(*access) &&
+               !is_contiguous(instruction);
     });
 }
 

@@ -28,8 +28,8 @@ public:
     };
 
     struct Conflict {
-        llvm::Instruction* store;
-        llvm::Instruction* other;
+        Access* store;
+        Access* other;
         Overlap allowed;
     };
 
@@ -40,7 +40,7 @@ public:
 
     [[nodiscard]] bool varies(const llvm::Value* value) const { return varying_.contains(value); }
     /// The pointer from which its address is computed. Null unless that is known before the loop.
-    [[nodiscard]] llvm::Value* base_of(llvm::Instruction& access) const;
+    [[nodiscard]] llvm::Value* base_of(const Access& access) const;
     /// Whether neighbouring lanes touch neighbouring elements.
     [[nodiscard]] bool is_contiguous(llvm::Instruction& access) const;
     /// Of the accesses in the deepest loops, those that take an instruction for each lane.
@@ -55,7 +55,7 @@ public:
     Footprints footprints;
     const llvm::SCEV* last_iteration = nullptr;
     llvm::MapVector<llvm::PHINode*, const llvm::SCEV*> steps; ///< of the counters
-    llvm::MapVector<llvm::Instruction*, Footprint> accesses;
+    llvm::MapVector<Access*, Footprint> accesses;
     llvm::SmallVector<Conflict> conflicts;
     llvm::SmallVector<Scratch, 1> scratch; ///< only for threads; the accesses of one array have no conflicts
 
@@ -64,7 +64,7 @@ private:
     void find_varying();
     [[nodiscard]] bool can_widen(const llvm::Instruction& instruction) const;
     [[nodiscard]] bool update_in_order(llvm::Instruction& store, llvm::Instruction& other) const;
-    [[nodiscard]] Overlap allowed_overlap(llvm::Instruction& store, llvm::Instruction& other) const;
+    [[nodiscard]] Overlap allowed_overlap(Access& store, Access& other) const;
     bool find_conflicts(llvm::AAResults& aliases, const llvm::DominatorTree& dominators);
     bool can_scan_rows(llvm::LoadInst& row, llvm::AAResults& aliases, const llvm::DominatorTree& dominators);
 

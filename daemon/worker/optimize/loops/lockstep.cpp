@@ -18,9 +18,8 @@ constexpr unsigned most_scattered_lanes = 8;
 /// one that it writes: that fails its one test for the whole loop.
 bool is_left_to_llvm(const Lanes& lanes) {
     return none_of(lanes.conflicts, [&](const Lanes::Conflict& conflict) {
-        const auto base = [&](Instruction* access) {
-            return lanes.evolution.getPointerBase(
-                lanes.evolution.getSCEV(getLoadStorePointerOperand(access)));
+        const auto base = [&](Access* access) {
+            return lanes.evolution.getPointerBase(lanes.evolution.getSCEV(*access));
         };
         return lanes.accesses.lookup(conflict.other).stride->isZero() &&
                base(conflict.store) == base(conflict.other);

@@ -15,11 +15,15 @@ constexpr std::uint64_t largest_array = 1 << 20;
 /// A copy has the same place as its array in a block of this size.
 constexpr std::uint64_t kept_alignment = 64;
 
-bool can_move(Instruction& access, const Lanes& lanes) {
+Align alignment_of(const Access& access) {
+    const auto* call = dyn_cast<CallBase>(access.getUser());
+    return call ? call->getParamAlign(access.getOperandNo()).valueOrOne()
+                : getLoadStoreAlignment(access.getUser());
+}
+
+bool can_move(Access& access, const Lanes& lanes) {
     const Footprint footprint = lanes.accesses.lookup(&access);
-    const auto* fill = dyn_cast<MemSetInst>(&access);
-    const Align alignment = fill ? fill->getDestAlign().valueOrOne() : getLoadStoreAlignment(&access);
-    return footprint.bounded && footprint.stride->isZero() && alignment <= kept_alignment &&
+    return footprint.bounded && footprint.stride->isZero() && alignment_of(access) <= kept_alignment &&
            lanes.base_of(access);
 }
 
@@ -38,9 +42,10 @@ bool is_uniform(BasicBlock* block, const Loop& loop, const DominatorTree& domina
 }
 
 /// If a store is sure to write every byte of its footprint, the instruction after which it has.
-Instruction* end_of_fill(Instruction& store, Lanes& lanes, const DominatorTree& dominators) {
-    const Footprint footprint = lanes.accesses.lookup(&store);
-    if (lanes.footprints.known_before(lanes.evolution.getSCEV(address_of(store))))
+Instruction* end_of_fill(Access& fill, Lanes& lanes, const DominatorTree& dominators) {
+    Instruction& store = instruction_of(fill);
+    const Footprint footprint = lanes.accesses.lookup(&fill);
+    if (lanes.footprints.known_before(lanes.evolution.getSCEV(fill)))
         return &store;
     const Loop* walk = footprint.line();
     const auto* step = walk ? dyn_cast<SCEVConstant>(footprint.period) : nullptr;
@@ -57,8 +62,7 @@ Instruction* end_of_fill(Instruction& store, Lanes& lanes, const DominatorTree& 
 }
 
 /// Whether the access may touch what the fill has written, and comes after that.
-bool follows(Instruction& access, Instruction& fill, Instruction& end, Lanes& lanes,
-             const DominatorTree& dominators) {
+bool follows(Access& access, Access& fill, Instruction& end, Lanes& lanes, const DominatorTree& dominators) {
     ScalarEvolution& evolution = lanes.evolution;
     const Footprint filled = lanes.accesses.lookup(&fill);
     const Footprint touched = lanes.accesses.lookup(&access);
@@ -68,32 +72,32 @@ bool follows(Instruction& access, Instruction& fill, Instruction& end, Lanes& la
     if (lanes.base_of(access) != lanes.base_of(fill) || is_below(filled, touched) ||
         is_below(touched, filled))
         return false;
+    const Instruction& later = instruction_of(access);
     const auto comes_after = [&](const Instruction& earlier) {
-        return earlier.getParent() == access.getParent()
-                   ? earlier.comesBefore(&access)
-                   : dominators.dominates(earlier.getParent(), access.getParent());
+        return earlier.getParent() == later.getParent()
+                   ? earlier.comesBefore(&later)
+                   : dominators.dominates(earlier.getParent(), later.getParent());
     };
-    return comes_after(end) || (comes_after(fill) && touched.size == filled.size && touched.size != 0 &&
-                                evolution.getSCEV(address_of(access)) == evolution.getSCEV(address_of(fill)));
+    return comes_after(end) || (comes_after(instruction_of(fill)) && touched.size == filled.size &&
+                                touched.size != 0 && evolution.getSCEV(access) == evolution.getSCEV(fill));
 }
 
 } // namespace
 
 SmallVector<Scratch, 1> find_scratch(Lanes& lanes, const DominatorTree& dominators) {
-    SmallVector<Instruction*> left;
+    SmallVector<Access*> left;
     copy_if(make_first_range(lanes.accesses), std::back_inserter(left),
-            [&](Instruction* access) { return can_move(*access, lanes); });
+            [&](Access* access) { return can_move(*access, lanes); });
     SmallVector<Scratch, 1> found;
-    for (Instruction* fill : SmallVector<Instruction*>(left)) {
-        Instruction* end = !isa<LoadInst>(fill) && is_contained(left, fill)
-                               ? end_of_fill(*fill, lanes, dominators)
-                               : nullptr;
-        if (!end || !is_uniform(fill->getParent(), lanes.loop, dominators))
+    for (Access* fill : SmallVector<Access*>(left)) {
+        Instruction* end =
+            is_write(*fill) && is_contained(left, fill) ? end_of_fill(*fill, lanes, dominators) : nullptr;
+        if (!end || !is_uniform(instruction_of(*fill).getParent(), lanes.loop, dominators))
             continue;
         Scratch& scratch = found.emplace_back(Scratch{{fill}});
         copy_if(left, std::back_inserter(scratch.accesses),
-                [&](Instruction* access) { return follows(*access, *fill, *end, lanes, dominators); });
-        erase_if(left, [&](Instruction* access) { return is_contained(scratch.accesses, access); });
+                [&](Access* access) { return follows(*access, *fill, *end, lanes, dominators); });
+        erase_if(left, [&](Access* access) { return is_contained(scratch.accesses, access); });
     }
     return found;
 }
@@ -109,7 +113,7 @@ ScratchCopies::ScratchCopies(Lanes& lanes) {
         Value* high = footprints.expand(filled.high);
         Value* length = builder.CreateSub(high, low);
         fit = builder.CreateAnd(builder.CreateICmpULE(length, builder.getInt64(largest_array)), fit);
-        for (Instruction* access : drop_begin(scratch.accesses)) {
+        for (Access* access : drop_begin(scratch.accesses)) {
             const Footprint touched = lanes.accesses.lookup(access);
             fit = builder.CreateAnd({builder.CreateICmpSLE(low, footprints.expand(touched.low)),
                                      builder.CreateICmpSLE(footprints.expand(touched.high), high), fit});
@@ -129,11 +133,9 @@ void ScratchCopies::use(IRBuilder<>& builder, Value& room) const {
     for (const auto& [scratch, base, offset] : copies_) {
         Value* moved =
             builder.CreateSelect(builder.CreateIsNull(&room), base, builder.CreatePtrAdd(&room, offset));
-        for (Instruction* access : scratch->accesses) {
-            IRBuilder<> there(access);
-            Use& address =
-                access->getOperandUse(isa<StoreInst>(access) ? StoreInst::getPointerOperandIndex() : 0);
-            address = there.CreatePtrAdd(moved, there.CreatePtrDiff(there.getInt8Ty(), address, base));
+        for (Access* access : scratch->accesses) {
+            IRBuilder<> there(&instruction_of(*access));
+            access->set(there.CreatePtrAdd(moved, there.CreatePtrDiff(there.getInt8Ty(), *access, base)));
         }
     }
 }

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "worker/optimize/loops/footprint.hpp"
+
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/IRBuilder.h>
 
 namespace halo::worker {
 
@@ -11,7 +12,7 @@ class Lanes;
 /// its own, if the one that takes the last iteration uses the real array.
 struct Scratch {
     /// The first fills it. A test before the loop has to show that the others stay inside.
-    llvm::SmallVector<llvm::Instruction*> accesses;
+    llvm::SmallVector<Access*> accesses;
 };
 
 llvm::SmallVector<Scratch, 1> find_scratch(Lanes& lanes, const llvm::DominatorTree& dominators);

@@ -142,9 +142,10 @@ private:
             lanes_.evolution.getUnsignedRangeMax(lanes_.last_iteration).getLimitedValue(INT64_MAX - 1);
         BasicBlock* entry = SplitBlock(&before_, before_.getTerminator());
         builder_.SetInsertPoint(entry->getTerminator());
-        // These bounds always hold. With them the optimizer still knows that no index wraps around.
+        // These bounds always hold. With them the optimizer still knows that no index wraps around, and
+        // Polly, which sees only through a signed minimum, that rows do not overlap.
         Value* first = builder_.CreateBinaryIntrinsic(Intrinsic::umin, &from, builder_.getInt64(most));
-        Value* end = builder_.CreateBinaryIntrinsic(Intrinsic::umin, &to, builder_.getInt64(most + 1));
+        Value* end = builder_.CreateBinaryIntrinsic(Intrinsic::smin, &to, builder_.getInt64(most + 1));
         for (const auto& [counter, step] : zip(make_first_range(lanes_.steps), steps)) {
             Value* start = counter->getIncomingValueForBlock(entry);
             Value* distance = builder_.CreateMul(builder_.CreateZExtOrTrunc(first, step->getType()), step);
@@ -160,7 +161,7 @@ private:
         number->addIncoming(first, entry);
         number->addIncoming(next, latch);
         branch->setCondition(builder_.CreateICmp(
-            branch->getSuccessor(0) == loop_.getHeader() ? ICmpInst::ICMP_ULT : ICmpInst::ICMP_UGE, next,
+            branch->getSuccessor(0) == loop_.getHeader() ? ICmpInst::ICMP_SLT : ICmpInst::ICMP_SGE, next,
             end));
         FoldSingleEntryPHINodes(loop_.getExitBlock());
         return *entry;

@@ -22,7 +22,7 @@ void widen(Lanes& lanes, unsigned widest, unsigned narrowest) {
         frame.steps[counter] = lanes.footprints.expand(step);
     for (const auto& [access, footprint] : lanes.accesses)
         if (footprint.regular)
-            frame.steps[access] = lanes.footprints.expand(footprint.stride);
+            frame.steps[access->getUser()] = lanes.footprints.expand(footprint.stride);
     Value* last =
         lanes.footprints.expand(lanes.evolution.getTruncateOrZeroExtend(lanes.last_iteration, word));
 
