@@ -29,7 +29,11 @@ Configurations distinct(Configurations candidates, const KnobSpace& space, std::
 struct Adaptive final : SearchStrategy {
     Configurations openings(Advisor& advisor, const Subject& subject) const override {
         Configurations candidates = advisor.likeliest(subject);
-        // Threads are on where the policy allows them, but lose on a machine that is full.
+        // Threads are on where the policy allows them. But Polly does worse on a range of a loop than on all
+        // of it, and any version with threads loses on a machine that is full.
+        for (Configuration& candidate : candidates)
+            if (candidate.contains("polly"))
+                candidate["threads"] = 0;
         if (!candidates.empty())
             (*candidates.insert(candidates.begin() + 1, Configuration(candidates.front())))["threads"] = 0;
         return distinct(std::move(candidates), subject.space);

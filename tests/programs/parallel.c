@@ -1,5 +1,5 @@
-// A product of matrices, whose rows are independent. In phase 1 a forked child computes it, and in phase 2
-// the process keeps to one CPU. A timer's signal must reach no other thread.
+// A product of matrices, whose rows are independent but for a scratch array. In phase 1 a forked child
+// computes it, and in phase 2 the process keeps to one CPU. A timer's signal must reach no other thread.
 
 #define _GNU_SOURCE
 #include "subject.h"
@@ -15,18 +15,20 @@
 
 enum { N = 96 };
 static double a[N * N], b[N * N], c[N * N];
+double row[N];
 
 APART void multiply(long n, double* product, const double* left, const double* right) {
 #ifdef _OPENMP
-#pragma omp parallel for num_threads(2)
+#pragma omp parallel for num_threads(2) lastprivate(row)
 #endif
     for (long i = 0; i < n; ++i) {
         for (long j = 0; j < n; ++j) {
             double sum = 0;
             for (long k = 0; k < n; ++k)
                 sum += left[i * n + k] * right[k * n + j];
-            product[i * n + j] = sum;
+            row[j] = sum;
         }
+        memcpy(product + i * n, row, n * sizeof *row);
 #ifdef _OPENMP
         product[i * n] += (double)witness(0);
 #endif
@@ -41,7 +43,7 @@ static uint64_t digest(int question) {
     errno = EDOM;
     multiply(N, c, a, b);
     a[question] = 1.0 / (question + 3);
-    uint64_t sum = errno;
+    uint64_t sum = errno + (uint64_t)(row[question % N] * 1e12);
     for (int i = 0; i < N * N; ++i) {
         uint64_t bits;
         memcpy(&bits, &c[i], sizeof bits);
