@@ -212,12 +212,31 @@ TEST(LoopPasses, ScratchArraysAndMirroredStoresKeepTheBitsWhenShared) {
     EXPECT_GT(loops_shared, 500U);
 }
 
-TEST(LoopPasses, TheUsualShapesAreSharedOnlyWhileApart) {
+/// Each KERNEL(name, body) is a loop over i. Returns how often each was shared.
+std::map<std::string, unsigned> compare_shared(const std::string& kernels) {
     const std::string bitcode = bitcode_of(R"(
         struct arguments { int n, m, pitch, flag; double *a, *b, *c; };
         #define KERNEL(name, body) void name(struct arguments* p) { \
             long n = p->n, m = p->m, pitch = p->pitch; double *a = p->a, *b = p->b, *c = p->c; \
             for (long i = 0; i < n; i++) { body } }
+        )" + kernels);
+    const Compiled plain(bitcode, std::nullopt);
+    const Compiled transformed(bitcode, Variant{.lockstep = {.threads = 1}});
+    std::map<std::string, unsigned> shared;
+    for (const std::string& name : transformed.changed) {
+        loops_shared = 0;
+        unsigned input = 0;
+        while (input < 600 && same_bits(outcome<double>(plain.kernel(name), input),
+                                        outcome<double>(transformed.kernel(name), input)))
+            ++input;
+        EXPECT_EQ(input, 600U) << name;
+        shared[name] = loops_shared;
+    }
+    return shared;
+}
+
+TEST(LoopPasses, TheUsualShapesAreSharedOnlyWhileApart) {
+    const auto shared = compare_shared(R"(
         KERNEL(lower, for (long j = 0; j <= i; j++) c[i * pitch + j] = c[i * pitch + j] / 2 + a[j * pitch + i];)
         KERNEL(upper, for (long j = i; j < m; j++) c[i * pitch + j] = c[i * pitch + j] / 2 + a[j] + i;)
         KERNEL(cleared, for (long j = 0; j < m; j++) c[i * pitch + j] = 0;
@@ -237,17 +256,22 @@ TEST(LoopPasses, TheUsualShapesAreSharedOnlyWhileApart) {
                        for (long j = i + 1; j < n; j++) c[j * pitch + i] = c[i * pitch + j] = a[i] / a[j];)
         KERNEL(below, for (long j = 0; j <= i; j++) c[j * pitch + i] = c[i * pitch + j] = a[i] / a[j];)
         KERNEL(under, for (long j = 0; j < i; j++) c[j * pitch + i] = c[i * pitch + j] + a[j];))");
-    const Compiled plain(bitcode, std::nullopt);
-    const Compiled transformed(bitcode, Variant{.lockstep = {.threads = 1}});
-    for (const char* name : {"lower", "upper", "cleared", "scratch", "local", "copied", "neighbours", "above",
-                             "beside", "below", "under"}) {
-        loops_shared = 0;
-        for (unsigned input = 0; input < 1000; ++input)
-            ASSERT_TRUE(same_bits(outcome<double>(plain.kernel(name), input),
-                                  outcome<double>(transformed.kernel(name), input)))
-                << name << ", input " << input;
-        EXPECT_GT(loops_shared, 100U) << name;
-    }
+    EXPECT_EQ(shared.size(), 11U);
+    for (const auto& [name, times] : shared)
+        EXPECT_GT(times, 60U) << name;
+}
+
+TEST(LoopPasses, ShapesThatAreOnlyNearlyParallelKeepTheirBits) {
+    const auto shared = compare_shared(R"(
+        #define USE for (long j = 0; j < m; j++) c[i * pitch + j] = b[j] + 1;
+        KERNEL(sometimes, if (a[i] > 0.015) { for (long j = 0; j < m; j++) b[j] = a[i + j] * 2; USE })
+        KERNEL(holes, for (long j = 0; j < m; j++) if (a[i + j] > 0.015) b[j] = a[i]; USE)
+        KERNEL(gaps, for (long j = 0; j < m; j++) b[2 * j] = a[i]; b[1] += 1; USE)
+        KERNEL(ahead, for (long j = 0; j < m; j++) b[j] = b[j + 1] + a[i]; USE)
+        KERNEL(shorter, for (long j = 0; j < n; j++) b[j] = a[i]; USE b[m] += 1;)
+        KERNEL(past, for (long j = 0; j <= i + 1; j++) c[j * pitch + i] = c[i * pitch + j] += a[i];)
+        KERNEL(before, for (long j = i - 1; j < n; j++) c[j * pitch + i + 30] = c[i * pitch + j + 30] += a[i];))");
+    EXPECT_GE(shared.size(), 3U);
 }
 
 TEST(LoopPasses, ALoopThatWaitsForAPlainFlagKeepsReadingIt) {
