@@ -266,6 +266,7 @@ TEST(LoopPasses, ShapesThatAreOnlyNearlyParallelKeepTheirBits) {
         #define USE for (long j = 0; j < m; j++) c[i * pitch + j] = b[j] + 1;
         KERNEL(sometimes, if (a[i] > 0.015) { for (long j = 0; j < m; j++) b[j] = a[i + j] * 2; USE })
         KERNEL(holes, for (long j = 0; j < m; j++) if (a[i + j] > 0.015) b[j] = a[i]; USE)
+        KERNEL(flagged, for (long j = 0; j < m; j++) { if (n & 1) b[j] = a[i]; c[i * pitch + j] *= 2; } USE)
         KERNEL(gaps, for (long j = 0; j < m; j++) b[2 * j] = a[i]; b[1] += 1; USE)
         KERNEL(ahead, for (long j = 0; j < m; j++) b[j] = b[j + 1] + a[i]; USE)
         KERNEL(shorter, for (long j = 0; j < n; j++) b[j] = a[i]; USE b[m] += 1;)
