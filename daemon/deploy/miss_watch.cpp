@@ -20,4 +20,12 @@ bool MissWatch::is_news(const std::string& winner, double misses_per_second) {
     return true;
 }
 
+bool MissWatch::refutes_profile(double misses_per_second, double call_seconds) {
+    constexpr double seldom = 200;
+    constexpr double much_of_the_time = 0.15;
+    constexpr unsigned most_refutations = 3;
+    return misses_per_second <= seldom && misses_per_second * call_seconds >= much_of_the_time &&
+           refutations_++ < most_refutations;
+}
+
 } // namespace halo

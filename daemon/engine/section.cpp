@@ -213,7 +213,13 @@ void Section::watch(Time now) {
     std::uint64_t misses = 0;
     for (const auto& instance : workload_.ready_instances(now, most_watched_instances))
         instance->attempt(now, [&] { misses += take_misses(*instance, root_, champion()); });
-    if (misses_.is_news(champion(), static_cast<double>(misses) / interval.count())) {
+    const double misses_per_second = static_cast<double>(misses) / interval.count();
+    if (tuner_->may_doubt_profile() &&
+        misses_.refutes_profile(misses_per_second, facts().call_seconds * speedup())) {
+        log::info("{}: a run-time constant fails in many calls", title());
+        tuner_->doubt_profile();
+    }
+    if (misses_.is_news(champion(), misses_per_second)) {
         parts_.profiler.doubt_timing();
         books().doubt();
         check_.put_off(now);

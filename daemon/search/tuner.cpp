@@ -214,6 +214,12 @@ void Tuner::reprofiled(KnobSpace space, std::vector<Configuration> openings) {
     pause_end_.reset();
 }
 
+bool Tuner::may_doubt_profile() const {
+    return !wants_profile() && !strategy().compiles_once() && !history_.ruling.pinned &&
+           !champion().empty() &&
+           std::ranges::count(history_.generation.attempts, champion(), &Attempt::hash) != 0;
+}
+
 double Tuner::speedup() const {
     return champion().empty() ? 1 : history_.generation.versions.at(champion()).speedup;
 }

@@ -75,6 +75,9 @@ public:
     [[nodiscard]] bool is_held() const { return held_ && is_hopeful(); }
     /// The search rests until reprofiled().
     [[nodiscard]] bool wants_profile() const { return history_.generation.stale; }
+    /// Whether the champion was built from the present profile, and a new one could replace it.
+    [[nodiscard]] bool may_doubt_profile() const;
+    void doubt_profile() { history_.generation.stale = true; }
     /// The hashes whose code may be needed: the champion's, and those that may yet be tried.
     [[nodiscard]] std::set<std::string> wanted() const;
     /// What the next compile is likely to gain, as a share of what a first one does.

@@ -65,6 +65,18 @@ INSTANTIATE_TEST_SUITE_P(Learning, EachStrategy,
                          testing::Values("adaptive", "genetic", "elimination", "similar", "voting",
                                          "counters", "random"));
 
+TEST_F(Learning, AConstantThatFailsInSomeLongCallsIsProfiledAgain) {
+    build_file("long_calls.c");
+    start();
+    wait_for_winner();
+    EXPECT_FALSE(is_compiled_for(SECOND_DIVISOR));
+    board->phase = 1;
+    control("resume");
+    wait_for("code for the other value", [&] { return is_compiled_for(SECOND_DIVISOR); });
+    EXPECT_THAT(log(), testing::HasSubstr("a run-time constant fails in many calls"));
+    EXPECT_EQ(finish(), 0);
+}
+
 TEST_F(Learning, ANewReleaseStartsWithTheOldWinner) {
     // No strategy would begin with this, so only the store can suggest it to the second build.
     const std::string odd = "codegen=2 jump_threading=20 slp=5";

@@ -49,5 +49,13 @@ TEST(MissWatch, OnlyTheFirstMissesOrManyMoreAreNews) {
     EXPECT_TRUE(watch.is_news("b", 1));
 }
 
+TEST(MissWatch, OnlyMissesOfLongCallsRefuteAProfileAndOnlyAFewTimes) {
+    MissWatch watch;
+    EXPECT_FALSE(watch.refutes_profile(1, 0.1));
+    EXPECT_FALSE(watch.refutes_profile(5000, 0.1));
+    for (int time = 0; time < 5; ++time)
+        EXPECT_EQ(watch.refutes_profile(5, 0.1), time < 3);
+}
+
 } // namespace
 } // namespace halo

@@ -154,6 +154,18 @@ TEST(Tuner, TakesOutAWinnerThatTurnedIntoALoser) {
     EXPECT_TRUE(world.tuner.wants_profile());
 }
 
+TEST(Tuner, OnlyAWinnerOfThePresentProfileCastsDoubtOnIt) {
+    World world;
+    Tuner& tuner = world.tuner;
+    EXPECT_FALSE(tuner.may_doubt_profile());
+    world.converge();
+    ASSERT_TRUE(tuner.may_doubt_profile());
+    tuner.doubt_profile();
+    EXPECT_TRUE(tuner.wants_profile());
+    tuner.reprofiled(options_for().space, {fast});
+    EXPECT_FALSE(tuner.may_doubt_profile());
+}
+
 TEST(Tuner, AFadedGainStartsANewGeneration) {
     World world;
     world.converge();
