@@ -1,10 +1,10 @@
-// Each call takes milliseconds. After the first phase, every second has another divisor.
+// Calls take milliseconds, other than in the last phase. In the second, the divisor alternates.
 
 #include "subject.h"
 
 APART uint64_t work(int question) {
     uint64_t sum = question;
-    for (int round = 0; round < 1000; ++round)
+    for (int round = 0; round < (question < 2 * ROUND ? 1000 : 0); ++round)
         sum = churn(0, sum);
     return sum;
 }

@@ -67,11 +67,12 @@ INSTANTIATE_TEST_SUITE_P(Learning, EachStrategy,
 
 TEST_F(Learning, AConstantThatFailsInSomeLongCallsIsProfiledAgain) {
     build_file("long_calls.c");
+    board->phase = 2;
     start();
-    wait_for_winner();
-    EXPECT_FALSE(is_compiled_for(SECOND_DIVISOR));
+    board->phase = 0;
+    // Its first winner misses from the start, so no gain is seen to fade.
+    wait_for("a profile", [&] { return log().find("found 1 run-time constant") != std::string::npos; });
     board->phase = 1;
-    control("resume");
     wait_for("code for the other value", [&] { return is_compiled_for(SECOND_DIVISOR); });
     EXPECT_THAT(log(), testing::HasSubstr("a run-time constant fails in many calls"));
     EXPECT_EQ(finish(), 0);
