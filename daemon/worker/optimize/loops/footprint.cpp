@@ -25,6 +25,11 @@ Footprints::Footprints(Loop& loop, ScalarEvolution& evolution, std::function<boo
     : builder(loop.getLoopPreheader()->getTerminator()), loop_(loop), evolution_(evolution),
       varies_(std::move(varies)), expander_(evolution, "") {}
 
+Value* Footprints::base_of(const Access& access) const {
+    const auto* base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(evolution_.getSCEV(access)));
+    return base && known_before(base) ? base->getValue() : nullptr;
+}
+
 bool Footprints::known_before(const SCEV* value) const {
     return !isa<SCEVCouldNotCompute>(value) && evolution_.isLoopInvariant(value, &loop_) &&
            expander_.isSafeToExpandAt(value, loop_.getLoopPreheader()->getTerminator());

@@ -53,6 +53,8 @@ public:
 
     /// Whether a value can be computed in the preheader.
     [[nodiscard]] bool known_before(const llvm::SCEV* value) const;
+    /// The pointer from which its address is computed. Null unless that is known before the loop.
+    [[nodiscard]] llvm::Value* base_of(const Access& access) const;
     Footprint of(const Access& access);
     /// The footprint of all iterations together.
     Footprint whole(Footprint footprint);

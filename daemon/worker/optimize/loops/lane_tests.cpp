@@ -55,7 +55,7 @@ LaneTests::LaneTests(Lanes& lanes, const SCEV* widest)
         Value* excused = kind == Lanes::Overlap::WithinLanes
                              ? meet_only_within_lanes(written, touched, widest)
                              : before_.getFalse();
-        if (is_for_threads_ && lanes.base_of(*store) == lanes.base_of(*other))
+        if (is_for_threads_ && lanes.footprints.base_of(*store) == lanes.footprints.base_of(*other))
             excused = before_.CreateOr(are_mirrored(written, touched), excused);
         if (store == other)
             always_ = before_.CreateAnd(excused, always_);

@@ -175,7 +175,7 @@ bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) 
     }
 
     if (form == Form::Threads)
-        scratch = find_scratch(*this, dominators);
+        scratch = find_scratch(touches(), dominators);
     const auto are_private = [&](Access* a, Access* b) {
         return any_of(scratch, [&](const Scratch& each) {
             return is_contained(each.accesses, a) && is_contained(each.accesses, b);
@@ -200,11 +200,6 @@ bool Lanes::find_conflicts(AAResults& aliases, const DominatorTree& dominators) 
         paired.insert(store);
     }
     return !conflicts.empty() && conflicts.size() <= most_conflicts;
-}
-
-Value* Lanes::base_of(const Access& access) const {
-    const auto* base = dyn_cast<SCEVUnknown>(evolution.getPointerBase(evolution.getSCEV(access)));
-    return base && footprints.known_before(base) ? base->getValue() : nullptr;
 }
 
 bool Lanes::is_contiguous(Instruction& access) const {

@@ -39,8 +39,7 @@ public:
     Lanes(llvm::Loop& loop, Form form, llvm::FunctionAnalysisManager& analyses);
 
     [[nodiscard]] bool varies(const llvm::Value* value) const { return varying_.contains(value); }
-    /// The pointer from which its address is computed. Null unless that is known before the loop.
-    [[nodiscard]] llvm::Value* base_of(const Access& access) const;
+    Touches touches() { return {loop, loops, evolution, footprints, accesses}; }
     /// Whether neighbouring lanes touch neighbouring elements.
     [[nodiscard]] bool is_contiguous(llvm::Instruction& access) const;
     /// Of the accesses in the deepest loops, those that take an instruction for each lane.

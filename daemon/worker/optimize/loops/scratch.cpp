@@ -1,7 +1,5 @@
 #include "worker/optimize/loops/scratch.hpp"
 
-#include "worker/optimize/loops/lanes.hpp"
-
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -21,10 +19,10 @@ Align alignment_of(const Access& access) {
                 : getLoadStoreAlignment(access.getUser());
 }
 
-bool can_move(Access& access, const Lanes& lanes) {
-    const Footprint footprint = lanes.accesses.lookup(&access);
+bool can_move(Access& access, const Touches& touches) {
+    const Footprint footprint = touches.accesses.lookup(&access);
     return footprint.bounded && footprint.stride->isZero() && alignment_of(access) <= kept_alignment &&
-           lanes.base_of(access);
+           touches.footprints.base_of(access);
 }
 
 /// Whether the block is reached in all iterations, or in none.
@@ -42,34 +40,35 @@ bool is_uniform(BasicBlock* block, const Loop& loop, const DominatorTree& domina
 }
 
 /// If a store is sure to write every byte of its footprint, the instruction after which it has.
-Instruction* end_of_fill(Access& fill, Lanes& lanes, const DominatorTree& dominators) {
+Instruction* end_of_fill(Access& fill, const Touches& touches, const DominatorTree& dominators) {
     Instruction& store = instruction_of(fill);
-    const Footprint footprint = lanes.accesses.lookup(&fill);
-    if (lanes.footprints.known_before(lanes.evolution.getSCEV(fill)))
+    const Footprint footprint = touches.accesses.lookup(&fill);
+    if (touches.footprints.known_before(touches.evolution.getSCEV(fill)))
         return &store;
     const Loop* walk = footprint.line();
     const auto* step = walk ? dyn_cast<SCEVConstant>(footprint.period) : nullptr;
     if (!step || step->getAPInt().abs() != footprint.size ||
-        walk != lanes.loops.getLoopFor(store.getParent()))
+        walk != touches.loops.getLoopFor(store.getParent()))
         return nullptr;
     BasicBlock* latch = walk->getLoopLatch();
-    const SCEV* repeats = lanes.evolution.getBackedgeTakenCount(walk);
+    const SCEV* repeats = touches.evolution.getBackedgeTakenCount(walk);
     return latch && walk->getExitingBlock() == latch && dominators.dominates(store.getParent(), latch) &&
-                   lanes.footprints.known_before(repeats) &&
-                   repeats == lanes.evolution.getSymbolicMaxBackedgeTakenCount(walk)
+                   touches.footprints.known_before(repeats) &&
+                   repeats == touches.evolution.getSymbolicMaxBackedgeTakenCount(walk)
                ? latch->getTerminator()
                : nullptr;
 }
 
 /// Whether the access may touch what the fill has written, and comes after that.
-bool follows(Access& access, Access& fill, Instruction& end, Lanes& lanes, const DominatorTree& dominators) {
-    ScalarEvolution& evolution = lanes.evolution;
-    const Footprint filled = lanes.accesses.lookup(&fill);
-    const Footprint touched = lanes.accesses.lookup(&access);
+bool follows(Access& access, Access& fill, Instruction& end, const Touches& touches,
+             const DominatorTree& dominators) {
+    ScalarEvolution& evolution = touches.evolution;
+    const Footprint filled = touches.accesses.lookup(&fill);
+    const Footprint touched = touches.accesses.lookup(&access);
     const auto is_below = [&](const Footprint& a, const Footprint& b) {
         return evolution.isKnownNonNegative(evolution.getMinusSCEV(b.low, a.high));
     };
-    if (lanes.base_of(access) != lanes.base_of(fill) || is_below(filled, touched) ||
+    if (touches.footprints.base_of(access) != touches.footprints.base_of(fill) || is_below(filled, touched) ||
         is_below(touched, filled))
         return false;
     const Instruction& later = instruction_of(access);
@@ -84,41 +83,41 @@ bool follows(Access& access, Access& fill, Instruction& end, Lanes& lanes, const
 
 } // namespace
 
-SmallVector<Scratch, 1> find_scratch(Lanes& lanes, const DominatorTree& dominators) {
+SmallVector<Scratch, 1> find_scratch(const Touches& touches, const DominatorTree& dominators) {
     SmallVector<Access*> left;
-    copy_if(make_first_range(lanes.accesses), std::back_inserter(left),
-            [&](Access* access) { return can_move(*access, lanes); });
+    copy_if(make_first_range(touches.accesses), std::back_inserter(left),
+            [&](Access* access) { return can_move(*access, touches); });
     SmallVector<Scratch, 1> found;
     for (Access* fill : SmallVector<Access*>(left)) {
         Instruction* end =
-            is_write(*fill) && is_contained(left, fill) ? end_of_fill(*fill, lanes, dominators) : nullptr;
-        if (!end || !is_uniform(instruction_of(*fill).getParent(), lanes.loop, dominators))
+            is_write(*fill) && is_contained(left, fill) ? end_of_fill(*fill, touches, dominators) : nullptr;
+        if (!end || !is_uniform(instruction_of(*fill).getParent(), touches.loop, dominators))
             continue;
         Scratch& scratch = found.emplace_back(Scratch{{fill}});
         copy_if(left, std::back_inserter(scratch.accesses),
-                [&](Access* access) { return follows(*access, *fill, *end, lanes, dominators); });
+                [&](Access* access) { return follows(*access, *fill, *end, touches, dominators); });
         erase_if(left, [&](Access* access) { return is_contained(scratch.accesses, access); });
     }
     return found;
 }
 
-ScratchCopies::ScratchCopies(Lanes& lanes) {
-    Footprints& footprints = lanes.footprints;
+ScratchCopies::ScratchCopies(const Touches& touches, ArrayRef<Scratch> arrays) {
+    Footprints& footprints = touches.footprints;
     IRBuilder<>& builder = footprints.builder;
     size = builder.getInt64(0);
     fit = builder.getTrue();
-    for (const Scratch& scratch : lanes.scratch) {
-        const Footprint filled = lanes.accesses.lookup(scratch.accesses.front());
+    for (const Scratch& scratch : arrays) {
+        const Footprint filled = touches.accesses.lookup(scratch.accesses.front());
         Value* low = footprints.expand(filled.low);
         Value* high = footprints.expand(filled.high);
         Value* length = builder.CreateSub(high, low);
         fit = builder.CreateAnd(builder.CreateICmpULE(length, builder.getInt64(largest_array)), fit);
         for (Access* access : drop_begin(scratch.accesses)) {
-            const Footprint touched = lanes.accesses.lookup(access);
+            const Footprint touched = touches.accesses.lookup(access);
             fit = builder.CreateAnd({builder.CreateICmpSLE(low, footprints.expand(touched.low)),
                                      builder.CreateICmpSLE(footprints.expand(touched.high), high), fit});
         }
-        Value* base = lanes.base_of(*scratch.accesses.front());
+        Value* base = touches.footprints.base_of(*scratch.accesses.front());
         Value* start = builder.CreateAdd(size, builder.CreateAnd(low, kept_alignment - 1));
         copies_.push_back(
             {&scratch, base,

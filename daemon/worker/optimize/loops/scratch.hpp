@@ -2,11 +2,19 @@
 
 #include "worker/optimize/loops/footprint.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/Dominators.h>
 
 namespace halo::worker {
 
-class Lanes;
+/// A loop, and the memory that it touches.
+struct Touches {
+    llvm::Loop& loop;
+    llvm::LoopInfo& loops;
+    llvm::ScalarEvolution& evolution;
+    Footprints& footprints;
+    const llvm::MapVector<Access*, Footprint>& accesses;
+};
 
 /// An array that each iteration of a loop fills before it reads any of it. So each thread can have a copy of
 /// its own, if the one that takes the last iteration uses the real array.
@@ -15,12 +23,12 @@ struct Scratch {
     llvm::SmallVector<Access*> accesses;
 };
 
-llvm::SmallVector<Scratch, 1> find_scratch(Lanes& lanes, const llvm::DominatorTree& dominators);
+llvm::SmallVector<Scratch, 1> find_scratch(const Touches& touches, const llvm::DominatorTree& dominators);
 
 /// Lays out one thread's copies of a loop's scratch arrays, by code in the preheader.
 class ScratchCopies {
 public:
-    explicit ScratchCopies(Lanes& lanes);
+    ScratchCopies(const Touches& touches, llvm::ArrayRef<Scratch> arrays);
 
     /// Leads the accesses to the copies at `room`, unless that is null. The builder stands before the loop.
     void use(llvm::IRBuilder<>& builder, llvm::Value& room) const;

@@ -96,7 +96,7 @@ public:
             evolution.getTruncateOrZeroExtend(lanes_.last_iteration, word), evolution.getOne(word));
         forget_lifetimes(loop_);
         const LaneTests tests(lanes_, count);
-        const ScratchCopies copies(lanes_);
+        const ScratchCopies copies(lanes_.touches(), lanes_.scratch);
         Value* work = lanes_.footprints.expand(work_of(loop_, lanes_));
         Value* iterations = lanes_.footprints.expand(count);
         work = builder_.CreateSelect(
