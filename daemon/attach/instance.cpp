@@ -154,8 +154,11 @@ void Instance::attach(Time now, std::span<const FunctionRecord* const> through) 
 
 void Instance::attach_anywhere(Time now) {
     invite(now, !process_.hot() && !process_.is_forebear() && now > process_.active + idle_after, [&] {
-        if (!std::exchange(wakes_anywhere_, true))
-            return gates_.set_all_waking(catalog_.sound_gates(), true);
+        if (!std::exchange(wakes_anywhere_, true)) {
+            gates_.set_all_waking(catalog_.sound_gates(), true);
+            woken_ = Clock::now(); // That may have taken longer than `fork_delay`.
+            return;
+        }
         // It forks without meeting a gate, and each child would knock in vain.
         const auto is_new = [&](const auto& sharer) {
             return sharer.second->first_seen > woken_ + fork_delay;
