@@ -226,10 +226,10 @@ std::map<std::string, unsigned> compare_shared(const std::string& kernels) {
     for (const std::string& name : transformed.changed) {
         loops_shared = 0;
         unsigned input = 0;
-        while (input < 600 && same_bits(outcome<double>(plain.kernel(name), input),
-                                        outcome<double>(transformed.kernel(name), input)))
+        while (input < 1000 && same_bits(outcome<double>(plain.kernel(name), input),
+                                         outcome<double>(transformed.kernel(name), input)))
             ++input;
-        EXPECT_EQ(input, 600U) << name;
+        EXPECT_EQ(input, 1000U) << name;
         shared[name] = loops_shared;
     }
     return shared;
@@ -258,7 +258,7 @@ TEST(LoopPasses, TheUsualShapesAreSharedOnlyWhileApart) {
         KERNEL(under, for (long j = 0; j < i; j++) c[j * pitch + i] = c[i * pitch + j] + a[j];))");
     EXPECT_EQ(shared.size(), 11U);
     for (const auto& [name, times] : shared)
-        EXPECT_GT(times, 60U) << name;
+        EXPECT_GT(times, 100U) << name;
 }
 
 TEST(LoopPasses, ShapesThatAreOnlyNearlyParallelKeepTheirBits) {
