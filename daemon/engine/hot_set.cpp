@@ -87,6 +87,7 @@ void HotSet::follow_ruling(Time now) {
     if (stored_winner() && has_winner() != workload_.may_run(configuration(), ruling_)) {
         abandon_experiment();
         take_winner();
+        parts_.report.lost_winner(SectionReport::Loss::RuledOut);
     }
     if (exists() && at_work() && is_ruled_out())
         enter(Stage::Settled, now);
@@ -179,6 +180,7 @@ void HotSet::review(Time now, std::vector<FunctionId> spare) {
                   .functions = facts_.functions,
                   .trials = facts_.trials};
         take_winner();
+        parts_.report.lost_winner(SectionReport::Loss::Outdated);
         enter(Stage::Settled, now);
         next_census_ = now;
     }

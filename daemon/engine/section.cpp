@@ -77,8 +77,10 @@ void Section::follow_ruling() {
     // A host that makes no experiments could never win back what it dropped.
     is_withheld_ =
         workload_.is_approved_only() && stored_winner() && !workload_.may_run(*stored_winner(), ruling_);
-    if (champion() != earlier)
-        workload_.redeploy();
+    if (champion() == earlier)
+        return;
+    parts_.report.lost_winner(SectionReport::Loss::RuledOut);
+    workload_.redeploy();
 }
 
 Outlook Section::outlook(Time now) const {
@@ -178,6 +180,7 @@ void Section::follow_libraries() {
     parts_.profiler.forget_libraries();
     if (has_winner())
         tuner_->unavailable(champion());
+    parts_.report.lost_winner(SectionReport::Loss::Outdated);
     enter(Phase::Instrumenting);
 }
 

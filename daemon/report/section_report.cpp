@@ -28,6 +28,20 @@ const char* word_for(const SectionState& state) {
     return state.phase == Phase::Declined ? "declined" : "original";
 }
 
+const char* words_for(SectionReport::Loss loss) {
+    switch (loss) {
+    case SectionReport::Loss::Outrun:
+        return ", which is now faster";
+    case SectionReport::Loss::RuledOut:
+        return ", since a pin, a ban or its policy rules the winner out";
+    case SectionReport::Loss::Outdated:
+        return ", since a library has changed";
+    case SectionReport::Loss::Unknown:
+        break;
+    }
+    return "";
+}
+
 } // namespace
 
 Verdict as_audit(const Verdict& gain, bool is_slower) {
@@ -164,15 +178,18 @@ void SectionReport::judged(const Trial& trial, const TrialStatus& status, const 
                verdict.ratio, verdict.low, verdict.high, verdict.pairs);
     log_.add({since_epoch(now), status, word_for(verdict.outcome), verdict.low, verdict.high, state.speedup},
              !trial.champion.empty());
+    if (trial.audit && state.winner.empty())
+        loss_ = Loss::Outrun;
 }
 
 void SectionReport::installed(pid_t pid, const SectionState& state) {
+    const Loss loss = std::exchange(loss_, Loss::Unknown);
     if (std::exchange(announced_, state.winner) == state.winner)
         return;
     events_.note({announced_.empty() ? Change::Kind::Reverted : Change::Kind::Swapped, id_});
     if (announced_.empty())
         journal(Event::Reverted, status(state), pid,
-                fmt::format("{}: back on the original code, which is now faster", names_.title()));
+                fmt::format("{}: back on the original code{}", names_.title(), words_for(loss)));
     else
         journal(Event::Swapped, status(state), pid,
                 fmt::format("{}: swapped in new code, {:.2f}x as fast as the original ({})", names_.title(),

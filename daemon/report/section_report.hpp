@@ -67,6 +67,8 @@ class SectionReport {
 public:
     /// What a sample's stack holds of the section's code.
     enum class Seen : std::uint8_t { Nothing, Experiment, Winner };
+    /// Why a winner has gone.
+    enum class Loss : std::uint8_t { Unknown, Outrun, RuledOut, Outdated };
 
     /// Both references must outlive the object.
     SectionReport(SectionNames names, Store& store, Events& events)
@@ -96,6 +98,9 @@ public:
     void judged(const Trial& trial, const TrialStatus& status, const Verdict& verdict,
                 const SectionState& state, Time now);
 
+    /// The winner has gone without a verdict, which is told once a process is back on its original code.
+    void lost_winner(Loss loss) { loss_ = loss; }
+
     /// A process runs the winner, or the original code if there is none. Only a change is told.
     void installed(pid_t pid, const SectionState& state);
     /// A process came with this winner in, which is no news.
@@ -110,6 +115,7 @@ private:
     TrialLog log_;
     Books books_;
     std::string announced_; ///< the winner that was last said to be in
+    Loss loss_ = Loss::Unknown;
 
     /// Fading sums of the samples since it has had a winner: those in its code, and all.
     Seconds sampled_inside_{};

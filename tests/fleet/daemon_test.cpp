@@ -55,16 +55,15 @@ TEST_F(Daemons, WhatOneBansForTheFleetStaysOutOfAnother) {
     build_file("divide.c");
     start("./app", joining);
     wait_for_winner();
-    const SectionStatus winner = status().sections.at(0);
+    const SectionStatus winner = work_section();
     control("ban --fleet " + winner.id);
     wait_for("the ban to be sent", [&] { return server.sql("select count(*) from halo_rulings") == "1"; });
     ASSERT_EQ(finish(), 0);
 
     sh("rm -r state");
     start("./app", joining);
-    wait_for("the search to end",
-             [&] { return !status().sections.empty() && status().sections[0].state == "original"; });
-    EXPECT_THAT(status().sections[0].banned, testing::ElementsAre(winner.configuration));
+    wait_for("the search to end", [&] { return work_section().state == "original"; });
+    EXPECT_THAT(work_section().banned, testing::ElementsAre(winner.configuration));
     wait_for_rounds();
     EXPECT_FALSE(runs_new_code());
     control("lift --fleet " + winner.id);

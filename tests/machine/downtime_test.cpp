@@ -59,7 +59,7 @@ TEST_F(Downtime, ACrashIsNoticedAndNoOtherEndIs) {
     machine->start_daemon();
     launch("sh -c 'for site in 1 2 3; do ./app $site 2000 & done; exec ./app 0 500'");
     wait_for_winner({0, 1, 2, 3});
-    const SectionStatus section = std::ranges::max(status().sections, {}, &SectionStatus::speedup);
+    const SectionStatus section = work_section();
     control(fmt::format("revert {}", pid(2)));
 
     machine->stop_daemon(SIGKILL);

@@ -46,8 +46,7 @@ TEST_F(Accounts, SpendingStopsWhereNothingWinsAndStaysStoppedAfterARestart) {
     machine->start_daemon();
     launch("./app 0 0 sour");
     const auto rests = [&] {
-        const std::vector<SectionStatus> sections = status().sections;
-        return !sections.empty() && testing::Value(sections[0].reason, Optional(HasSubstr("would not pay")));
+        return testing::Value(work_section().reason, Optional(HasSubstr("would not pay")));
     };
     wait_for("the search to rest", rests);
     const unsigned tried = trials();
@@ -102,7 +101,7 @@ TEST_F(ShortRuns, ArePooledAndStartOnTheWinnerUntilItTurnsSlow) {
     }
     control("resume");
     sh("touch sour");
-    wait_for("the winner to be out", [&] { return status().sections.at(0).configuration.empty(); });
+    wait_for("the winner to be out", [&] { return work_section().configuration.empty(); });
     EXPECT_EQ(finish(), 0);
 }
 

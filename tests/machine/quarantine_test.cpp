@@ -35,7 +35,7 @@ TEST_F(Quarantines, ACrashTakesTheCodeOutEverywhereUntilItIsForgotten) {
     sh("cp app app-copy");
     launch("sh -c './app 1 500 & ./app 2 500 & ./app-copy 3 500 & exec ./app 0 500'");
     wait_for_winner({0, 1, 2, 3});
-    const SectionStatus section = std::ranges::max(status().sections, {}, &SectionStatus::speedup);
+    const SectionStatus section = work_section();
 
     kill(pid(2), SIGKILL);
     wait_for("its end", [&] { return status().processes.size() == 3; });

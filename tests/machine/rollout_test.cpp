@@ -14,6 +14,12 @@ protected:
         allow(lines);
         control("reload");
     }
+
+    void wait_until_ruled_out() {
+        wait_for_original();
+        wait_for("the cause", [&] { return count_in_log("back on the original code") != 0; });
+        EXPECT_THAT(log(), HasSubstr("a pin, a ban or its policy rules the winner out"));
+    }
 };
 
 TEST_F(Rollout, WhatIsHeldOutKeepsItsOriginalCode) {
@@ -37,7 +43,7 @@ TEST_F(Rollout, OnlyAPinnedWinnerRunsWhereApprovalIsNeeded) {
     machine->start_daemon("--verbose");
     launch();
     wait_for_winner();
-    const std::string winner = status().sections.at(0).configuration;
+    const std::string winner = work_section().configuration;
     change_policy("mode = 'approved'");
     control("resume");
     wait_for_original();
@@ -55,10 +61,10 @@ TEST_F(Rollout, OnlyAPinnedWinnerRunsWhereApprovalIsNeeded) {
         wait_for_rounds();
         ASSERT_TRUE(runs_new_code());
     }
-    EXPECT_EQ(status().sections.at(0).pinned, winner);
+    EXPECT_EQ(work_section().pinned, winner);
     EXPECT_EQ(count_in_log(": job "), 0);
     control("lift work");
-    wait_for_original();
+    wait_until_ruled_out();
     EXPECT_EQ(finish(), 0);
 }
 
@@ -67,17 +73,16 @@ TEST_F(Rollout, ABannedWinnerLeavesAtOnceAndStaysOutUntilTheBanIsLifted) {
     machine->start_daemon();
     launch();
     wait_for_winner();
-    const std::string winner = status().sections.at(0).configuration;
+    const std::string winner = work_section().configuration;
     EXPECT_THAT(sh("! haloctl --state state ban --fleet work 2>&1"), HasSubstr("in no fleet"));
     control("ban work");
-    wait_for_original();
+    wait_until_ruled_out();
     control("forget " + app());
     machine->stop_daemon();
     machine->start_daemon();
     control("resume");
-    wait_for("the search to end",
-             [&] { return !status().sections.empty() && status().sections[0].state == "original"; });
-    EXPECT_THAT(status().sections[0].banned, ElementsAre(winner));
+    wait_for("the search to end", [&] { return work_section().state == "original"; });
+    EXPECT_THAT(work_section().banned, ElementsAre(winner));
     EXPECT_THAT(sh("! haloctl --state state pin work 2>&1"), HasSubstr("has no winner"));
     control("lift work");
     wait_for_winner();
@@ -104,7 +109,7 @@ TEST_F(Rollout, AnImageCanBeBannedToo) {
     launch();
     wait_for_winner();
     control("ban 'image of app'");
-    wait_for_original();
+    wait_until_ruled_out();
     EXPECT_THAT(control("status"), HasSubstr("its image is banned"));
     control("lift 'image of app'");
     wait_for_new_code();

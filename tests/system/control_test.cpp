@@ -63,7 +63,7 @@ TEST_F(Control, SecondRunStartsOnTheStoredWinner) {
 
 TEST_F(Control, ShortRunsAddUp) {
     start("sh -c 'while ! test -e done; do timeout 0.3 ./app; done; true'");
-    wait_for("a winner", [&] { return trials() != 0 && status().sections.front().speedup > 1; });
+    wait_for("a winner", [&] { return work_section().speedup > 1; });
     control("pause");
     const pid_t earlier = pid();
     wait_for("a later run on the winner", [&] { return pid() != earlier && runs_new_code(); });
@@ -141,8 +141,7 @@ TEST_F(Control, NoValueLeavesTheProcessWithoutSpecialize) {
 
 TEST_F(Control, JitOnceRacesOneVersion) {
     start("./app", "--set tune.strategy=jit-once");
-    wait_for("the end of the search",
-             [&] { return trials() != 0 && status().sections.front().state == "tuned"; });
+    wait_for("the end of the search", [&] { return work_section().state == "tuned"; });
     EXPECT_LE(trials(), 2); // the race, and the audit of its winner
     wait_for_winner();
     EXPECT_EQ(finish(), 0);

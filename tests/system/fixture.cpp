@@ -112,6 +112,17 @@ Status SystemTest::status() {
     return bus::status_from_json(control("status --json"));
 }
 
+SectionStatus SystemTest::work_section() {
+    SectionStatus found;
+    wait_for("a section of work", [&] {
+        for (const SectionStatus& section : status().sections)
+            if (section.root == "work")
+                found = section;
+        return !found.id.empty();
+    });
+    return found;
+}
+
 unsigned SystemTest::trials() {
     unsigned total = 0;
     for (const SectionStatus& section : status().sections)

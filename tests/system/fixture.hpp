@@ -47,6 +47,9 @@ protected:
 
     std::string control(const std::string& verb) { return sh("haloctl --state state " + verb); }
     Status status();
+    /// Waits until `status` lists the section of `work`. Now and then, the loop that calls it becomes a
+    /// section too.
+    SectionStatus work_section();
     /// Of all sections.
     unsigned trials();
     /// What `haloctl run` has printed.

@@ -43,7 +43,7 @@ TEST_F(Identity, AnotherBuildOfHaloCompilesTheWinnerAgain) {
     build_file("divide.c");
     start();
     wait_for_winner();
-    const SectionStatus first = status().sections.at(0);
+    const SectionStatus first = work_section();
     EXPECT_EQ(finish(), 0);
 
     sh("mkdir -p other/lib; cp -r " BUILD_DIRECTORY "/bin other; cp -r " BUILD_DIRECTORY
@@ -55,7 +55,7 @@ TEST_F(Identity, AnotherBuildOfHaloCompilesTheWinnerAgain) {
     const std::size_t compiled = said.find("job 2 (");
     ASSERT_LT(said.find("profiled 1 function"), compiled);
     EXPECT_LT(compiled, said.find("swapped in"));
-    EXPECT_GT(status().sections.at(0).trials, first.trials);
+    EXPECT_GT(work_section().trials, first.trials);
     EXPECT_EQ(finish(), 0);
 }
 

@@ -53,7 +53,7 @@ TEST_P(EachStrategy, FindsAWinner) {
     control("resume");
     // Several strategies begin alike. The third trial is past that beginning and its audit.
     wait_for("three trials, or the end of the search",
-             [&] { return trials() >= 3 || status().sections.front().state == "tuned"; });
+             [&] { return trials() >= 3 || work_section().state == "tuned"; });
     EXPECT_EQ(finish(), 0);
 
     const std::string program =
@@ -89,7 +89,7 @@ TEST_F(Learning, ANewReleaseStartsWithTheOldWinner) {
     build_file("divide.c", "-O2 -fstack-protector-all");
     start("./app", "--set tune.strategy=jit-once");
     wait_for_winner();
-    EXPECT_EQ(status().sections.front().configuration, odd);
+    EXPECT_EQ(work_section().configuration, odd);
     EXPECT_EQ(finish(), 0);
 }
 

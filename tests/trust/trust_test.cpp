@@ -139,7 +139,7 @@ TEST_F(Trust, ValuesStayWithTheirUser) {
     start(fmt::format("sh -c '{0}; {1}; {0}'", as(alice, "./app"), as(mallory, "./app")));
     wait_for_winner();
     ASSERT_TRUE(arena_holds(FIRST_DIVISOR));
-    const std::string section = status().sections.at(0).id;
+    const std::string section = work_section().id;
     EXPECT_THAT(status_for(alice), HasSubstr(section));
     EXPECT_THAT(status_for(mallory),
                 AllOf(HasSubstr("version"), Not(HasSubstr("/app")), Not(HasSubstr(section))));
@@ -168,7 +168,7 @@ TEST_F(Trust, ACopiedBuildIdEarnsNoCode) {
                           directory.string()));
         start(as(alice, "./app"));
         wait_for_winner();
-        sections.push_back(status().sections.at(0).id);
+        sections.push_back(work_section().id);
         EXPECT_EQ(finish(), 0);
     }
     EXPECT_NE(sections[0], sections[1]);
@@ -301,7 +301,7 @@ TEST_F(Trust, ASymbolCannotExpandWithoutLimit) {
     build_file("divide.c", "-O2 -Dwork=" + symbol);
     start(as(mallory, "./app"), "", "prlimit --data=2000000000 haloctl");
     wait_for("a section", [&] { return !status().sections.empty(); });
-    EXPECT_EQ(status().sections.at(0).root, symbol);
+    EXPECT_THAT(status().sections, testing::Contains(testing::Field(&SectionStatus::root, symbol)));
 }
 
 } // namespace
