@@ -12,6 +12,9 @@ constexpr Seconds most_lost_in_pair = 10ms;
 constexpr Seconds own_cost = 1ms;
 constexpr Seconds rest_after_failure = 2s;
 constexpr double far_off = 4;
+/// A check may begin just before a run ends, so this many in a row may get no pair.
+constexpr unsigned excused_checks = 2;
+constexpr unsigned most_empty_checks = 24;
 
 } // namespace
 
@@ -27,8 +30,12 @@ void SectionCheck::start(Subject subject, Time now) {
     subject_ = std::move(subject);
     began_in_doubt_ = books_.check().in_doubt();
     const double slowdown = std::max(books_.check().likely_speedup(subject_.speedup) - 1, 0.01);
-    subject_.block_calls = static_cast<unsigned>(std::clamp<double>(
-        most_lost_in_pair / (slowdown * subject_.call), 1, std::max(subject_.block_calls, 1U)));
+    // The winner may have become so slow that no run lasts for a whole block.
+    const unsigned most_calls =
+        subject_.block_calls >> (std::max(empty_checks_, excused_checks) - excused_checks);
+    subject_.block_calls = static_cast<unsigned>(
+        std::clamp<double>(most_lost_in_pair / (slowdown * subject_.call), 1, std::max(most_calls, 1U)));
+    has_pair_ = false;
     turns_.emplace(Turns::Plan{.section = subject_.root,
                                .harness = subject_.harness,
                                .arms = {subject_.winner, Version()},
@@ -61,8 +68,13 @@ std::optional<Seconds> SectionCheck::step(Time now) {
     const bool in_doubt = books_.check().in_doubt();
     const bool is_far_off =
         !pairs.empty() && (call > far_off * subject_.call || far_off * call < subject_.call);
+    if (!pairs.empty() && !std::exchange(has_pair_, true))
+        empty_checks_ = is_far_off ? 0 : std::max(empty_checks_, 1U) - 1;
     if (turns_->deserted(now)) {
-        due_ = turns_->first_instance() ? now + rest_after_failure : now;
+        empty_checks_ = std::min(empty_checks_ + !has_pair_, most_empty_checks);
+        // Checks that follow each other at once leave experiments no turn.
+        due_ =
+            turns_->first_instance() || empty_checks_ == most_empty_checks ? now + rest_after_failure : now;
         stop();
     } else if (!pairs.empty() && (!in_doubt || !began_in_doubt_ || is_far_off)) {
         const double speedup = books_.check().likely_speedup(subject_.speedup);

@@ -53,6 +53,8 @@ private:
     Time due_{};
     Subject subject_;
     bool began_in_doubt_ = false;
+    bool has_pair_ = false;
+    unsigned empty_checks_ = 0; ///< how many more have lately ended without a pair than with one
     std::optional<Turns> turns_;
     std::vector<std::weak_ptr<Instance>> instances_; ///< of those
 };

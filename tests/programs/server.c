@@ -7,6 +7,7 @@
 // sour       is slow in any new code, as every other is after SIGUSR2
 // connected  the same, and holds a socket
 // brief      ends after 30 ms, with status 0 unless the questions have run out; a file "sour" makes it so
+//            slow in new code that no block of calls ends in that time
 // distracted is busy but does no work, while the board's phase is 1
 
 #include "subject.h"
@@ -31,7 +32,7 @@ APART static int called_from_new_code(void) {
 /// Site 1 tells of new code in a process that is gone before anyone can look.
 __attribute__((noinline, optnone)) static void meet_new_code(void) {
     witness(1);
-    for (volatile int spin = 0; sour && spin < 100000; ++spin)
+    for (volatile int spin = 0; sour && spin < (brief ? 1000000 : 100000); ++spin)
         ;
 }
 
