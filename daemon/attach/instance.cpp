@@ -20,8 +20,9 @@ constexpr unsigned growing_requests = 3;
 constexpr Seconds longest_wait_to_request = 5min;
 /// A process that has not been seen at work for this long is not asked to attach.
 constexpr Seconds idle_after = 10s;
-/// A fork that is heard of this long after a request came after it.
-constexpr Seconds fork_delay = 20ms;
+/// Forks wake nobody, so the first news of one may be older than the request, and the second may be of one
+/// that had passed its gate by then.
+constexpr unsigned telling_news_of_forks = 3;
 
 /// Nothing if the process has ended.
 std::optional<uid_t> user_of(pid_t pid) try { return kernel_facts(pid).uid; } catch (const Error&) {
@@ -156,14 +157,16 @@ void Instance::attach_anywhere(Time now) {
     invite(now, !process_.hot() && !process_.is_forebear() && now > process_.active + idle_after, [&] {
         if (!std::exchange(wakes_anywhere_, true)) {
             gates_.set_all_waking(catalog_.sound_gates(), true);
-            woken_ = Clock::now(); // That may have taken longer than `fork_delay`.
+            last_news_of_fork_ = now;
+            news_of_forks_ = 0;
             return;
         }
-        // It forks without meeting a gate, and each child would knock in vain.
-        const auto is_new = [&](const auto& sharer) {
-            return sharer.second->first_seen > woken_ + fork_delay;
-        };
-        if (std::ranges::any_of(given_code().sharers, is_new)) {
+        const Time earlier = last_news_of_fork_;
+        for (const auto& [pid, child] : given_code().sharers)
+            last_news_of_fork_ = std::max(last_news_of_fork_, child->first_seen);
+        // Each child would knock in vain.
+        if (last_news_of_fork_ != earlier && ++news_of_forks_ == telling_news_of_forks) {
+            log::debug("process {} forks without meeting a gate", process_.pid);
             next_request_ = now + longest_wait_to_request;
             withdraw();
         }

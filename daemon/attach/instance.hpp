@@ -137,6 +137,8 @@ private:
     std::shared_ptr<const ProcessImage::GeneratedCode> explainer_;
     std::vector<const FunctionRecord*> waking_through_;
     bool wakes_anywhere_ = false;
+    unsigned news_of_forks_ = 0; ///< since it began to
+    Time last_news_of_fork_;
     std::weak_ptr<Instance> lender_;
     std::map<std::string, std::vector<Placement>> images_;
     std::set<const FunctionRecord*> inherited_; ///< the roots of winners, until it has attached

@@ -115,6 +115,17 @@ TEST_F(Images, BriefChildrenPoolTheirCountsAndAreBornWithIt) {
     EXPECT_EQ(finish(), 0);
 }
 
+TEST_F(Images, AParentThatMeetsNoGateIsNotAskedOnAndOn) {
+    ASSERT_EQ(build("S=\"$P/large\"; clang-22 -O2 -c \"$S/plain.c\" \"$S/main.c\";"
+                    "$CC -O2 main.o \"$S/work.c\" \"$S/mix.c\" plain.o $SUBJECT -o app",
+                    "fork"),
+              0);
+    start("./app fork");
+    wait_for("halod to give up", [&] { return testing::Value(log(), HasSubstr("without meeting a gate")); });
+    wait_for_rounds();
+    EXPECT_EQ(finish(), 0);
+}
+
 class Interpreters : public SystemTest, public testing::WithParamInterface<const char*> {};
 
 TEST_P(Interpreters, ReachTheImageAndLeaveItWithoutReturning) {
