@@ -9,6 +9,8 @@ target_link_libraries(bench_programs PUBLIC fmt::fmt PRIVATE nlohmann_json::nloh
 
 add_executable(halo-bench main.cpp plot.cpp race.cpp report.cpp warmup.cpp)
 target_link_libraries(halo-bench PRIVATE bench_programs CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Optimizing argument parsers and JSON only slows the build.
+set_source_files_properties(catalog.cpp main.cpp results.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(halo-service-bench EXCLUDE_FROM_ALL
   service/large.cpp service/main.cpp service/overhead.cpp service/ranking.cpp service/slowdown.cpp service/stage.cpp
