@@ -64,7 +64,8 @@ static void fork_stranger(void) {
     _exit(1);
 }
 
-int main(int argc, char** argv) {
+// Others may call this, so its loop gets no gate. With one, it would become a second section now and then.
+APART int serve(int argc, char** argv) {
     alarm(0); // A soak is long, and the end of its PID namespace ends this process anyway.
     site = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
     const unsigned pause_us = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
@@ -96,4 +97,8 @@ int main(int argc, char** argv) {
             return 0;
     }
     return brief;
+}
+
+int main(int argc, char** argv) {
+    return serve(argc, argv);
 }

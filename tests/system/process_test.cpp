@@ -251,8 +251,9 @@ TEST_F(Process, LinksItsOwnLlvm) {
     expect_tuned();
 }
 
+// Its check of function types leaves no room for a gate at an entry.
 TEST_F(Process, RunsUnderUndefinedBehaviorSanitizer) {
-    build_file("divide.c", "-O2 -fsanitize=undefined -fno-sanitize-recover=all");
+    build_file("divide.c", "-O2 -DWITH_LOOP_GATE -fsanitize=undefined -fno-sanitize-recover=all");
     expect_tuned();
 }
 
