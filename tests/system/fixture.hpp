@@ -47,8 +47,7 @@ protected:
 
     std::string control(const std::string& verb) { return sh("haloctl --state state " + verb); }
     Status status();
-    /// Waits until `status` lists the section of `work`. Now and then, the loop that calls it becomes a
-    /// section too.
+    /// Waits until `status` lists the section of `work`, which need not be the first.
     SectionStatus work_section();
     /// Of all sections.
     unsigned trials();
