@@ -222,8 +222,7 @@ bool SystemTest::is_new_code_in(pid_t process, std::uintptr_t address) const {
     return is_in_arena(proc / std::to_string(process), address);
 }
 
-bool SystemTest::is_compiled_for(std::uint32_t value) const {
-    constexpr std::uintptr_t reach = 1024;
+bool SystemTest::is_compiled_for(std::uint32_t value, std::uintptr_t reach) const {
     const std::uintptr_t site = board->sites[0].code;
     if (!is_new_code(site))
         return false;

@@ -79,8 +79,8 @@ protected:
     /// Whether an address lies in an arena of the process at site 0.
     [[nodiscard]] bool is_new_code(std::uintptr_t address) const;
     [[nodiscard]] bool is_new_code_in(pid_t process, std::uintptr_t address) const;
-    /// Whether the new code that runs at site 0 has this number in it.
-    [[nodiscard]] bool is_compiled_for(std::uint32_t value) const;
+    /// Whether the new code that runs at site 0 has this number within `reach` bytes.
+    [[nodiscard]] bool is_compiled_for(std::uint32_t value, std::uintptr_t reach = 1024) const;
 
     volatile Board* board = nullptr;
     std::filesystem::path proc = "/proc"; ///< of the program's PID namespace

@@ -191,8 +191,9 @@ TEST_F(Meaning, FewValuesDominate) {
     build_file("divide.c");
     board->phase = 2;
     start();
+    constexpr std::uintptr_t three_loops = 3072; // bytes
     for (const std::uint32_t value : {FIRST_DIVISOR, SECOND_DIVISOR, THIRD_DIVISOR})
-        wait_for("code for each value", [&] { return is_compiled_for(value); });
+        wait_for("code for each value", [&] { return is_compiled_for(value, three_loops); });
     wait_for_winner();
     EXPECT_EQ(finish(), 0);
 }
