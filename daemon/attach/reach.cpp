@@ -34,7 +34,9 @@ void close_inherited_gates(pid_t pid, ElfCache& files) {
             continue;
         // An upgrade may have taken away the file with its records.
         const Catalog catalog(module.file, Catalog::Part::WithoutRecords);
-        Gates(reach(pid, image, module, catalog), module.bias).close_all(catalog.gates());
+        // A library that is just being loaded has no open gate, and must not keep the others' open.
+        if (const ModuleMemory memory = reach(pid, image, module, catalog); memory.is_loaded())
+            Gates(memory, module.bias).close_all(catalog.gates());
     }
 }
 

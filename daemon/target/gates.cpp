@@ -18,12 +18,9 @@ std::uint64_t closed(std::uint64_t word) {
 } // namespace
 
 void Gates::verify(const FunctionRecord& function) const {
-    if (!function.has_check(memory_.read(bias_ + function.entry, FunctionRecord::telling_bytes()))) {
-        if (!memory_.is_loaded())
-            throw OutOfReach();
+    if (!function.has_check(memory_.read(bias_ + function.entry, FunctionRecord::telling_bytes())))
         throw Error(
             "its code is not what its records describe: a debugger has changed it, or the file is damaged");
-    }
 }
 
 void Gates::set(const FunctionRecord& function, std::uint8_t bits, std::uint64_t target) const {

@@ -8,14 +8,10 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <utility>
 
 namespace halo {
 namespace {
-
-void check_whole(ssize_t done, std::size_t size) {
-    if (done != static_cast<ssize_t>(size))
-        throw OutOfReach();
-}
 
 /// The kernel's copies are plain loads and stores of this CPU, which another may see in any order.
 void keep_order() {
@@ -27,8 +23,9 @@ void keep_order() {
 ModuleMemory::ModuleMemory(pid_t pid, pid_t thread, std::optional<std::uint64_t> mailbox)
     : pid_(pid), file_(Descriptor::open(fmt::format("/proc/{}/mem", thread), O_RDWR)) {
     if (mailbox) {
-        load_address_ = *mailbox + offsetof(abi::Mailbox, load);
-        load_ = read<abi::Load>(*load_address_);
+        const std::uint64_t address = *mailbox + offsetof(abi::Mailbox, load);
+        load_ = read<abi::Load>(address);
+        load_address_ = address;
     }
 }
 
@@ -39,10 +36,10 @@ ModuleMemory ModuleMemory::in_child(pid_t child) const {
     return memory;
 }
 
-bool ModuleMemory::is_loaded() const try {
-    return !load_address_ || (load_ == abi::Load::at(load_.time) && read<abi::Load>(*load_address_) == load_);
-} catch (const OutOfReach&) {
-    return false;
+bool ModuleMemory::is_loaded() const {
+    abi::Load load{};
+    return !load_address_ ||
+           (load_ == abi::Load::at(load_.time) && copy(*load_address_, &load, sizeof load) && load == load_);
 }
 
 std::string ModuleMemory::read(std::uint64_t address, std::size_t size) const {
@@ -51,16 +48,25 @@ std::string ModuleMemory::read(std::uint64_t address, std::size_t size) const {
     return bytes;
 }
 
-void ModuleMemory::read_into(std::uint64_t address, void* bytes, std::size_t size) const {
+bool ModuleMemory::copy(std::uint64_t address, void* bytes, std::size_t size) const {
     keep_order();
-    check_whole(pread(file_.get(), bytes, size, static_cast<off_t>(address)), size);
+    return std::cmp_equal(pread(file_.get(), bytes, size, static_cast<off_t>(address)), size);
+}
+
+void ModuleMemory::read_into(std::uint64_t address, void* bytes, std::size_t size) const {
+    // A load that is still there afterwards has been there all along.
+    if (!copy(address, bytes, size) || !is_loaded())
+        throw OutOfReach();
 }
 
 void ModuleMemory::write_bytes(std::uint64_t address, std::string_view bytes) const {
     keep_order();
-    if (!load_address_)
-        return check_whole(pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)),
-                           bytes.size());
+    if (!load_address_) {
+        if (std::cmp_not_equal(pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)),
+                               bytes.size()))
+            throw OutOfReach();
+        return;
+    }
     // A load that is there both before and after the pages were pinned was there in between.
     const auto through = [&](pid_t thread) {
         return is_loaded() && pinned_write(thread, address, bytes,

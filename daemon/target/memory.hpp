@@ -20,8 +20,8 @@ struct OutOfReach : Error {
 /// The memory of one executable or library in another process.
 ///
 /// It is tied to the address space that the process had when it was opened, and to one load of the module. So
-/// after an exec, a reuse of the PID or an unload, a write throws OutOfReach instead of reaching a stranger.
-/// There is no moment at which that fails: see pinned_write.hpp.
+/// after an exec, a reuse of the PID or an unload, a read or a write throws OutOfReach instead of reaching a
+/// stranger. There is no moment at which that fails: see pinned_write.hpp.
 ///
 /// Only a write of one byte is atomic.
 class ModuleMemory {
@@ -53,6 +53,8 @@ public:
     }
 
 private:
+    /// Takes whatever lies there now. Returns whether all of it could be read.
+    bool copy(std::uint64_t address, void* bytes, std::size_t size) const;
     void read_into(std::uint64_t address, void* bytes, std::size_t size) const;
 
     pid_t pid_;

@@ -63,8 +63,6 @@ void Wake::request(const Layout& layout, AddressRange gates, const std::filesyst
 
 abi::Attachment Wake::progress() const {
     const auto request = memory_.read<abi::Request>(address_);
-    if (!memory_.is_loaded())
-        throw OutOfReach();
     if (std::string_view(request.token, sizeof request.token) != token_)
         throw Error("another halod has taken it over");
     return request.state;
@@ -72,7 +70,7 @@ abi::Attachment Wake::progress() const {
 
 bool Wake::is_inherited_by(const ModuleMemory& child) const {
     const auto request = child.read<abi::Request>(address_);
-    return request.state == abi::Attachment::Attached && child.is_loaded() &&
+    return request.state == abi::Attachment::Attached &&
            std::string_view(request.token, sizeof request.token) == token_;
 }
 

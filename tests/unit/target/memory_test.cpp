@@ -41,6 +41,8 @@ protected:
     volatile char& byte = static_cast<char*>(page)[2000];
 };
 
+using Reading = Writing;
+
 TEST_F(Writing, LandsOnlyIfItIsRight) {
     EXPECT_FALSE(pinned_write(getpid(), target, "a", [] { return false; }));
     EXPECT_EQ(byte, 0);
@@ -65,6 +67,18 @@ TEST_F(Writing, ReachesOnlyTheLoadThatWasOpened) {
         again ? load(2) : allocate();
         EXPECT_THROW(memory.write(target, 'c'), OutOfReach);
         EXPECT_EQ(byte, 0);
+    }
+}
+
+TEST_F(Reading, ReachesOnlyTheLoadThatWasOpened) {
+    load(1);
+    byte = 'a';
+    const ModuleMemory memory(getpid(), getpid(), address);
+    EXPECT_EQ(memory.read<char>(target), 'a');
+    for (const bool again : {true, false}) {
+        again ? load(2) : allocate();
+        EXPECT_THROW(std::ignore = memory.read<char>(target), OutOfReach);
+        EXPECT_THROW(std::ignore = memory.read(target, 1), OutOfReach);
     }
 }
 
